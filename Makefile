@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run install test lint messages
+
+run: install
+	@$(BIN)/skilldesk serve
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	SKILLDESK_HOME=.venv/home $(BIN)/mypy
+	$(BIN)/lint-imports
+	SKILLDESK_HOME=.venv/home $(BIN)/skilldesk makemigrations --check --dry-run
+
+# Needs GNU gettext. The compiled catalogues are committed, so that installing doesn't.
+messages: .venv/installed
+	for domain in django djangojs; do \
+		SKILLDESK_HOME=.venv/home $(BIN)/skilldesk makemessages --all --domain $$domain \
+			--no-location --no-obsolete --no-wrap --ignore tests --ignore vendor || exit 1; \
+	done
+	SKILLDESK_HOME=.venv/home $(BIN)/skilldesk compilemessages --ignore .venv
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/installed

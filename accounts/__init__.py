@@ -1,0 +1,1 @@
+"""People: roles, API tokens and one-time links."""

@@ -1,0 +1,11 @@
+from django.contrib.auth.models import User
+
+from accounts.actions import issue_token
+from accounts.management.people import PersonCommand
+
+
+class Command(PersonCommand):
+    help = "Print a new API token for a user, who is created if needed."
+
+    def secret_for(self, user: User) -> str:
+        return issue_token(user)

@@ -1,0 +1,1 @@
+"""Conversations: turns, their event log, and the responders that conduct them."""

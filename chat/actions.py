@@ -1,0 +1,188 @@
+"""What a user does in a conversation."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from chat import access, answers, events, handoff, lifecycle
+from chat.language import reply_language
+from chat.models import Conversation, Event, Outcome, Turn
+from skills import catalogue, guards, leases, ledger
+from skills.access import Audience, traffic_of, usable_skill
+from skills.definition import Invalid
+from skills.errors import Conflict, TooMany
+from skills.models import Call, Scope
+from skills.shorten import clip
+from skills.storable import clean_text
+
+MAX_MESSAGE = 20_000
+TITLE_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    client_id: str = ""
+    skill: str = ""
+    """Set when the user picked the skill themselves."""
+    time_zone: str = ""
+
+
+@transaction.atomic
+def start_conversation(user: User, **fields: Any) -> Conversation:
+    _check_domain(user, fields.get("domain", ""))
+    return Conversation.objects.create(scope=Scope.objects.create(), user=user, **fields)
+
+
+def update_conversation(user: User, conversation_id: UUID, **fields: Any) -> Conversation:
+    conversation = access.own_conversation(user, conversation_id)
+    _check_domain(user, fields.get("domain", ""))
+    vars(conversation).update(fields)
+    conversation.save(update_fields=fields)
+    return conversation
+
+
+def _check_domain(user: User, name: str) -> None:
+    domain = catalogue.current().domains.get(name) if name else None
+    if name and not (domain and Audience.of(user).admits(domain.groups)):
+        raise Invalid({"domain": _("There is no domain named %(name)s.") % {"name": name}})
+
+
+def delete_conversation(user: User, conversation_id: UUID) -> None:
+    """Its events, calls and routing records go with it. The daily counts stay."""
+    conversation = access.own_conversation(user, conversation_id)
+    with leases.locked(conversation.pk):
+        Scope.objects.filter(pk=conversation.pk).delete()
+
+
+def checked_text(text: str) -> str:
+    if not text.strip():
+        raise Invalid({"text": _("The message is empty.")})
+    if len(text) > MAX_MESSAGE:
+        raise Invalid({"text": _("The message is too long: the limit is 20,000 characters.")})
+    return clean_text(text.strip())
+
+
+def send(user: User, conversation_id: UUID, message: Message) -> UUID:
+    """Accept a message, and return the turn that deals with it."""
+    conversation = access.own_conversation(user, conversation_id)
+    text = checked_text(message.text)
+    if known := _sent_before(conversation, message):
+        return known
+    turn = _new_turn(user, conversation, text, message)
+    answer = None if message.skill else answers.form_answer(user, conversation, text, turn.now)
+    with leases.locked(conversation.pk):
+        if known := _sent_before(conversation, message):
+            return known
+        conversation.refresh_from_db()
+        active = _unless_running(conversation)
+        _limit_rate(user)
+        if active and answer and Call.objects.filter(pk=answer.call.pk, waiting=answer.call.waiting).exists():
+            events.append(conversation.pk, "message.created", active.id, role="user", text=text, client_id=message.client_id)
+            answer.give(user, active)
+            return active.id
+        if active:
+            lifecycle.interrupt(active, ledger.declined(), then_next=False)
+        _open(conversation, turn, message)
+    return turn.id
+
+
+def _sent_before(conversation: Conversation, message: Message) -> UUID | None:
+    sent = Event.objects.filter(conversation=conversation, client_id=message.client_id).exclude(client_id="")
+    return sent.values_list("turn", flat=True).first() if message.client_id else None
+
+
+def _unless_running(conversation: Conversation) -> Turn | None:
+    active = lifecycle.active_turn(conversation)
+    if active and active.state == Turn.State.RUNNING:
+        raise Conflict(_("A reply is still being written. Wait for it, or stop it."), turn=active.id)
+    return active
+
+
+def _limit_rate(user: User) -> None:
+    rate = settings.ENV.SKILLDESK_MESSAGE_RATE
+    if seconds := guards.seconds_until_allowed(rate, "messages", user.pk):
+        raise TooMany(_("Too many messages: the limit is %(rate)s. Wait a moment.") % {"rate": rate}, seconds)
+
+
+def _last_message_turn(conversation_id: UUID) -> Turn | None:
+    return Turn.objects.filter(scope=conversation_id, kind=Turn.Kind.MESSAGE).order_by("-started_at").first()
+
+
+def _new_turn(user: User, conversation: Conversation, text: str, message: Message) -> Turn:
+    previous, skills = _last_message_turn(conversation.pk), catalogue.current()
+    plan = answers.pick(previous, text, message.skill, skills)
+    if plan:
+        usable_skill(user, plan["skill"], skills)
+    in_use = previous.language if previous else translation.get_language() or settings.LANGUAGE_CODE
+    return Turn(
+        scope_id=conversation.pk,
+        text=text,
+        plan=plan,
+        language=reply_language(text, in_use),
+        time_zone=_zone(message.time_zone) or (previous.time_zone if previous else settings.TIME_ZONE),
+        traffic=traffic_of(user),
+    )
+
+
+def _zone(name: str) -> str:
+    try:
+        return name and ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        return ""
+
+
+def _open(conversation: Conversation, turn: Turn, message: Message) -> None:
+    conversation.title = conversation.title or clip(" ".join(turn.text.split()), TITLE_LENGTH)
+    conversation.updated_at = timezone.now()
+    if conversation.handed_off_at:
+        conversation.answer_by = conversation.answer_by or handoff.answer_by()
+    conversation.save(update_fields=["title", "updated_at", "answer_by"])
+    events.append(conversation.pk, "message.created", turn.id, role="user", text=turn.text, client_id=message.client_id)
+    if conversation.handed_off_at:  # The agent stays quiet.
+        turn.started_at = timezone.now()
+        lifecycle.finish(turn, lifecycle.Ending(outcome=Outcome.HANDED_OFF))
+    else:
+        lifecycle.begin(turn)
+
+
+def stop(user: User, turn_id: UUID) -> None:
+    """Stopping a turn that has just ended is no error: the user couldn't have known."""
+    turn = access.own_turn(user, turn_id)
+    with leases.locked(turn.scope_id):
+        turn.refresh_from_db()
+        if turn.state in Turn.ACTIVE:
+            with translation.override(turn.language):
+                lifecycle.interrupt(turn, ledger.stopped())
+
+
+def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
+    """Answer the last message again, perhaps reworded. What it changed stays in view, and every write asks anew."""
+    old = access.own_turn(user, turn_id)
+    conversation = access.own_conversation(user, old.scope_id)
+    message = Message(old.text if text is None else text, skill=old.plan.get("skill", "") if text is None else "")
+    turn = _new_turn(user, conversation, checked_text(message.text), message)
+    with leases.locked(conversation.pk):
+        conversation.refresh_from_db()
+        active = _unless_running(conversation)
+        if old != _last_message_turn(conversation.pk) or conversation.handed_off_at:
+            raise Conflict(_("Only the last message can be sent again."))
+        _limit_rate(user)
+        if active:
+            lifecycle.interrupt(active, ledger.declined(), then_next=False)
+        calls = Call.objects.filter(trace=old.id)
+        wrote = calls.filter(Q(write_started=True) | Q(is_write=True, background=True)).exists()
+        Turn.objects.filter(pk=old.pk).update(forgotten=old.forgotten or not wrote)
+        picked = {key: old.plan[key] for key in ("skill", "about") if message.skill}
+        turn.plan = picked | {"redone": wrote or old.plan.get("redone", False)}
+        events.append(conversation.pk, "turn.superseded", old.id)
+        _open(conversation, turn, message)
+    return turn.id

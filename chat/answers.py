@@ -1,0 +1,51 @@
+"""Recognises a message that answers the assistant: a value for an open form, or a pick from offered skills."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from chat import lifecycle
+from chat.models import Conversation, Turn
+from skills.access import Audience
+from skills.actions import calls
+from skills.catalogue import Catalogue
+from skills.models import Call, Reason
+from skills.routing import router
+from skills.routing.replies import Answer, picked, read_answer
+
+
+@dataclass(frozen=True)
+class FormAnswer:
+    call: Call
+    answer: Answer
+
+    def give(self, user: User, turn: Turn) -> None:
+        if self.answer.arguments:
+            calls.answer(user, self.call.pk, self.answer.arguments, partly=True)
+            return
+        turn.plan["typed"] = {"call": str(self.call.pk), "parameter": self.answer.parameter, "search": self.answer.search}
+        turn.save(update_fields=["plan"])
+        lifecycle.resume(turn.id)
+
+
+def form_answer(user: User, conversation: Conversation, text: str, now: datetime) -> FormAnswer | None:
+    asking = Call.objects.filter(scope=conversation.pk, finished_at=None, waiting=Reason.INPUT, expires_at__gt=now)
+    for call in asking.order_by("created_at"):
+        view = router.current().view(Audience.of(user), conversation.domain)
+        entry = view.catalogue.find(call.name)
+        if entry and (answer := read_answer(view, entry, call.question["schema"], text, now)):
+            return FormAnswer(call, answer)
+    return None
+
+
+def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue) -> dict[str, Any]:
+    """The plan for a turn whose skill the user has named: by a button, by `/`, or by typing a choice's number or title."""
+    choices = previous.plan.get("choices", []) if previous else []
+    if previous and not skill:
+        entries = filter(None, map(catalogue.find, choices))
+        skill = picked(text, [{"value": entry.name, "label": entry.title(previous.language)} for entry in entries]) or ""
+    if previous and skill in choices:
+        return {"skill": skill, "about": previous.text, "picked_for": str(previous.id)}
+    return {"skill": skill, "about": ""} if skill else {}

@@ -1,0 +1,167 @@
+"""The socket that carries a conversation's events: in order, once each, whatever the channel layer drops."""
+
+import asyncio
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, TypeVar
+from urllib.parse import parse_qs, urlsplit
+from uuid import UUID
+
+from channels.consumer import get_handler_name
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.auth.models import User
+from django.http import Http404, HttpRequest, parse_cookie
+from django.http.request import split_domain_port, validate_host
+
+from accounts.authentication import bearer_user
+from chat import access, doorbell, events, live
+from chat.models import Turn
+from skills.storable import dumps
+
+T = TypeVar("T")
+
+HEARTBEAT_SECONDS = 10.0
+PAGE = 200
+REFUSED = 4403
+
+
+async def _query(function: Callable[..., T], *arguments: Any) -> T:
+    return await database_sync_to_async(function)(*arguments)
+
+
+def _user(headers: dict[str, str]) -> User | None:
+    """A browser sends cookies from any site's page, so a session counts only with this site's Origin."""
+    if "authorization" in headers:
+        return bearer_user(headers["authorization"])
+    origin, host = headers.get("origin", ""), headers.get("host", "")
+    same_site = urlsplit(origin).netloc == host and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+    if not same_site and origin not in settings.CSRF_TRUSTED_ORIGINS:
+        return None
+    request = HttpRequest()
+    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    user = auth.get_user(request)
+    return user if isinstance(user, User) else None
+
+
+class UnknownRoute(AsyncWebsocketConsumer):
+    async def connect(self) -> None:
+        await self.close()
+
+
+class ConversationConsumer(AsyncWebsocketConsumer):
+    conversation_id: UUID
+    is_owner = False
+    seq = 0
+    beating: asyncio.Task[None] | None = None
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels would hop to a thread for every frame, to close connections that `_query` closes anyway.
+        await getattr(self, get_handler_name(message))(message)
+
+    async def connect(self) -> None:
+        self.conversation_id = self.scope["url_route"]["kwargs"]["conversation"]
+        after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
+        if not (after.isascii() and after.isdigit() and len(after) < 10) or not await _query(self._allowed):
+            await self.close(REFUSED)
+            return
+        self.seq = int(after)
+        self.shown: tuple[str, int] = ("", 0)  # The attempt whose text this client has, and how much of it.
+        self.complete: dict[str, float] = {}  # For recent turns, the last part that is stored.
+        self.open, self.sending = True, asyncio.Lock()
+        doorbell.listen_here()
+        await self.accept()
+        await self._join()
+        await self._catch_up()
+        await self._show_text_so_far()
+        self.beating = asyncio.create_task(self._keep_beating())
+
+    def _allowed(self) -> bool:
+        try:
+            user = _user({name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]})
+            self.is_owner = bool(user and access.readable_conversation(user, self.conversation_id).user_id == user.pk)
+        except (Http404, ValueError):
+            return False
+        return user is not None
+
+    async def _join(self) -> None:
+        await self.channel_layer.group_add(doorbell.group(self.conversation_id), self.channel_name)
+
+    async def disconnect(self, code: int) -> None:
+        if self.beating:
+            self.beating.cancel()
+            await self.channel_layer.group_discard(doorbell.group(self.conversation_id), self.channel_name)
+
+    async def _keep_beating(self) -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            await self.beat()
+
+    async def beat(self) -> None:
+        """Also notices a revoked token, an ended session and any events whose ring was lost."""
+        async with self.sending:
+            if not await _query(self._allowed):
+                await self._refuse()
+                return
+            await self._catch_up()
+            if self.open:
+                await self.send(dumps({"type": "heartbeat", "latest": self.seq}))
+
+    async def _refuse(self) -> None:
+        self.open = False
+        await self.close(REFUSED)
+
+    async def stored(self, message: dict[str, Any]) -> None:
+        async with self.sending:
+            if message["event"]["seq"] == self.seq + 1:
+                await self._send_event(message["event"])
+            elif message["event"]["seq"] > self.seq:
+                await self._catch_up()
+
+    async def _catch_up(self) -> None:
+        while self.open:
+            page = await _query(events.after, self.conversation_id, self.seq, PAGE)
+            for event in page:
+                await self._send_event(event)
+            if len(page) < PAGE:
+                return
+
+    async def _send_event(self, event: dict[str, Any]) -> None:
+        if not self.open:
+            return
+        self.seq = event["seq"]
+        await self.send(dumps(event))
+        if event["type"] == "turn.finished" or "part" in event:
+            self.shown = ("", 0)
+            self.complete = dict([*self.complete.items()][-3:]) | {event["turn"]: event.get("part", float("inf"))}
+        if event["type"] == "handoff.ended" and not self.is_owner and not await _query(self._allowed):
+            await self._refuse()
+
+    async def written(self, message: dict[str, Any]) -> None:
+        frame: live.Frame | None = message["frame"]
+        async with self.sending:
+            if frame and frame["offset"] > self._length_shown(frame):
+                frame = await _query(live.so_far, frame["turn"], frame["part"])
+            await self._send_frame(frame)
+
+    async def _show_text_so_far(self) -> None:
+        def read() -> live.Frame | None:
+            turn = Turn.objects.filter(scope=self.conversation_id, state=Turn.State.RUNNING).first()
+            return live.so_far(turn.id, len(turn.rounds)) if turn else None
+
+        await self._send_frame(await _query(read))
+
+    def _length_shown(self, frame: live.Frame) -> int:
+        return self.shown[1] if self.shown[0] == frame["attempt"] else 0
+
+    async def _send_frame(self, frame: live.Frame | None) -> None:
+        if not self.open or frame is None or frame["part"] <= self.complete.get(frame["turn"], -1):
+            return
+        have, end = self._length_shown(frame), frame["offset"] + len(frame["text"])
+        if end > have or self.shown[0] != frame["attempt"]:
+            self.shown = (frame["attempt"], end)
+            text = frame["text"][have - frame["offset"] :]
+            await self.send(dumps({"type": "text.delta", "turn": frame["turn"], "offset": have, "text": text}))

@@ -1,0 +1,128 @@
+"""A turn's changes of state. Each is made under its conversation's lock, together with the event that tells of it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone, translation
+
+from chat import events, live, rounds
+from chat.digest import digest
+from chat.models import Conversation, Outcome, Turn
+from skills import catalogue, leases, ledger, workers
+from skills.llm import client
+from skills.models import Call, RoutingRecord
+from skills.results import Code, Result
+from skills.shorten import shorten, utf8_bytes
+
+MAX_EVENT_RESULT = 64_000
+
+
+@dataclass(frozen=True)
+class Ending:
+    text: str = ""
+    outcome: Outcome = Outcome.DONE
+    extras: dict[str, Any] = field(default_factory=dict)
+    """More fields for the message's event."""
+    choices: dict[str, str] = field(default_factory=dict)
+    """Skills for the user to pick from, with their titles."""
+
+
+def active_turn(conversation: Conversation | Turn) -> Turn | None:
+    return Turn.objects.filter(scope=conversation.scope_id, state__in=Turn.ACTIVE).first()
+
+
+def begin(turn: Turn) -> None:
+    cancelled = turn.report_of is not None and turn.report_of.code == Code.STOPPED
+    by_model = client.is_configured() and "skill" not in turn.plan and not cancelled
+    turn.responder = turn.responder or (Turn.Responder.AGENT if by_model else Turn.Responder.DIRECT)
+    turn.state, turn.started_at, turn.due_at = Turn.State.RUNNING, timezone.now(), timezone.now()
+    turn.save(force_insert=turn._state.adding)
+    events.append(turn.scope_id, "turn.started", turn.id, responder=turn.responder)
+    if turn.report_of:
+        announce_result(turn.report_of, turn.id)
+    workers.dispatch(turn)
+
+
+def begin_next(conversation_id: UUID) -> None:
+    """Start the oldest queued report, unless a turn is under way or a person has the conversation."""
+    unfinished = Turn.objects.filter(scope=conversation_id, state__in=[Turn.State.QUEUED, *Turn.ACTIVE])
+    turns = list(unfinished.order_by("created_at"))
+    if not turns or any(turn.state in Turn.ACTIVE for turn in turns):
+        return
+    if Conversation.objects.filter(pk=conversation_id, handed_off_at=None).exists():
+        begin(turns[0])
+
+
+def announce_result(call: Call, turn_id: UUID) -> None:
+    entry = catalogue.current().find(call.name) if call.background else None
+    events.append(
+        call.scope_id,
+        "call.finished",
+        turn_id,
+        call=call.id,
+        skill=call.name,
+        result=shorten(call.outcome, MAX_EVENT_RESULT, utf8_bytes),
+        duration_ms=call.duration_ms,
+        wrote=call.write_started and (not call.code or call.code == Code.OUTCOME_UNKNOWN),
+        **({"title": entry.title(call.language)} if entry else {}),
+    )
+
+
+def say(turn: Turn, text: str, **extras: Any) -> None:
+    events.append(turn.scope_id, "message.created", turn.id, role="assistant", text=text, part=len(turn.rounds), **extras)
+
+
+def pause(turn: Turn) -> None:
+    turn.state = Turn.State.PAUSED
+    turn.save(update_fields=["state", "rounds", "plan"])
+    leases.revoke(turn)
+    Conversation.objects.filter(pk=turn.scope_id).update(unread=True)
+    events.append(turn.scope_id, "turn.paused", turn.id)
+
+
+def resume(turn_id: UUID) -> None:
+    """A turn that is still running needs no telling: it looks at its calls again before it pauses."""
+    if turn := Turn.objects.filter(pk=turn_id, state=Turn.State.PAUSED).first():
+        turn.state, turn.due_at = Turn.State.RUNNING, timezone.now()
+        turn.save(update_fields=["state", "due_at"])
+        events.append(turn.scope_id, "turn.resumed", turn.id)
+        workers.dispatch(turn)
+
+
+def finish(turn: Turn, ending: Ending, *, then_next: bool = True) -> None:
+    if ending.text:
+        say(turn, ending.text, **ending.extras)
+    if ending.choices:
+        events.append(turn.scope_id, "choice.offered", turn.id, skills=list(ending.choices), titles=ending.choices)
+    turn.state, turn.outcome, turn.reply = Turn.State.FINISHED, ending.outcome, ending.text
+    turn.held, turn.due_at, turn.digest = False, None, digest(turn)
+    turn.save()
+    chosen = list(dict.fromkeys(use["skill"] for use in rounds.uses(turn) if "skill" in use))
+    RoutingRecord.objects.filter(pk=turn.id).update(chosen=chosen, outcome=ending.outcome, fault=turn.plan.get("fault", ""))
+    Conversation.objects.filter(pk=turn.scope_id).update(unread=ending.outcome != Outcome.STOPPED, updated_at=timezone.now())
+    tokens = {"input": turn.input_tokens, "output": turn.output_tokens}
+    events.append(turn.scope_id, "turn.finished", turn.id, outcome=ending.outcome, tokens=tokens)
+    if then_next:
+        begin_next(turn.scope_id)
+
+
+def interrupt(turn: Turn, why: Result, ending: Ending | None = None, *, then_next: bool = True) -> None:
+    """End a turn from outside, keeping the text so far. Every call gets a result, and background work goes on."""
+    leases.revoke(turn)
+    open_uses = rounds.unsettled(turn)
+    with translation.override(turn.language):
+        for call in Call.objects.filter(pk__in=open_uses).order_by("skill"):
+            if not call.finished and not call.background:
+                ledger.abort(call, why)
+            rounds.settle(open_uses[str(call.id)], call)
+    written = live.so_far(turn.id, len(turn.rounds))
+    finish(turn, ending or Ending(written["text"] if written else "", Outcome.STOPPED), then_next=then_next)
+
+
+def queue_report(call: Call) -> None:
+    turn = Turn(scope_id=call.scope_id, kind=Turn.Kind.REPORT, report_of=call, text=call.name)
+    turn.language, turn.time_zone, turn.traffic = call.language, call.time_zone, call.traffic
+    turn.plan = {"result": rounds.for_model(call.outcome)}
+    turn.save(force_insert=True)
+    begin_next(call.scope_id)

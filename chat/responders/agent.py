@@ -1,0 +1,100 @@
+"""The agent: a model chooses skills and fills them in, round by round, until it answers."""
+
+import logging
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from chat import handoff, rounds
+from chat.lifecycle import Ending
+from chat.live import LiveReply
+from chat.models import Assistant, Outcome, Turn
+from chat.responders import builtins, direct
+from chat.run import Run, reasoning
+from skills.llm import client, prompt
+from skills.llm.messages import Fault, ModelError, Reply, Request
+from skills.llm.writing import has_call_markup
+from skills.routing import funnel
+from skills.tracing import reference
+
+logger = logging.getLogger(__name__)
+
+
+def respond(run: Run) -> Ending:
+    turn = run.turn
+    if "offered" not in turn.plan:
+        offer = funnel.shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST)
+        run.decide(offer.entries, preferred=offer.preferred)
+    while True:
+        run.settle_calls()
+        if "hand_off" in turn.plan:
+            return handoff.ending()
+        live = LiveReply(turn)
+        out_of_steps = len(turn.rounds) >= settings.ENV.SKILLDESK_MAX_STEPS
+        try:
+            reply = _ask(run, live, out_of_steps)
+        except ModelError as error:
+            return _without_the_model(run, error, live.text)
+        finally:
+            live.flush()
+        turn.input_tokens += reply.input_tokens
+        turn.output_tokens += reply.output_tokens
+        if out_of_steps or not reply.uses or reply.ending == "filtered":
+            return _answer(turn, reply, out_of_steps)
+        run.commit_round(builtins.interpret(run, reply.uses), reply)
+
+
+def _ask(run: Run, live: LiveReply, out_of_steps: bool) -> Reply:
+    turn = run.turn
+    offer = funnel.offer(run.view, turn.plan["offered"], turn.plan["preferred"])
+    instructions = prompt.instructions(offer, turn.now, Assistant.current().persona)
+
+    def attempt(budget: int) -> Reply:
+        transcript = run.history.transcript(budget)
+        if out_of_steps:  # Not streamed, because it may turn out to be call markup.
+            return client.complete(Request(f"{instructions}\n\n{prompt.LAST_STEP}", transcript), lease=run.lease)
+        return client.complete(Request(instructions, transcript, prompt.tools(offer)), live.write, live.restart, run.lease)
+
+    try:
+        return attempt(settings.ENV.SKILLDESK_HISTORY_TOKENS)
+    except ModelError as error:
+        if error.fault is not Fault.OVERFLOW:
+            raise
+        live.restart()
+        return attempt(settings.ENV.SKILLDESK_HISTORY_TOKENS // 8)
+
+
+def _answer(turn: Turn, reply: Reply, out_of_steps: bool) -> Ending:
+    notes = {
+        "complete": "",
+        "length": _("The answer was cut short because it was too long."),
+        "filtered": _("The model's provider stopped this answer."),
+    }
+    if out_of_steps and (not reply.text or has_call_markup(reply.text)):
+        return Ending(_join(_("I couldn't finish this in the steps that I have."), *_found(turn)))
+    text = _join(reply.text, notes[reply.ending]) or _join(*_found(turn)) or _("I have no answer to that. Please put it another way.")
+    return Ending(text, extras=reasoning(reply))
+
+
+def _without_the_model(run: Run, error: ModelError, shown: str) -> Ending:
+    turn = run.turn
+    logger.error("The model couldn't answer: %s", error)
+    turn.plan["fault"] = str(error)
+    if error.fault is Fault.REFUSED:
+        turn.forgotten = True  # Left in the history, the text would fail every later turn too.
+        apology = _("The model's provider refused this message, so I've left it out. Please put it another way.")
+    elif not shown and not any("call" in use or stored["text"] for stored in turn.rounds for use in stored["uses"]):
+        return direct.take_over(run)
+    else:
+        apology = _("I can't reach the model just now. Please try again in a moment.")
+    note = _("Reference: %(reference)s.") % {"reference": reference(turn.id)}
+    return Ending(_join(shown, *_found(turn), f"{apology} {note}"), Outcome.FAILED)
+
+
+def _found(turn: Turn) -> list[str]:
+    """What the turn's calls came to, for when the model doesn't say."""
+    return list(dict.fromkeys(direct.told(use) for use in rounds.uses(turn) if "call" in use))
+
+
+def _join(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))

@@ -1,0 +1,47 @@
+"""Sorts a model's tool uses into calls to skills and uses of the two built-in tools, which make no calls."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from chat.run import Run, Wanted
+from skills import arguments
+from skills.llm import prompt
+from skills.llm.messages import ToolUse
+from skills.llm.tools import wire_name
+from skills.results import Code, Result, refusal
+from skills.routing import funnel
+from skills.shorten import clip
+
+MAX_CALLS_IN_A_ROUND = 20
+
+
+def interpret(run: Run, uses: Sequence[ToolUse]) -> list[Wanted]:
+    wanted = [_interpret(run, use) for use in uses[:MAX_CALLS_IN_A_ROUND]]
+    too_many = refusal(Code.RATE_LIMITED, f"Not run: a round may have {MAX_CALLS_IN_A_ROUND} calls, and later ones were dropped.")
+    return wanted + [Wanted(_sendable(use), result=too_many.result()) for use in uses[MAX_CALLS_IN_A_ROUND:][:20]]
+
+
+def _sendable(use: ToolUse) -> ToolUse:
+    """A made-up name goes back to the provider in every later request, so it has to be one that they accept."""
+    return replace(use, name=wire_name(use.name))
+
+
+def _interpret(run: Run, use: ToolUse) -> Wanted:
+    if use.name == prompt.SEARCH_SKILLS.name:
+        return Wanted(use, result=_search(run, use))
+    if use.name == prompt.HAND_OFF.name:
+        run.turn.plan["hand_off"] = clip(str(use.arguments.get("reason") or ""), 300)
+        return Wanted(use, result=Result("A person has been asked for."))
+    originals = {wire_name(name): name for name in run.turn.plan["offered"]}
+    hints = {} if use.unparsed is None else {"unparsed": use.unparsed}
+    return Wanted(_sendable(use), originals.get(use.name, use.name), hints=hints)
+
+
+def _search(run: Run, use: ToolUse) -> Result:
+    given = arguments.mend(use.arguments, prompt.SEARCH_SKILLS.parameters)
+    if faults := arguments.faults(given, prompt.SEARCH_SKILLS.parameters):
+        return refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults)).result()
+    found = funnel.search(run.view, given["query"], given.get("domain", ""), already=len(run.turn.plan["offered"]))
+    run.decide(found)
+    listed = [{"name": wire_name(entry.name), "description": clip(entry.definition.description, 200)} for entry in found]
+    return Result("These can now be called." if found else "Nothing matches. Try other words, or no domain.", {"skills": listed})

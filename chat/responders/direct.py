@@ -1,0 +1,95 @@
+"""Direct mode: the router chooses, the schema reads the arguments, and the reply is the skill's summary."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from chat import events, rounds
+from chat.lifecycle import Ending
+from chat.models import Outcome, Turn
+from chat.responders import lookups
+from chat.run import Run, Wanted
+from skills.llm.messages import ToolUse
+from skills.llm.tools import wire_name
+from skills.models import Call
+from skills.routing import funnel
+from skills.routing.decisions import Request, request_for
+from skills.shorten import clip
+from skills.tracing import reference
+
+
+def respond(run: Run) -> Ending:
+    ending = _respond(run)
+    if "fault" not in run.turn.plan:
+        return ending
+    notice = _("The model isn't available just now, so I answered without it. Reference: %(reference)s.")
+    served = run.turn.rounds or ending.choices or run.turn.kind == Turn.Kind.REPORT
+    text = f"{ending.text}\n\n_{notice % {'reference': reference(run.turn.id)}}_"
+    return replace(ending, text=text, outcome=Outcome.DONE if served else Outcome.FAILED)
+
+
+def take_over(run: Run) -> Ending:
+    """Conduct a turn that the model couldn't."""
+    turn = run.turn
+    turn.responder = Turn.Responder.DIRECT
+    with run.lease.store():
+        turn.save(update_fields=["responder", "plan"])
+        events.append(turn.scope_id, "turn.fallback", turn.id, responder=turn.responder)
+    return respond(run)
+
+
+def _respond(run: Run) -> Ending:
+    turn = run.turn
+    if turn.kind == Turn.Kind.REPORT:
+        return Ending(turn.report_of.outcome["summary"] if turn.report_of else "")
+    if "requests" not in turn.plan:
+        _decide(run)
+    if not turn.plan["requests"]:
+        return _choices(run) if turn.plan["choices"] else _nothing_fits(run)
+    if not any(use.get("key") == "request" for use in rounds.uses(turn)):
+        run.commit_round([_wanted(run, request) for request in turn.plan["requests"]])
+    lookups.resolve_typed_answers(run)
+    run.settle_calls()
+    return Ending("\n\n".join(told(use) for use in rounds.uses(turn) if use.get("key") == "request"))
+
+
+def _decide(run: Run) -> None:
+    turn, view = run.turn, run.view
+    requests: list[Request] = []
+    if "skill" not in turn.plan:
+        requests = run.route.requests if run.route.decision == "run" else []
+    elif entry := view.catalogue.find(turn.plan["skill"]):  # The user picked it.
+        requests = [request_for(view, entry, turn.plan["about"], run.history.memory(), turn.now)]
+    choices = [] if requests else run.route.choices
+    offered = [*(request.entry for request in requests), *choices]
+    run.decide(offered, requests=[request.as_json() for request in requests], choices=[entry.name for entry in choices])
+
+
+def _wanted(run: Run, request: dict[str, Any]) -> Wanted:
+    values, options = dict(request["arguments"]), {}
+    for parameter, search in request["lookups"].items():
+        found = lookups.look_up(run, request["skill"], parameter, search)
+        values |= found.arguments
+        options |= found.options
+    return Wanted(ToolUse(wire_name(request["skill"]), values), request["skill"], "request", {"options": options})
+
+
+def told(use: rounds.Use) -> str:
+    """A call's outcome in words for the user."""
+    if use["result"] == rounds.SUBMITTED.as_json():
+        return _("I've started on that, and will post the result here.")
+    call = Call.objects.get(pk=use["call"]) if use["result"].get("truncated") else None
+    return clip((call.outcome if call else use["result"])["summary"], 100_000)
+
+
+def _choices(run: Run) -> Ending:
+    entries = filter(None, map(run.view.catalogue.find, run.turn.plan["choices"]))
+    titles = {entry.name: entry.title(run.turn.language) for entry in entries}
+    return Ending(_("I'm not sure what you need. Is it one of these?"), choices=titles, extras={"offer_person": True})
+
+
+def _nothing_fits(run: Run) -> Ending:
+    abilities = "\n".join(f"- {entry.title(run.turn.language)}" for entry in funnel.sampler(run.view))
+    text = _("I can't help with that. Here are some things that I can do:") if abilities else _("There is nothing that I can do for you yet.")
+    return Ending(f"{text}\n\n{abilities}".strip(), extras={"offer_person": True})

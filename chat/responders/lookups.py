@@ -1,0 +1,58 @@
+"""Direct mode's use of a parameter's lookup: one match is taken, and several are offered to pick from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from chat import rounds
+from chat.run import Run, Wanted
+from skills import ledger
+from skills.arguments import Arguments
+from skills.llm.messages import ToolUse
+from skills.llm.tools import wire_name
+from skills.models import Call, Reason
+from skills.params import lookup_of
+from skills.results import Status
+from skills.routing.lookups import matches
+from skills.storable import digest
+
+
+@dataclass(frozen=True)
+class Found:
+    arguments: Arguments = field(default_factory=dict)
+    options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What to add to the parameter's field in the form."""
+
+
+def look_up(run: Run, skill: str, parameter: str, search: Arguments) -> Found:
+    definition = run.view.catalogue.definition(skill)
+    rule = definition.properties.get(parameter, {}) if definition else {}
+    if not (lookup := lookup_of(rule)):
+        return Found()
+    key = digest([lookup.skill, search])  # Two requests that need the same lookup share it.
+    if not any(use.get("key") == key for use in rounds.uses(run.turn)):
+        run.commit_round([Wanted(ToolUse(wire_name(lookup.skill), search), lookup.skill, key)])
+    run.advance_calls()
+    call = Call.objects.get(pk=next(use["call"] for use in rounds.uses(run.turn) if use.get("key") == key))
+    options = matches(lookup, parameter, rule, call.whole_outcome["data"]) if call.status == Status.SUCCESS else []
+    if len(options) == 1:
+        return Found({parameter: options[0]["value"]})
+    if options and not call.summary_only:
+        return Found(options={parameter: {"x-options": options}})
+    return Found(options={parameter: {"x-note": call.outcome["summary"]}} if call.finished else {})
+
+
+def resolve_typed_answers(run: Run) -> None:
+    """The user answered a form with words to look up, rather than with the value itself."""
+    if not (typed := run.turn.plan.get("typed")):
+        return
+    call = Call.objects.get(pk=typed["call"])
+    found = look_up(run, call.name, typed["parameter"], typed["search"])
+    with run.lease.store():
+        del run.turn.plan["typed"]
+        run.turn.save(update_fields=["plan"])
+        call.refresh_from_db()
+        if call.waiting == Reason.INPUT:
+            ledger.set_arguments(call, call.arguments | found.arguments, run.view.catalogue)
+            call.hints["options"] |= found.options
+            call.save(update_fields=["arguments", "digest", "hints"])
+            ledger.wake(call)

@@ -1,0 +1,72 @@
+"""A turn's rounds of calls, stored as a model is sent them. They are kept apart from the events that people see."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any, NotRequired, TypedDict
+
+from django.conf import settings
+
+from chat.models import Turn
+from skills.llm.messages import Exchange, ToolUse
+from skills.models import Call
+from skills.results import Result
+from skills.shorten import clip, shorten
+from skills.storable import dumps
+
+SUBMITTED = Result(
+    "Submitted. It runs in the background, and its result will arrive later as a new message. Say so, and don't wait.",
+    {"state": "submitted"},
+)
+
+
+class Use(TypedDict):
+    tool: dict[str, Any]
+    """A `ToolUse`, as JSON."""
+    key: NotRequired[str]
+    """Direct mode's name for it, by which a resumed turn finds it again."""
+    call: NotRequired[str]
+    skill: NotRequired[str]
+    result: NotRequired[dict[str, Any]]
+
+
+class Round(TypedDict):
+    text: str
+    echo: dict[str, Any]
+    uses: list[Use]
+
+
+def uses(turn: Turn) -> Iterator[Use]:
+    return (use for stored in turn.rounds for use in stored["uses"])
+
+
+def unsettled(turn: Turn) -> dict[str, Use]:
+    """The uses that have no result yet, by their call's id."""
+    return {use["call"]: use for use in uses(turn) if "result" not in use}
+
+
+def for_model(result: dict[str, Any]) -> dict[str, Any]:
+    return shorten(result, settings.ENV.SKILLDESK_RESULT_CHARS)
+
+
+def settle(use: Use, call: Call) -> None:
+    if call.background:
+        use["result"] = SUBMITTED.as_json()
+    elif call.finished:
+        use["result"] = for_model(call.outcome)
+    if call.entrance == "direct":
+        use["tool"]["arguments"] = call.arguments  # With what the user has filled in since.
+
+
+def as_use(tool: ToolUse) -> Use:
+    return {"tool": asdict(tool)}
+
+
+def as_exchange(stored: Round, *, brief: bool = False) -> Exchange:
+    """A brief one has each result's summary, without its data."""
+
+    def text(result: dict[str, Any]) -> str:
+        if brief:
+            result = {"status": result["status"], "code": result["code"], "summary": clip(result["summary"], 500)}
+        return dumps(result)
+
+    return Exchange(stored["text"], [(ToolUse(**use["tool"]), text(use["result"])) for use in stored["uses"]], stored["echo"])

@@ -1,0 +1,55 @@
+"""Claims a turn, lets its responder conduct it, and sees that it ends."""
+
+import logging
+from uuid import UUID
+
+from django.db import InterfaceError, OperationalError, connection
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from chat import handoff, lifecycle
+from chat.models import Outcome, Turn
+from chat.responders import agent, direct
+from chat.run import Paused, Run
+from skills import leases, ledger
+from skills.tracing import reference, traced
+
+logger = logging.getLogger(__name__)
+
+
+def conduct(turn_id: UUID | str) -> None:
+    with leases.claim(Turn, turn_id) as claimed:
+        if claimed is None:
+            return
+        turn, lease = claimed
+        with traced(turn.id), translation.override(turn.language):
+            try:
+                _conduct(turn, lease)
+            except Paused:
+                pass
+            except (InterfaceError, OperationalError):
+                logger.exception("The database failed, so this turn will be handed on when its lease runs out.")
+                connection.close()
+            except Exception:
+                logger.exception("The turn failed.")
+                _fail(turn, lease)
+
+
+def _conduct(turn: Turn, lease: leases.Lease) -> None:
+    if turn.losses >= leases.MAX_LOSSES:
+        logger.error("The turn was interrupted %d times, and is given up.", turn.losses)
+        _fail(turn, lease)
+        return
+    responder = agent if turn.responder == Turn.Responder.AGENT else direct
+    ending = responder.respond(Run(turn, lease))
+    with lease.store():
+        if ending.outcome == Outcome.HANDED_OFF:
+            handoff.start(turn.scope_id, turn.plan["hand_off"], turn.id)
+        lifecycle.finish(turn, ending)
+
+
+def _fail(turn: Turn, lease: leases.Lease) -> None:
+    text = _("Something went wrong. Please try again. Reference: %(reference)s.") % {"reference": reference(turn.id)}
+    with lease.store():
+        turn.refresh_from_db()
+        lifecycle.interrupt(turn, ledger.stopped(), lifecycle.Ending(text, Outcome.FAILED))

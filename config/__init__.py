@@ -1,0 +1,1 @@
+"""Wiring: settings, URLs, the ASGI and Celery applications, and the command line."""

@@ -1,0 +1,15 @@
+"""The ASGI application that `skilldesk serve` runs."""
+
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.core.asgi import get_asgi_application
+
+from chat.consumers import ConversationConsumer, UnknownRoute
+from django.urls import path, re_path
+
+sockets = URLRouter(
+    [
+        path("ws/conversations/<uuid:conversation>/", ConversationConsumer.as_asgi()),  # type: ignore[arg-type]
+        re_path("", UnknownRoute.as_asgi()),  # type: ignore[arg-type]
+    ]
+)
+application = ProtocolTypeRouter({"http": get_asgi_application(), "websocket": sockets})

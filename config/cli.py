@@ -1,0 +1,36 @@
+"""The `skilldesk` command: Django's command line, with the data folder brought up to date first."""
+
+import os
+import sys
+
+import django
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, execute_from_command_line
+
+NEED_DATA = {"ask", "audit", "changepassword", "createsuperuser", "doctor", "invite", "serve", "skills", "token", "worker"}
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    command = sys.argv[1] if len(sys.argv) > 1 else ""
+    try:
+        _set_up()
+        if command in NEED_DATA and not {"-h", "--help"} & set(sys.argv):
+            from skills import startup
+
+            startup.prepare(mark_missing=command == "serve")
+    except (ImproperlyConfigured, CommandError) as error:
+        sys.exit(f"skilldesk: {error}")
+    execute_from_command_line(["skilldesk", *sys.argv[1:]])
+
+
+def _set_up() -> None:
+    apps = settings.ENV.SKILLDESK_APPS
+    try:
+        django.setup()
+    except ModuleNotFoundError as error:
+        if error.name in apps:
+            raise ImproperlyConfigured(f"SKILLDESK_APPS: there is no app named {error.name}.") from None
+        raise
+    import config.celery  # noqa: F401 (binds the tasks to this deployment's broker)

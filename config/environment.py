@@ -1,0 +1,121 @@
+"""Reads and checks the settings that come from the environment and from `.env`."""
+
+import io
+import os
+import secrets
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+import limits
+import platformdirs
+from charset_normalizer import from_bytes
+from django.core.exceptions import ImproperlyConfigured
+from dotenv import dotenv_values
+from filelock import FileLock
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Json, ValidationError
+
+DEFAULT_EMBEDDINGS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+ENV_TEMPLATE = """\
+# Skilldesk's settings. The environment overrides them. Restart after a change.
+# With no model, Skilldesk runs in direct mode.
+
+# SKILLDESK_MODEL=gpt-4.1-mini
+# OPENAI_API_KEY=
+# OPENAI_BASE_URL=https://api.openai.com/v1
+
+# An empty list turns the sample shop off.
+# SKILLDESK_APPS=
+"""
+
+
+def _rate(text: str) -> str:
+    try:
+        limits.parse(text)
+    except ValueError:
+        raise ValueError("expected a rate such as 60/minute") from None
+    return text
+
+
+def _zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("expected a time zone such as Asia/Shanghai") from None
+
+
+def _address(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        if not url.startswith(schemes):
+            raise ValueError(f"expected an address that starts with {' or '.join(schemes)}")
+        return url.rstrip("/")
+
+    return AfterValidator(check)
+
+
+Names = Annotated[list[str], BeforeValidator(lambda text: [name.strip() for name in text.split(",") if name.strip()])]
+WebAddress = Annotated[str, _address("http://", "https://")]
+
+
+class Environment(BaseModel):
+    SKILLDESK_APPS: Names = ["skills.demo"]
+    SKILLDESK_MODEL: str = ""
+    OPENAI_BASE_URL: WebAddress = "https://api.openai.com/v1"
+    OPENAI_API_KEY: Annotated[str, Field(pattern=r"^[!-~]*$")] = ""
+    SKILLDESK_MODEL_API: Literal["chat", "responses"] = "chat"
+    SKILLDESK_MODEL_OPTIONS: Json[dict[str, Any]] = {}
+    SKILLDESK_MODEL_TIMEOUT: Annotated[float, Field(gt=0, le=3600)] = 120
+    SKILLDESK_HISTORY_TOKENS: Annotated[int, Field(ge=200)] = 6000
+    SKILLDESK_RESULT_CHARS: Annotated[int, Field(ge=500)] = 8000
+    SKILLDESK_EMBEDDINGS: str = DEFAULT_EMBEDDINGS
+    SKILLDESK_EMBEDDINGS_URL: WebAddress | None = None
+    SKILLDESK_EMBEDDINGS_KEY: str | None = None
+    SKILLDESK_SHORTLIST: Annotated[int, Field(ge=1, le=100)] = 12
+    SKILLDESK_MAX_STEPS: Annotated[int, Field(ge=1, le=50)] = 6
+    SKILLDESK_MESSAGE_RATE: Annotated[str, AfterValidator(_rate)] = "60/minute"
+    SKILLDESK_WAIT_SECONDS: Annotated[int, Field(ge=1, le=365 * 86400)] = 86400
+    SKILLDESK_HANDOFF_SECONDS: Annotated[int, Field(ge=1, le=365 * 86400)] = 600
+    SKILLDESK_TIME_ZONE: Annotated[str, AfterValidator(_zone)] = "UTC"
+    SKILLDESK_PORT: Annotated[int, Field(ge=1, le=65535)] = 8000
+    SKILLDESK_URL: WebAddress | None = None
+    SKILLDESK_SECRET_KEY: str = ""
+    DATABASE_URL: Annotated[str, _address("postgres://", "postgresql://")] | None = None
+    REDIS_URL: Annotated[str, _address("redis://", "rediss://", "unix://")] | None = None
+
+
+def data_folder() -> Path:
+    home = Path(os.environ.get("SKILLDESK_HOME") or platformdirs.user_data_dir("skilldesk")).expanduser().resolve()
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (home / "skills").mkdir(exist_ok=True)
+        if not (home / ".env").exists():
+            (home / ".env").write_text(ENV_TEMPLATE, encoding="utf-8")
+    except OSError as error:
+        raise ImproperlyConfigured(f"SKILLDESK_HOME: can't write to {home}: {error.strerror}.") from None
+    return home
+
+
+def read(home: Path) -> Environment:
+    """Check every setting. `.env` goes into `os.environ`, where skills and libraries find their own variables."""
+    text = from_bytes((home / ".env").read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"]).best()
+    if text is None:
+        raise ImproperlyConfigured(f"{home / '.env'} isn't text. Save it as UTF-8.")
+    for name, value in dotenv_values(stream=io.StringIO(str(text)), interpolate=False).items():
+        os.environ.setdefault(name, value or "")
+    given = {name: os.environ[name].strip() for name in Environment.model_fields if name in os.environ}
+    try:
+        # An empty value means the default, except that the list of apps may really be empty.
+        return Environment.model_validate({k: v for k, v in given.items() if v or k == "SKILLDESK_APPS"})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ImproperlyConfigured(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}.") from None
+
+
+def generated_secret(home: Path) -> str:
+    path = home / "secret_key"
+    with FileLock(home / "secret_key.lock"):
+        if not path.exists() or not path.stat().st_size:
+            path.touch(mode=0o600)
+            path.write_text(secrets.token_urlsafe(50))
+        return path.read_text().strip()

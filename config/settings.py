@@ -1,0 +1,162 @@
+"""Django's settings. What a deployment may change is in `environment.py`."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+import django_stubs_ext
+from django.core.exceptions import ImproperlyConfigured
+
+from config import environment
+
+django_stubs_ext.monkeypatch()
+
+# The router's matrices are small: more BLAS threads would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+HOME = environment.data_folder()
+ENV = environment.read(HOME)
+
+# A wheel keeps templates, static files and translations inside this package. A checkout keeps them beside it.
+_package = Path(__file__).resolve().parent
+ASSETS = _package if (_package / "templates").is_dir() else _package.parent
+
+if bool(ENV.DATABASE_URL) != bool(ENV.REDIS_URL):
+    raise ImproperlyConfigured(
+        "DATABASE_URL and REDIS_URL: set both to scale out, or neither to run embedded. "
+        "Processes that share a database need Redis to share work and live replies."
+    )
+SCALED_OUT = bool(ENV.DATABASE_URL)
+
+for _app in ENV.SKILLDESK_APPS:
+    if find_spec(_app.partition(".")[0]) is None:
+        raise ImproperlyConfigured(f"SKILLDESK_APPS: there is no package named {_app}. Install it, or set PYTHONPATH.")
+
+DEBUG = False
+SECRET_KEY = ENV.SKILLDESK_SECRET_KEY or environment.generated_secret(HOME)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if ENV.SKILLDESK_URL:
+    _public = urlsplit(ENV.SKILLDESK_URL)
+    ALLOWED_HOSTS.append(_public.hostname or "")
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+INSTALLED_APPS = [
+    "accounts",
+    "skills",
+    "chat",
+    "unfold.apps.BasicAppConfig",
+    "config.apps.Admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    *ENV.SKILLDESK_APPS,
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "config.middleware.content_security_policy",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATABASES: dict[str, Any]
+CACHES: dict[str, Any]
+CHANNEL_LAYERS: dict[str, Any]
+if ENV.DATABASE_URL:
+    DATABASES = {"default": dj_database_url.parse(ENV.DATABASE_URL)}
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20}
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": ENV.REDIS_URL}}
+    CHANNEL_LAYERS = {
+        "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [ENV.REDIS_URL]}}
+    }
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": HOME / "skilldesk.sqlite3",
+            # Without all three of these, concurrent writers fail with "database is locked".
+            "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL", "transaction_mode": "IMMEDIATE", "timeout": 20},
+        }
+    }
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 9999}}}
+    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+
+CELERY_BROKER_URL = ENV.REDIS_URL or "memory://"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LOCALE_PATHS = [ASSETS / "locale"]
+TIME_ZONE = ENV.SKILLDESK_TIME_ZONE
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+SERVESTATIC_USE_FINDERS = True
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "accounts.authentication.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["skills.api.protocol.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "skills.api.protocol.handle_exception",
+}
+SPECTACULAR_SETTINGS = {"TITLE": "Skilldesk", "VERSION": "1", "COMPONENT_SPLIT_REQUEST": True}
+
+UNFOLD = {
+    "SITE_TITLE": "Skilldesk",
+    "SITE_HEADER": "Skilldesk",
+    "SITE_SYMBOL": "handyman",
+    "SIDEBAR": {"navigation": "config.site.navigation"},
+    "STYLES": ["/static/css/staff.css"],
+    "SITE_FAVICONS": [{"rel": "icon", "href": "/static/icon.svg"}],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "filters": {"trace": {"()": "skills.tracing.TraceFilter"}},
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s [%(trace)s] %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["trace"]}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

@@ -1,0 +1,54 @@
+"""The admin site: who gets in, and its menu."""
+
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from unfold.sites import UnfoldAdminSite
+
+from accounts.roles import Role, has_role
+
+
+class Site(UnfoldAdminSite):  # type: ignore[misc]
+    def has_permission(self, request: HttpRequest) -> bool:
+        return has_role(request.user, Role.REVIEWER) or (request.user.is_active and request.user.is_staff)
+
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        if self.has_permission(request):
+            return redirect("admin:index")
+        if request.user.is_authenticated:
+            raise PermissionDenied
+        return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
+
+
+def navigation(request: HttpRequest) -> list[dict[str, Any]]:
+    sections = {
+        _("Catalogue"): [
+            (_("Skills"), "handyman", "admin:skills_skill_changelist", Role.OPERATOR),
+            (_("Domains"), "category", "admin:skills_domain_changelist", Role.OPERATOR),
+            (_("Assistant"), "smart_toy", "admin:chat_assistant_changelist", Role.OPERATOR),
+        ],
+        _("Use"): [
+            (_("Audit"), "monitoring", "audit", Role.REVIEWER),
+            (_("Chat"), "chat", "chat", Role.USER),
+        ],
+        _("People"): [
+            (_("Users"), "person", "admin:auth_user_changelist", Role.ADMIN),
+            (_("Groups"), "group", "admin:auth_group_changelist", Role.ADMIN),
+            (_("API tokens"), "key", "admin:accounts_token_changelist", Role.ADMIN),
+        ],
+    }
+    menu = []
+    for title, links in sections.items():
+        items = [
+            {"title": label, "icon": icon, "link": reverse(name)}
+            for label, icon, name, role in links
+            if has_role(request.user, role)
+        ]
+        if items:
+            menu.append({"title": title, "items": items})
+    return menu

@@ -1,0 +1,1 @@
+"""What entrances call. An action holds the permission check, the transaction and the announcement."""

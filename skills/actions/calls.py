@@ -1,0 +1,127 @@
+"""Running a skill outside a turn, and answering a call that waits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from accounts.models import digest
+from skills import access, arguments, catalogue, leases, ledger, pipeline
+from skills.arguments import Arguments
+from skills.definition import Invalid
+from skills.errors import Conflict
+from skills.models import Call, Entrance, Reason, Scope, Traffic
+from skills.results import Code, Result, refusal
+
+
+def invoke(user: User, name: str, values: Arguments, entrance: Entrance = Entrance.REST) -> Call:
+    """Run a skill on this thread, until it has a result or waits."""
+    skills = catalogue.current()
+    entry = access.usable_skill(user, name, skills)
+    traffic = Traffic.TEST if entrance == Entrance.ADMIN else access.traffic_of(user)
+    with transaction.atomic():
+        scope = Scope.objects.create()
+        caller = ledger.Caller(user, entrance, traffic, translation.get_language(), settings.TIME_ZONE, scope.pk)
+        call = ledger.open_call(entry.name, values, caller, skills, due_at=timezone.now())
+    conduct(call.pk)
+    call.refresh_from_db()
+    return call
+
+
+def conduct(call_id: UUID | str) -> None:
+    """Take a call that has a lease of its own as far as it goes: one from outside a turn, or one in the background."""
+    with leases.claim(Call, call_id) as claimed:
+        if claimed is None:
+            return
+        call, lease = claimed
+        if call.losses >= leases.MAX_LOSSES:
+            with lease.store(), translation.override(call.language):
+                ledger.abort(call, refusal(Code.INTERNAL_ERROR, _("This was interrupted too many times.")).result())
+        while not pipeline.advance(call, lease).finished:
+            with lease.store():
+                call.refresh_from_db()  # It may have been answered since it began to wait.
+                if not call.runnable:
+                    lease.release()
+                    return
+
+
+@contextmanager
+def _answering(call: Call, *reasons: Reason) -> Iterator[None]:
+    """Under the lock, so that of any number of answers to one wait exactly one counts."""
+    with leases.locked(call.scope_id), translation.override(call.language):
+        call.refresh_from_db()
+        if call.waiting not in reasons or call.expires_at is None or call.expires_at <= timezone.now():
+            raise Conflict(_("This call isn't waiting for that any more."))
+        yield
+        ledger.wake(call)
+
+
+def approve(user: User, call_id: UUID) -> Call:
+    call = access.own_call(user, call_id)
+    with _answering(call, Reason.APPROVAL):
+        call.approved = True
+        call.save(update_fields=["approved"])
+    return call
+
+
+def decline(user: User, call_id: UUID) -> Call:
+    call = access.own_call(user, call_id)
+    with _answering(call, Reason.APPROVAL, Reason.INPUT):
+        ledger.abort(call, ledger.declined())
+    return call
+
+
+def answer(user: User, call_id: UUID, values: Arguments, *, partly: bool = False) -> Call:
+    """Fill in a call's missing arguments. With `partly`, it then asks again for any that are left."""
+    call = access.own_call(user, call_id)
+    skills = catalogue.current()
+    with _answering(call, Reason.INPUT):
+        ledger.set_arguments(call, call.arguments | values, skills)
+        if definition := skills.definition(call.name):
+            faults = arguments.faults(call.arguments, definition.parameters)
+            if faults := {name: fault for name, fault in faults.items() if not partly or name in call.arguments}:
+                raise Invalid(faults)
+        call.save(update_fields=["arguments", "digest"])
+    return call
+
+
+def cancel(user: User, call_id: UUID) -> Call:
+    call = access.own_call(user, call_id)
+    with leases.locked(call.scope_id), translation.override(call.language):
+        call.refresh_from_db()
+        if call.finished or not (call.waiting or call.background):
+            raise Conflict(_("This call isn't waiting or running in the background."))
+        leases.revoke(call)
+        ledger.abort(call, ledger.stopped())
+        ledger.wake(call)
+    return call
+
+
+def complete(call_id: UUID, token: str, result: Result) -> None:
+    """An outside system's result for a pending call. Finishing the call uses the token up."""
+    call = get_object_or_404(Call, pk=call_id)
+    with leases.locked(call.scope_id):
+        call.refresh_from_db()
+        if call.callback != digest(token):
+            raise Http404
+        ledger.finish(call, result)
+        ledger.wake(call)
+
+
+def expire_waits() -> None:
+    for call in Call.objects.filter(expires_at__lte=timezone.now())[:100]:
+        with leases.locked(call.scope_id), translation.override(call.language):
+            if not Call.objects.filter(pk=call.pk, expires_at__lte=timezone.now()).exists():
+                continue
+            if call.waiting == Reason.BACKGROUND:
+                ledger.abort(call, refusal(Code.TIMEOUT, _("The other system didn't answer in time.")).result())
+            else:
+                ledger.abort(call, refusal(Code.DECLINED, _("This waited too long for an answer, so it wasn't done.")).result())
+            ledger.wake(call)

@@ -1,0 +1,53 @@
+"""Editing the catalogue."""
+
+from collections.abc import Callable
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role, require_role
+from skills import catalogue, editing, store
+from skills.catalogue import Catalogue
+from skills.editing import Edit, Proposal
+from skills.errors import Conflict
+from skills.models import Skill
+
+ATTEMPTS = 3
+
+
+def propose(author: User | None, edit: Edit, skills: Catalogue | None = None) -> Proposal:
+    if author:
+        require_role(author, Role.OPERATOR)
+    proposal = editing.propose(edit, skills or catalogue.current())
+    editing.authorise(author, proposal)
+    return proposal
+
+
+def save(author: User | None, edit: Edit, reason: str = "", check: Callable[[Proposal], bool] = lambda proposal: False) -> Proposal:
+    """Store an edit whole, or not at all. `check` may refuse it by raising, and returns whether it was forced through.
+
+    Checking is slow, so it happens outside the lock, and again if someone else wrote meanwhile.
+    """
+    for _attempt in range(ATTEMPTS):
+        proposal = propose(author, edit)
+        if not proposal:
+            return proposal
+        note = store.Note(author, reason, forced=check(proposal))
+        with store.locked() as version:
+            if proposal.before.version in (version.token, None):
+                _write(proposal, note)
+                return proposal
+    raise Conflict(_("The catalogue keeps changing under this edit. Try again."))
+
+
+def _write(proposal: Proposal, note: store.Note) -> None:
+    for domain in proposal.domains:
+        store.write_domain(domain)
+    rows = store.rows(definition.name for definition in proposal.skills)
+    for row in rows.values():
+        row.retired_at = None
+    store.write_skills([(rows.get(definition.name, Skill()), definition) for definition in proposal.skills], note)
+    if proposal.retired:
+        Skill.objects.filter(name__in=proposal.retired).update(retired_at=timezone.now())
+        store.announce()

@@ -1,0 +1,115 @@
+"""Works out what an edit would make of the catalogue, and whether it is allowed. Stores nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role, has_role
+from skills.catalogue import Catalogue
+from skills.definition import HANDLER_FIELDS, Definition, DomainDefinition, Invalid, parse
+from skills.flows.check import check_flow, descendants
+from skills.loosening import loosened, widens
+from skills.schema import structure
+
+Fields = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Changed fields by name. Fields that are left out keep their values, and an unknown name is a new skill."""
+
+    skills: Mapping[str, Fields] = field(default_factory=dict)
+    domains: Mapping[str, Fields] = field(default_factory=dict)
+    retire: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Proposal:
+    before: Catalogue
+    after: Catalogue
+    skills: list[Definition]
+    """Only those that differ from what is there."""
+    domains: list[DomainDefinition]
+    retired: list[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.skills or self.domains or self.retired)
+
+    def old(self, name: str) -> Definition | None:
+        entry = self.before.entries.get(name)
+        return entry.definition if entry else None
+
+
+def propose(edit: Edit, catalogue: Catalogue) -> Proposal:
+    """Raises Invalid, naming the entry and the field."""
+    skills = []
+    for name, fields in edit.skills.items():
+        old = catalogue.entries[name].definition if name in catalogue.entries else None
+        if (new := _edited(name, old, fields)) != old:
+            skills.append(new)
+    edited = (parse(DomainDefinition, {**catalogue.domain(name).as_json(), **fields}, name) for name, fields in edit.domains.items())
+    domains = [domain for domain in edited if domain != catalogue.domains.get(domain.domain)]
+    for name in edit.retire:
+        if name not in catalogue.entries:
+            raise Invalid({"": _("There is no skill named %(name)s.") % {"name": name}})
+    proposal = Proposal(catalogue, catalogue.changed(skills, domains, edit.retire), skills, domains, list(edit.retire))
+    _check_flows(proposal)
+    return proposal
+
+
+def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
+    if fields.get("name", name) != name:
+        raise Invalid({"name": _("a skill keeps its name: add a new skill and merge this one into it")}, name)
+    kept = old.as_json() if old else {"name": name}
+    if old and any(fields.get(handler) is not None for handler in HANDLER_FIELDS):
+        kept |= dict.fromkeys(HANDLER_FIELDS)
+    if old and old.effect == "read" and fields.get("effect") == "write":
+        del kept["approval"]
+    new = parse(Definition, kept | dict(fields), name)
+    if old and old.python and new.python != old.python:
+        raise Invalid({new.kind.value if new.kind in HANDLER_FIELDS else "python": _("a Python skill's handler is set in its code")}, name)
+    if old and old.python and structure(new.parameters) != structure(old.parameters):
+        raise Invalid({"parameters": _("a Python skill's types are set in its code: only their wording can change here")}, name)
+    return new
+
+
+def _check_flows(proposal: Proposal) -> None:
+    """Check the edited flows, and the flows around any skill whose arguments, effect or steps have changed."""
+    reshaped = set(proposal.retired)
+    for new in proposal.skills:
+        old = proposal.old(new.name)
+        if not old or (old.flow, old.effect, structure(old.parameters)) != (new.flow, new.effect, structure(new.parameters)):
+            reshaped.add(new.name)
+    if not reshaped:
+        return
+    flows = [entry.definition for entry in proposal.after.entries.values() if entry.definition.flow and not entry.missing]
+    for flow in sorted(flows, key=lambda flow: flow.name not in reshaped):
+        if reshaped & {part.name for part in [flow, *descendants(flow, proposal.before.definition)]}:
+            check_flow(flow, proposal.after.definition)
+
+
+def authorise(author: User | None, proposal: Proposal) -> None:
+    """No author means the command line, whose user could edit the database anyway."""
+    if author is None or has_role(author, Role.ADMIN):
+        return
+    for new in proposal.skills:
+        for name, how in loosened(proposal.old(new.name), new, proposal.before, proposal.after):
+            raise Loosens(new.name, name, how)
+        if new.python and not proposal.old(new.name):
+            raise Loosens(new.name, "python", _("add a Python skill"))
+        for alias in set(new.aliases) - set(getattr(proposal.old(new.name), "aliases", [])):
+            if (taken := proposal.before.definition(alias)) and taken.internal:
+                raise Loosens(new.name, "aliases", _("put another skill in the place of an internal one"))
+    for domain in proposal.domains:
+        if widens(proposal.before.domain(domain.domain).groups, domain.groups):
+            raise Loosens(domain.domain, "groups", _("open a domain to more groups"))
+
+
+class Loosens(PermissionDenied):
+    def __init__(self, entry: str, field: str, how: str) -> None:
+        self.field = field
+        super().__init__(f"{entry}: {field}: " + _("only an administrator may %(how)s.") % {"how": how})

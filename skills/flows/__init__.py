@@ -1,0 +1,1 @@
+"""Flows: skills made of other skills, in an order that code decides."""

@@ -1,0 +1,81 @@
+"""What keeps a call from running although it is well-formed: repeats, rate limits and a skill that keeps failing."""
+
+import logging
+import math
+import time
+from functools import cache as memoised
+
+import limits
+from django.conf import settings
+from django.core.cache import cache
+from django.utils.translation import gettext as _
+from redis import RedisError
+
+from skills.models import Call
+from skills.results import Code, Status, refusal
+
+logger = logging.getLogger(__name__)
+
+FAILURES_TO_PAUSE = 5
+PAUSE_SECONDS = 30
+
+
+def refuse_repeat(call: Call) -> None:
+    """The same call twice in a turn runs once, unless something could make the second come out differently."""
+    if call.parent_id and not call.is_write:
+        return
+    turn = Call.objects.filter(trace=call.trace).only("parent", "status", "code", "write_started", "created_at")
+    for twin in turn.filter(digest=call.digest).exclude(pk=call.pk):
+        if _may_have_written(twin) or (
+            not (call.parent_id or twin.parent_id)
+            and twin.created_at < call.created_at
+            and twin.status != Status.RETRIABLE
+            and twin.code != Code.REPEATED_CALL
+            and (call.is_write or not turn.filter(write_started=True, finished_at__gt=twin.created_at).exists())
+        ):
+            raise refusal(Code.REPEATED_CALL, _("This exact call was already made in this turn. Use its result."))
+
+
+def _may_have_written(call: Call) -> bool:
+    return call.write_started and (call.status in ("", Status.SUCCESS) or call.code == Code.OUTCOME_UNKNOWN)
+
+
+@memoised
+def _limiter() -> limits.strategies.RateLimiter:
+    return limits.strategies.MovingWindowRateLimiter(limits.storage.storage_from_string(settings.ENV.REDIS_URL or "memory://"))  # type: ignore[arg-type]
+
+
+def seconds_until_allowed(rate: str, *key: object) -> int:
+    """Count one use against a rate. Zero means that it was allowed."""
+    limit, names = limits.parse(rate), [str(part) for part in key]
+    try:
+        if _limiter().hit(limit, *names):
+            return 0
+        return max(1, math.ceil(_limiter().get_window_stats(limit, *names).reset_time - time.time()))
+    except RedisError as error:
+        logger.warning("Rate limits are off while Redis is down: %s", error)
+        return 0
+
+
+def refuse_over_rate(call: Call, rate: str) -> None:
+    if rate and (seconds := seconds_until_allowed(rate, "skill", call.skill_id, call.user_id)):
+        message = _("This is limited to %(rate)s. Try again in %(seconds)d seconds.")
+        raise refusal(Code.RATE_LIMITED, message % {"rate": rate, "seconds": seconds})
+
+
+def refuse_while_failing(call: Call) -> None:
+    if cache.get(f"paused:{call.revision_id}"):
+        raise refusal(Code.UNAVAILABLE, _("This has been failing, so it is paused for a moment. Try again shortly."))
+
+
+def note_health(call: Call, *, failed: bool) -> None:
+    """After a pause, one more failure is enough to start the next."""
+    key = f"failures:{call.revision_id}"
+    if not failed:
+        cache.delete(key)
+        return
+    failures = cache.get(key, 0) + 1
+    cache.set(key, failures, PAUSE_SECONDS * 10)
+    if failures >= FAILURES_TO_PAUSE:
+        logger.warning("%s failed %d times in a row, and is paused for %d s.", call.name, failures, PAUSE_SECONDS)
+        cache.set(f"paused:{call.revision_id}", True, PAUSE_SECONDS)

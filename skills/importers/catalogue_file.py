@@ -1,0 +1,53 @@
+"""The catalogue file: a list of skills and domains."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from skills.definition import HANDLER_FIELDS, Definition, DomainDefinition, Invalid
+
+MAX_ENTRIES = 50_000
+
+Fields = dict[str, Any]
+
+
+@dataclass
+class Entries:
+    """Fields by name, as they were given: whether they are right depends on what they are merged into."""
+
+    skills: dict[str, Fields] = field(default_factory=dict)
+    domains: dict[str, Fields] = field(default_factory=dict)
+
+
+def read_entries(document: Any) -> Entries:
+    if not isinstance(document, list):
+        raise Invalid({"": _("A catalogue file is a list of entries, each with a name and a description.")})
+    if len(document) > MAX_ENTRIES:
+        raise Invalid({"": _("The file has more than %(limit)d entries. Split it.") % {"limit": MAX_ENTRIES}})
+    entries = Entries()
+    for number, fields in enumerate(document, 1):
+        if fields is None:
+            continue
+        place = _("entry %(number)d") % {"number": number}
+        if not isinstance(fields, dict):
+            raise Invalid({"": _("expected fields such as name and description")}, place)
+        is_domain = "name" not in fields and fields.keys() <= {"domain", "title", "description", "groups"}
+        key, found = ("domain", entries.domains) if is_domain and "domain" in fields else ("name", entries.skills)
+        name = fields.get(key)
+        if not isinstance(name, str) or not name.strip():
+            raise Invalid({key: _("this is required, as text")}, place)
+        if name.strip() in found:
+            raise Invalid({key: _("%(name)s is in the file twice") % {"name": name}}, place)
+        found[name.strip()] = fields | {key: name.strip()}
+    return entries
+
+
+def write_entries(domains: Iterable[DomainDefinition], skills: Iterable[Definition]) -> list[Fields]:
+    """Every field is written out, so that importing the file also undoes any edit made since."""
+    entries = [domain.as_json() for domain in domains]
+    for skill in skills:
+        fields = {name: value for name, value in skill.as_json().items() if value is not None or name not in HANDLER_FIELDS}
+        entries.append(fields | {name: value for name, value in skill.compact().items() if name in ("cases", "flow")})
+    return entries

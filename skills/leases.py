@@ -1,0 +1,185 @@
+"""Work is a row, held under a lease. Whoever has lost the lease can't store anything more.
+
+A row is queued when `due_at` is set. Claiming it pushes `due_at` ahead and counts an attempt. If its process dies, the
+time passes and another may claim it. Stop and cancel revoke the lease, so they work whether or not that process lives.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TypeVar
+from uuid import UUID
+
+from django.db import DatabaseError, InterfaceError, connection, transaction
+from django.db.models import Case, F, QuerySet, When
+from django.utils import timezone
+
+from skills.models import Leased, Scope
+
+logger = logging.getLogger(__name__)
+
+LEASE_SECONDS = 15.0
+WATCH_SECONDS = 0.4
+MAX_LOSSES = 3
+
+L = TypeVar("L", bound=Leased)
+
+
+class LeaseLost(BaseException):
+    """Unwinds work that was stopped or handed on. Not an Exception, so that no handler swallows it by accident."""
+
+
+@contextmanager
+def locked(scope_id: UUID) -> Iterator[None]:
+    """A transaction under the scope's lock. Every writer in a conversation takes this one first, so none can deadlock."""
+    with transaction.atomic():
+        if connection.features.has_select_for_update:  # SQLite has locked the whole database by now.
+            list(Scope.objects.filter(pk=scope_id).select_for_update(no_key=True).values_list("pk"))
+        yield
+
+
+def give_back_connection() -> None:
+    """Before a long wait, return this thread's connection to the pool."""
+    if connection.vendor != "sqlite" and not connection.in_atomic_block:
+        connection.close()
+
+
+class Lease:
+    def __init__(self, row: Leased) -> None:
+        self.model, self.pk, self.scope_id, self.attempt = type(row), row.pk, row.scope_id, row.attempt
+        self.lost = threading.Event()
+        self.renewed = time.monotonic()
+        self._alarms: list[Callable[[], None]] = []
+
+    def _row(self) -> QuerySet[Leased]:
+        return self.model._default_manager.filter(pk=self.pk, attempt=self.attempt, held=True)
+
+    def check(self) -> None:
+        if self.lost.is_set() or not self._row().exists():
+            raise LeaseLost
+
+    @contextmanager
+    def store(self) -> Iterator[None]:
+        """A transaction that happens only if this is still the row's current attempt."""
+        with locked(self.scope_id):
+            self.check()
+            yield
+
+    def release(self) -> None:
+        """Inside `store`: there is nothing more to do for now."""
+        self._row().update(held=False, due_at=None)
+
+    def hand_on(self) -> None:
+        """Let another process take over at once."""
+        with locked(self.scope_id):
+            self._row().update(held=False, due_at=timezone.now())
+        self.give_up()
+
+    def give_up(self) -> None:
+        self.lost.set()
+        for alarm in list(self._alarms):
+            alarm()
+
+    @contextmanager
+    def waiting(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """Around a blocking wait, which `interrupt` ends if the lease is lost."""
+        give_back_connection()
+        self._alarms.append(interrupt)
+        try:
+            if self.lost.is_set():
+                raise LeaseLost
+            yield
+        finally:
+            self._alarms.remove(interrupt)
+            if self.lost.is_set():
+                raise LeaseLost
+
+    def sleep(self, seconds: float) -> None:
+        give_back_connection()
+        if self.lost.wait(seconds):
+            raise LeaseLost
+
+
+def queue(row: Leased) -> bool:
+    """Ask for a worker, unless the row has one or is already waiting for one."""
+    return bool(type(row)._default_manager.filter(pk=row.pk, due_at=None).update(due_at=timezone.now()))
+
+
+def revoke(row: Leased) -> None:
+    type(row)._default_manager.filter(pk=row.pk).update(held=False, due_at=None)
+    transaction.on_commit(_keeper.nudge)
+
+
+@contextmanager
+def claim(model: type[L], pk: UUID | str) -> Iterator[tuple[L, Lease] | None]:
+    """Hold a row that is due, or get None if someone else was quicker. Losing the lease just ends the block."""
+    now = timezone.now()
+    with transaction.atomic():
+        claimed = model._default_manager.filter(pk=pk, due_at__lte=now).update(
+            due_at=now + timedelta(seconds=LEASE_SECONDS),
+            attempt=F("attempt") + 1,
+            losses=F("losses") + Case(When(held=True, then=1), default=0),
+            held=True,
+        )
+        row = model._default_manager.get(pk=pk) if claimed else None
+    if row is None:
+        yield None
+        return
+    lease = Lease(row)
+    _keeper.keep(lease)
+    try:
+        yield row, lease
+    except LeaseLost:
+        logger.info("%s %s was stopped or handed on.", model.__name__, pk)
+    finally:
+        _keeper.leases.discard(lease)
+
+
+def held() -> list[Lease]:
+    return list(_keeper.leases)
+
+
+class _Keeper:
+    """One thread that renews this process's leases, and interrupts the work whose lease has gone."""
+
+    def __init__(self) -> None:
+        self.leases: set[Lease] = set()
+        self._wake = threading.Event()
+        self._started = threading.Lock()
+
+    def keep(self, lease: Lease) -> None:
+        self.leases.add(lease)
+        if self._started.acquire(blocking=False):
+            threading.Thread(target=self._run, name="leases", daemon=True).start()
+
+    def nudge(self) -> None:
+        self._wake.set()
+
+    def _run(self) -> None:
+        while True:
+            self._wake.wait(WATCH_SECONDS)
+            self._wake.clear()
+            leases = list(self.leases)
+            try:
+                for model in {lease.model for lease in leases}:
+                    self._tend(model, [lease for lease in leases if lease.model is model])
+                give_back_connection()
+            except (DatabaseError, InterfaceError) as error:
+                logger.warning("Couldn't renew leases: %s", error)
+                connection.close()
+
+    def _tend(self, model: type[Leased], leases: list[Lease]) -> None:
+        rows = model._default_manager.filter(pk__in=[lease.pk for lease in leases], held=True)
+        current = set(rows.values_list("pk", "attempt"))
+        for lease in leases:
+            if (lease.pk, lease.attempt) not in current:
+                lease.give_up()
+            elif time.monotonic() - lease.renewed > LEASE_SECONDS / 3:
+                lease._row().update(due_at=timezone.now() + timedelta(seconds=LEASE_SECONDS))
+                lease.renewed = time.monotonic()
+
+
+_keeper = _Keeper()

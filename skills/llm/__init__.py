@@ -1,0 +1,1 @@
+"""The model client: any OpenAI-compatible endpoint, behind one blocking call."""

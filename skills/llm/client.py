@@ -1,0 +1,54 @@
+"""Asks the configured model, and tries again when that may help."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+
+from django.conf import settings
+
+from skills.leases import Lease
+from skills.llm import chat_api, responses_api, transport
+from skills.llm.messages import Fault, ModelError, Reply, Request
+from skills.llm.writing import Writer
+
+logger = logging.getLogger(__name__)
+
+BACK_OFF_SECONDS = (0.3, 1.0)
+LONGEST_PAUSE = 10
+
+
+def is_configured() -> bool:
+    return bool(settings.ENV.SKILLDESK_MODEL)
+
+
+def complete(
+    request: Request,
+    on_text: Callable[[str], None] = lambda text: None,
+    on_restart: Callable[[], None] = lambda: None,
+    lease: Lease | None = None,
+) -> Reply:
+    """Raises ModelError. `on_restart` means that the text so far is void. Losing the lease cuts the stream."""
+    for pause in BACK_OFF_SECONDS:
+        try:
+            return _attempt(request, on_text, lease)
+        except ModelError as error:
+            if error.fault not in (Fault.BUSY, Fault.DOWN) or error.retry_after > LONGEST_PAUSE:
+                raise
+            logger.info("Asking the model again: %s", error)
+            on_restart()
+            (lease or time).sleep(max(pause, error.retry_after))
+    return _attempt(request, on_text, lease)
+
+
+def _attempt(request: Request, on_text: Callable[[str], None], lease: Lease | None) -> Reply:
+    env = settings.ENV
+    api = responses_api if env.SKILLDESK_MODEL_API == "responses" else chat_api
+    merged = {"model": env.SKILLDESK_MODEL, **api.body(request), **env.SKILLDESK_MODEL_OPTIONS, "stream": True}
+    body = {name: value for name, value in merged.items() if value is not None}  # An option of null takes a field out.
+    with transport.stream(body, lease.waiting if lease else lambda cut: nullcontext()) as events:
+        try:
+            reply: Reply = api.read(events, Writer(on_text))
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise ModelError(Fault.REJECTED, f"its answer has an unexpected shape: {error!r}") from None
+    return reply

@@ -1,0 +1,97 @@
+"""What goes to a model and comes back, whichever API carries it."""
+
+import json
+import secrets
+import string
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+from skills.storable import clean
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+def _call_id() -> str:
+    """Endpoints omit and reuse ids, so calls get ours. Nine letters and digits suit the strictest of them."""
+    return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    name: str
+    arguments: dict[str, Any]
+    id: str = field(default_factory=_call_id)
+    echo: dict[str, Any] = field(default_factory=dict)
+    unparsed: str | None = None
+    """What the model wrote, if it wasn't a JSON object."""
+
+    @classmethod
+    def parse(cls, name: str, text: str, echo: dict[str, Any]) -> "ToolUse":
+        try:
+            value = json.loads(text or "{}") if not text.isspace() else {}
+            value = clean(json.loads(value) if isinstance(value, str) else value)  # Some encode it twice.
+        except (ValueError, RecursionError):
+            value = text
+        if isinstance(value, dict) or value is None:
+            return cls(clean(name), value or {}, echo=clean(echo))
+        return cls(clean(name), {}, echo=clean(echo), unparsed=clean(text[:300]))
+
+
+@dataclass(frozen=True)
+class Said:
+    role: Literal["user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A round of calls with their results. They are one item, so that nothing can part a call from its result."""
+
+    text: str
+    uses: Sequence[tuple[ToolUse, str]]
+    echo: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Request:
+    instructions: str
+    transcript: Sequence[Said | Exchange]
+    tools: Sequence[Tool] = ()
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    reasoning: str = ""
+    uses: list[ToolUse] = field(default_factory=list)
+    echo: dict[str, Any] = field(default_factory=dict)
+    """What the provider wants back beside these calls."""
+    ending: Literal["complete", "length", "filtered"] = "complete"
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Fault(StrEnum):
+    KEY = "the endpoint refused the key: check OPENAI_API_KEY"
+    QUOTA = "the quota is spent"
+    BUSY = "the endpoint is limiting requests"
+    DOWN = "the endpoint can't be reached, or failed: check OPENAI_BASE_URL"
+    SLOW = "the answer took longer than SKILLDESK_MODEL_TIMEOUT"
+    OVERFLOW = "the request is too long for the model: lower SKILLDESK_HISTORY_TOKENS or SKILLDESK_SHORTLIST"
+    REFUSED = "the provider's content filter refused the text"
+    REJECTED = "the endpoint rejected the request: check SKILLDESK_MODEL, SKILLDESK_MODEL_API and SKILLDESK_MODEL_OPTIONS"
+
+
+class ModelError(Exception):
+    """Its text is for operators. Users get calmer words."""
+
+    def __init__(self, fault: Fault, detail: str = "", retry_after: float = 0) -> None:
+        super().__init__(f"{fault.value} ({clean(detail[:500])})" if detail else fault.value)
+        self.fault, self.retry_after = fault, retry_after

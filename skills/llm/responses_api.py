@@ -1,0 +1,64 @@
+"""The Responses API. Nothing is stored with the provider: each request carries the whole transcript."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+from skills.llm.messages import Exchange, Fault, ModelError, Reply, Request, Said, ToolUse
+from skills.llm.transport import Event, classify
+from skills.llm.writing import Writer
+from skills.storable import clean, dumps
+
+
+def body(request: Request) -> dict[str, Any]:
+    return {
+        "instructions": request.instructions,
+        "input": [part for item in request.transcript for part in _items(item)],
+        # Strict mode, the default here, would make every optional argument required.
+        "tools": [{"type": "function", **asdict(tool), "strict": False} for tool in request.tools] or None,
+        "store": False,
+        "include": ["reasoning.encrypted_content"],
+    }
+
+
+def _items(item: Said | Exchange) -> Iterator[dict[str, Any]]:
+    if isinstance(item, Said):
+        yield {"role": item.role, "content": item.text}
+        return
+    yield from item.echo.get("responses", [])
+    if item.text:
+        yield {"role": "assistant", "content": item.text}
+    for use, _result in item.uses:
+        yield {"type": "function_call", "call_id": use.id, "name": use.name, "arguments": dumps(use.arguments)}
+    for use, result in item.uses:
+        yield {"type": "function_call_output", "call_id": use.id, "output": result}
+
+
+def read(events: Iterable[Event], writer: Writer) -> Reply:
+    items: list[dict[str, Any]] = []
+    response = None
+    for event in events:
+        match event.get("type"):
+            case "response.output_text.delta" | "response.refusal.delta":
+                writer.write(event["delta"])
+            case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
+                writer.reason(event["delta"])
+            case "response.output_item.done":
+                items.append(event["item"])
+            case "response.completed" | "response.incomplete":
+                response = event["response"]
+            case "response.failed" | "error":
+                raise classify(500, dumps(event.get("response", {}).get("error") or event))
+        if writer.full:
+            return writer.close()
+    if response is None:
+        raise ModelError(Fault.DOWN, "the stream ended before the answer did")
+    reply, usage = writer.reply, response.get("usage") or {}
+    items = items or response.get("output") or []
+    reply.uses = [ToolUse.parse(item["name"], item.get("arguments") or "", {}) for item in items if item["type"] == "function_call"]
+    if reasoning := [item for item in items if item["type"] == "reasoning" and item.get("encrypted_content")]:
+        reply.echo = {"responses": clean(reasoning)}
+    reply.input_tokens, reply.output_tokens = (int(usage.get(f"{side}_tokens") or 0) for side in ("input", "output"))
+    if details := response.get("incomplete_details"):
+        reply.ending = "filtered" if details.get("reason") == "content_filter" else "length"
+    return writer.close()

@@ -1,0 +1,47 @@
+"""Exactly what a model sees of a skill."""
+
+import re
+from typing import Any
+
+from skills.definition import Definition
+from skills.llm.messages import Tool
+from skills.params import lookup_of, words_for
+from skills.schema import Schema, without
+from skills.shorten import clip
+from skills.storable import digest
+
+MAX_DESCRIPTION = 1024
+MAX_TOOLS = 128
+
+
+def wire_name(name: str) -> str:
+    """A name that every provider accepts, and that stays the same for the same skill."""
+    if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name):
+        return name
+    return f"_{re.sub(r'[^A-Za-z0-9_]', '_', name)[:54]}_{digest(name)[:8]}"
+
+
+def description(definition: Definition) -> str:
+    """If the four parts are too long together, the longest give way first, so that none is lost whole."""
+    labelled = {"": definition.description, "When: ": definition.when, "When not: ": definition.when_not, "Cautions: ": definition.cautions}
+    parts = [label + text for label, text in labelled.items() if text]
+    room = MAX_DESCRIPTION - len(parts) + 1
+    for left, part in zip(range(len(parts), 0, -1), sorted(parts, key=len), strict=True):
+        kept = parts[parts.index(part)] = clip(part, room // left)
+        room -= len(kept)
+    return "\n".join(parts)
+
+
+def _parameter(rule: Schema) -> Schema:
+    notes = [rule.get("description", "")]
+    if meanings := [f"{value} = {'/'.join(words)}" for value in rule.get("enum", []) if (words := words_for(value, rule))]:
+        notes.append(f"({'; '.join(meanings)})")
+    if lookup := lookup_of(rule):
+        notes.append(f"If it isn't known, find it with {wire_name(lookup.skill)}.")
+    return rule | ({"description": text} if (text := " ".join(filter(None, notes))) else {})
+
+
+def tool(definition: Definition) -> Tool:
+    properties: dict[str, Any] = {name: _parameter(rule) for name, rule in definition.properties.items()}
+    schema = without(definition.parameters | {"properties": properties}, lambda key: key.startswith("x-") or key == "title")
+    return Tool(wire_name(definition.name), description(definition), schema)

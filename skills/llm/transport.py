@@ -1,0 +1,154 @@
+"""Streams server-sent events from the endpoint, on a connection that another thread can cut."""
+
+import json
+import re
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+
+from skills.llm.messages import Fault, ModelError
+
+if TYPE_CHECKING:
+    import ssl
+
+MAX_STREAM_BYTES = 64 * 1024 * 1024
+CONNECT_SECONDS = 5
+
+Event = dict[str, Any]
+Interruptible = Callable[[Callable[[], None]], AbstractContextManager[None]]
+
+_OVERFLOW = re.compile(
+    r"context[ _](length|window|size)|maximum context|too (long|many tokens)|input length|token limit|input token count",
+    re.IGNORECASE,
+)
+
+
+@cache
+def _tls() -> "ssl.SSLContext":
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
+class _Line:
+    """An SDK client that serves one request at a time, and so knows which socket that request is on."""
+
+    def __init__(self, base_url: str, key: str) -> None:
+        import httpx2
+        import openai
+
+        self._socket: socket.socket | None = None
+        self.is_cut = False
+        http = httpx2.Client(verify=_tls(), event_hooks={"request": [lambda request: request.extensions.update(trace=self._trace)]})
+        self.client = openai.OpenAI(base_url=base_url, api_key=key or "none", max_retries=0, http_client=http)
+
+    def _trace(self, event: str, info: dict[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self._socket = info["return_value"].get_extra_info("socket")
+            if self.is_cut:
+                self.cut()
+
+    def cut(self) -> None:
+        """Closing wouldn't wake a blocked read, and shutting down does."""
+        self.is_cut = True
+        if self._socket:
+            with suppress(OSError):
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
+
+_idle: dict[tuple[str, str], list[_Line]] = {}
+
+
+@contextmanager
+def _line() -> Iterator[_Line]:
+    endpoint = (settings.ENV.OPENAI_BASE_URL, settings.ENV.OPENAI_API_KEY)
+    idle = _idle.setdefault(endpoint, [])
+    try:
+        line = idle.pop()
+    except IndexError:
+        line = _Line(*endpoint)
+    try:
+        yield line
+    finally:
+        if line.is_cut:
+            line.client.close()
+        else:
+            idle.append(line)
+
+
+def warm_up() -> None:
+    """Import the SDK now, so that the first user doesn't wait for it."""
+    with _line() as line:
+        _endpoint(line)
+
+
+def _endpoint(line: _Line) -> Any:
+    api = line.client.responses if settings.ENV.SKILLDESK_MODEL_API == "responses" else line.client.chat.completions
+    return api.with_streaming_response
+
+
+@contextmanager
+def stream(body: dict[str, Any], interruptible: Interruptible) -> Iterator[Iterator[Event]]:
+    import httpx2
+    import openai
+
+    seconds = settings.ENV.SKILLDESK_MODEL_TIMEOUT
+    # The body goes in as `extra_body`, which the SDK sends as it is instead of walking through it.
+    required = {"messages": []} if "messages" in body else {}
+    options = {"model": body["model"], "stream": True, "timeout": httpx2.Timeout(seconds + 1, connect=CONNECT_SECONDS)}
+    with _line() as line, interruptible(line.cut):
+        deadline = threading.Timer(seconds, line.cut)  # A stream that drips never trips a read timeout.
+        deadline.daemon = True
+        deadline.start()
+        try:
+            with _endpoint(line).create(**required, **options, extra_body=body) as response:
+                yield _events(response.iter_bytes())
+        except openai.APIStatusError as error:
+            raise classify(error.status_code, error.response.text, error.response.headers.get("retry-after", "")) from None
+        except (openai.APIConnectionError, httpx2.HTTPError, ModelError) as error:
+            if line.is_cut:
+                raise ModelError(Fault.SLOW) from None
+            raise error if isinstance(error, ModelError) else ModelError(Fault.DOWN, repr(error.__cause__ or error)) from None
+        finally:
+            deadline.cancel()
+
+
+def _events(chunks: Iterator[bytes]) -> Iterator[Event]:
+    """Split as bytes: splitting text would also break lines at U+2028, inside a JSON string."""
+    rest, size = b"", 0
+    for chunk in chain(chunks, [b"\n"]):
+        *lines, rest = (rest + chunk).split(b"\n")
+        if (size := size + len(chunk)) > MAX_STREAM_BYTES:
+            raise ModelError(Fault.REJECTED, "the stream never ended")
+        for line in lines:
+            if line.startswith(b"data:") and (data := line[5:].strip()) not in (b"", b"[DONE]"):
+                try:
+                    event = json.loads(data)
+                except ValueError:
+                    raise ModelError(Fault.DOWN, f"not JSON: {data[:100]!r}") from None
+                if isinstance(event, dict):
+                    if event.get("error"):
+                        raise classify(500, json.dumps(event["error"]))
+                    yield event
+
+
+def classify(status: int, body: str, retry_after: str = "") -> ModelError:
+    key = settings.ENV.OPENAI_API_KEY
+    detail = f"HTTP {status}: {body.replace(key, '[key]') if len(key) > 3 else body}"
+    if status == 402 or "insufficient_quota" in body:
+        return ModelError(Fault.QUOTA, detail)
+    if re.search("data_?inspection_?failed|content_filter|content exists risk", body, re.IGNORECASE):
+        return ModelError(Fault.REFUSED, detail)
+    if status in (401, 403):
+        return ModelError(Fault.KEY, detail)
+    if status == 429:
+        return ModelError(Fault.BUSY, detail, float(retry_after) if re.fullmatch(r"\d+(\.\d+)?", retry_after) else 0)
+    if status == 413 or _OVERFLOW.search(body):
+        return ModelError(Fault.OVERFLOW, detail)
+    return ModelError(Fault.DOWN if status >= 500 or status == 408 else Fault.REJECTED, detail)

@@ -1,0 +1,37 @@
+"""Which edits take a safeguard away. Only an administrator may make those, by whatever way in."""
+
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+
+from skills.catalogue import Catalogue
+from skills.definition import Definition
+
+
+def widens(before: list[str], after: list[str]) -> bool:
+    """No groups means everyone."""
+    return bool(before) and (not after or not set(after) <= set(before))
+
+
+def loosened(old: Definition | None, new: Definition, before: Catalogue, after: Catalogue) -> Iterator[tuple[str, str]]:
+    """Each field that the edit loosens, with how."""
+    if new.flow and new.flow != (old and old.flow):
+        steps = [after.definition(step.skill) for step in [*new.flow, *((old and old.flow) or [])]]
+        if any(step and step.internal for step in steps):
+            yield "flow", _("write a flow around internal steps")
+    if old is None:
+        if new.effect == "write" and not new.approval and not new.flow:
+            yield "approval", _("let a write run without approval")
+        return
+    if old.approval and not new.approval:
+        yield "approval", _("turn approval off")
+    if old.effect == "write" and new.effect == "read":
+        yield "effect", _("make a write a read")
+    if old.internal and not new.internal:
+        yield "internal", _("open an internal skill to direct calls")
+    if old.summary_only and not new.summary_only:
+        yield "summary_only", _("show data that is withheld")
+    if widens(old.groups, new.groups):
+        yield "groups", _("open a skill to more groups")
+    if old.domain != new.domain and widens(before.domain(old.domain).groups, after.domain(new.domain).groups):
+        yield "domain", _("move a skill to a domain that is open to more groups")

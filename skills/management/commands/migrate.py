@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.core.management.commands import migrate
+
+from accounts.roles import create_groups
+from skills import loading, startup, sync
+
+
+class Command(migrate.Command):
+    help = "Bring the database, the roles and the catalogue up to date."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["plan"] or options["check_unapplied"]:
+            super().handle(*args, **options)
+            return
+        with startup.exclusive():
+            startup.copy_before_migrating()
+            super().handle(*args, **options)
+            if not startup.pending_migrations():
+                create_groups()
+                sync.sync(loading.load(), mark_missing=True)

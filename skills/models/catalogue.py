@@ -1,0 +1,112 @@
+"""Domains, skills and their revisions. Only `skills.store` writes them."""
+
+import uuid
+from functools import cached_property
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from skills.definition import LEVELS, Definition, DomainDefinition, Kind
+from skills.models.fields import OrderedJSONField
+
+
+class Proposed(models.Model):
+    """A row that code or another source proposes, and operators edit."""
+
+    baseline = OrderedJSONField(null=True, editable=False, help_text="What its source last said.")
+    clashes = OrderedJSONField(default=list, editable=False, help_text="Fields that both sides have changed.")
+
+    class Meta:
+        abstract = True
+
+
+class Domain(Proposed):
+    name = models.CharField(_("name"), max_length=150, unique=True)
+    title = OrderedJSONField(_("title"), default=str, blank=True)
+    description = models.TextField(_("description"), blank=True)
+    # Names, not a relation: deleting the last group of a relation would open the domain to everyone.
+    groups = OrderedJSONField(_("groups"), default=list, blank=True)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("domain")
+        verbose_name_plural = _("domains")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def definition(self) -> DomainDefinition:
+        return DomainDefinition(domain=self.name, title=self.title, description=self.description, groups=self.groups)
+
+
+class Skill(Proposed):
+    """Its definition is its current revision's. The columns repeat what lists search and filter by."""
+
+    CODE = "code"
+
+    name = models.CharField(_("name"), max_length=128, unique=True)
+    revision = models.OneToOneField("Revision", models.RESTRICT, related_name="+", editable=False)
+    domain = models.ForeignKey(Domain, models.PROTECT, related_name="skills", verbose_name=_("domain"))
+    description = models.TextField(_("description"))
+    kind = models.CharField(_("kind"), max_length=10, choices=[(kind.value, kind.value) for kind in Kind])
+    level = models.CharField(_("level"), max_length=10, choices=[(level, level) for level in LEVELS])
+    enabled = models.BooleanField(_("enabled"))
+    trial = models.BooleanField(_("on trial"))
+    origin = models.CharField(max_length=200, blank=True, help_text="`code`, a source's name, or blank: an operator.")
+    missing = models.BooleanField(default=False, help_text="Its source no longer has it.")
+    created_at = models.DateTimeField(default=timezone.now)
+    retired_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("skill")
+        verbose_name_plural = _("skills")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def definition(self) -> Definition:
+        return self.revision.parsed
+
+
+class Revision(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    skill = models.ForeignKey(Skill, models.CASCADE, related_name="revisions")
+    number = models.PositiveIntegerField()
+    definition = OrderedJSONField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    reason = models.TextField(blank=True)
+    forced = models.BooleanField(default=False, help_text="Saved although it broke a passing case.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["skill", "number"], name="revisions_are_numbered")]
+
+    def __str__(self) -> str:
+        return f"{self.definition['name']} #{self.number}"
+
+    @cached_property
+    def parsed(self) -> Definition:
+        return Definition.stored(self.definition)
+
+
+class CatalogueVersion(models.Model):
+    """One row. Writers lock it, and readers compare it with the version that they have cached."""
+
+    token = models.UUIDField(default=uuid.uuid4)
+    problems = OrderedJSONField(default=list, help_text="What could not be loaded at the last start.")
+
+    def __str__(self) -> str:
+        return str(self.token)
+
+
+class Embedding(models.Model):
+    key = models.CharField(primary_key=True, max_length=32, help_text="A digest of the model and the text.")
+    vector = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.key

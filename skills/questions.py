@@ -1,0 +1,50 @@
+"""What a waiting call shows its user: an approval's wording, or a form."""
+
+from functools import partial
+from typing import Any
+
+from skills import registry
+from skills.arguments import Arguments, missing
+from skills.definition import Definition
+from skills.execution import Execution
+from skills.kinds.python import invoke
+from skills.params import label_of, title_of
+from skills.schema import Schema
+from skills.shorten import clip
+from skills.storable import dumps
+
+
+def titled_values(definition: Definition, arguments: Arguments, language: str) -> list[dict[str, str]]:
+    shown = []
+    for name, value in arguments.items():
+        rule = definition.properties.get(name, {})
+        text = label_of(value, rule, language) if isinstance(value, str) or "enum" in rule else dumps(value)
+        shown.append({"name": name, "title": title_of(name, rule, language), "text": text})
+    return shown
+
+
+def confirm_wording(execution: Execution, arguments: Arguments) -> str:
+    """Raises SkillError if `confirm` finds that there is nothing to ask about."""
+    definition = execution.definition
+    handler = registry.handlers.get(definition.name) if definition.python else None
+    if handler is None or handler.confirm is None:
+        return ""
+    return clip(execution.look(partial(invoke, handler.confirm, arguments)).summary, 4000)
+
+
+def approval(definition: Definition, arguments: Arguments, language: str, wording: str) -> dict[str, Any]:
+    return {"confirm": wording, "values": titled_values(definition, arguments, language)}
+
+
+def form(definition: Definition, arguments: Arguments, language: str, options: dict[str, dict[str, Any]]) -> Schema:
+    """The schema of what is still to be filled in, with titles in the user's language and the matches of any lookup."""
+    required = missing(arguments, definition.parameters)
+    properties = {}
+    for name, rule in definition.properties.items():
+        if name not in arguments:
+            field = {key: value for key, value in rule.items() if not key.startswith("x-")}
+            field["title"] = title_of(name, rule, language)
+            if "enum" in rule:
+                field["x-options"] = [{"value": value, "label": label_of(value, rule, language)} for value in rule["enum"]]
+            properties[name] = field | options.get(name, {})
+    return {"type": "object", "properties": properties, "required": required}

@@ -1,0 +1,56 @@
+"""Splits text into search terms and clauses, in any script."""
+
+import threading
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+
+import regex
+import Stemmer
+from bm25s.stopwords import STOPWORDS_EN_PLUS
+
+MAX_CLAUSES = 6
+
+# Scripts that are written without spaces. Their characters, and pairs of them, serve as words.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
+STOP_CHARACTERS = frozenset("的了吗呢吧啊呀么我你您他她它们这那是在有个请帮一下要想能可以和就都也还很把给着嘛哦")
+
+_RUNS = regex.compile(rf"(?V1)([{UNSPACED}]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+)")
+_CAMEL = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
+_BOUNDARY = regex.compile(
+    r"[。！？；\n]+|[.!?;]+(?:\s+|$)|(?<=[\p{Han}])[!?;]+"
+    r"|,?\s+(?:and then|and also|as well as|after that)\s+|,\s+(?:and|then|also|plus)\s+"
+    r"|\s+and\s+(?=(?:how|what|what's|when|where|which|who|is|are|do|does|can|could|tell|show|give|please)\b)"
+    r"|[，,]?(?:然后|另外|顺便|并且|同时|接着)|[，,](?:还有|再|还|并)",
+    regex.IGNORECASE,
+)
+_stemmer, _stemming = Stemmer.Stemmer("english"), threading.Lock()
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    with _stemming:
+        return str(_stemmer.stemWord(word))
+
+
+def terms(text: str) -> list[str]:
+    found: list[str] = []
+    for unspaced, word in _RUNS.findall(_CAMEL.sub(" ", unicodedata.normalize("NFKC", text)).casefold()):
+        if unspaced:
+            found += [character for character in unspaced if character not in STOP_CHARACTERS]
+            found += [first + second for first, second in pairwise(unspaced)]
+        elif len(word) > 1 and word not in STOP_WORDS:
+            found.append(stem(word))
+    return found
+
+
+def clauses(text: str) -> list[str]:
+    """The parts of a message that may each be a request. If there are too many, neighbours are joined."""
+    parts = [part.strip() for part in _BOUNDARY.split(text) if terms(part)]
+    size = -(-len(parts) // MAX_CLAUSES) or 1
+    return [" ".join(parts[start : start + size]) for start in range(0, len(parts), size)]
+
+
+def spoken(name: str) -> str:
+    return regex.sub(r"[_.-]+", " ", _CAMEL.sub(" ", name)).strip()

@@ -1,0 +1,65 @@
+"""Turns any text or value into JSON that both databases, UTF-8 and a browser accept."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.functional import Promise
+from pydantic_core import to_jsonable_python
+
+MAX_DEPTH = 64
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def clean_text(text: str) -> str:
+    """Replace NUL, which PostgreSQL refuses, and lone surrogates, which UTF-8 can't encode."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def clean(value: Any, depth: int = 0) -> Any:
+    """Plain JSON: decimals and dates become strings, and NaN becomes null. Raises ValueError if that can't be done."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+    match value:
+        case None | bool():
+            return value
+        case int():
+            return int(value)
+        case float():
+            return float(value) if math.isfinite(value) else None
+        case str():
+            return clean_text(str.__str__(value))
+        case Promise():
+            return clean_text(str(value))
+        case Mapping():
+            return {_key(key): clean(item, depth + 1) for key, item in value.items()}
+        case list() | tuple() | set() | frozenset():
+            return [clean(item, depth + 1) for item in value]
+    if isinstance(value, QuerySet):
+        return clean(list(value), depth)
+    return clean(to_jsonable_python(value, fallback=_unknown), depth)
+
+
+def _key(key: Any) -> str:
+    plain = clean(key)
+    return plain if isinstance(plain, str) else dumps(plain)
+
+
+def _unknown(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        return value.tolist()
+    raise ValueError(f"a {type(value).__name__} can't be written as JSON")
+
+
+def dumps(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def digest(value: Any) -> str:
+    """A short hash that doesn't depend on the order of keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

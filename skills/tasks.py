@@ -1,0 +1,14 @@
+from celery import shared_task
+
+from skills import workers
+from skills.actions import calls
+from skills.models import Call
+
+
+@shared_task
+def run_call(call_id: str) -> None:
+    calls.conduct(call_id)
+
+
+workers.jobs[Call] = workers.Job(run_call, "jobs")
+workers.chores.append(calls.expire_waits)
