@@ -19,7 +19,7 @@ from skills import catalogue, guards, leases, ledger
 from skills.access import Audience, traffic_of, usable_skill
 from skills.definition import Invalid
 from skills.errors import Conflict, TooMany
-from skills.models import Call, Scope
+from skills.models import Call, RoutingRecord, Scope
 from skills.shorten import clip
 from skills.storable import clean_text
 
@@ -186,3 +186,10 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
         events.append(conversation.pk, "turn.superseded", old.id)
         _open(conversation, turn, message)
     return turn.id
+
+
+def rate(user: User, turn_id: UUID, rating: int) -> None:
+    turn = access.own_turn(user, turn_id)
+    with leases.locked(turn.scope_id):
+        RoutingRecord.objects.filter(pk=turn.id).update(rating=rating)
+        events.append(turn.scope_id, "turn.rated", turn.id, rating=rating)

@@ -8,7 +8,7 @@ from chat import rounds
 from chat.models import Turn
 from skills.llm.messages import Exchange, Said
 from skills.results import Status
-from skills.routing.decisions import Memory, Remembered
+from skills.routing.requests import Memory, Remembered
 from skills.storable import dumps
 
 RECENT_TURNS = 12

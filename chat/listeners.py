@@ -17,10 +17,7 @@ def _append(call: Call, kind: str, **data: Any) -> None:
 
 
 def _about(call: Call) -> dict[str, Any]:
-    shown = shorten({"summary": "", "data": call.arguments}, lifecycle.MAX_EVENT_RESULT, utf8_bytes)["data"] or {}
-    # A step's arguments may come from data that is withheld from the user.
-    if call.parent and not call.waiting and call.parent.children.filter(summary_only=True).exclude(pk=call.pk).exists():
-        shown = {}
+    shown = shorten({"summary": "", "data": call.shown_arguments}, lifecycle.MAX_EVENT_RESULT // 2, utf8_bytes)["data"] or {}
     entry = catalogue.current().find(call.name)
     values = titled_values(entry.definition, shown, call.language) if entry else []
     title = entry.title(call.language) if entry else call.name

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from django.conf import settings
+
 from chat import lifecycle, rounds
 from chat.history import History
 from chat.models import Conversation, Turn
@@ -16,7 +18,7 @@ from skills.llm.messages import Reply, ToolUse
 from skills.models import Call, RoutingRecord
 from skills.results import Result
 from skills.routing import router
-from skills.routing.decisions import Route, route
+from skills.routing.decisions import Route
 from skills.threads import side_by_side
 
 RECORDED_RANKS = 12
@@ -51,7 +53,7 @@ class Run:
 
     @cached_property
     def route(self) -> Route:
-        return route(self.view, self.turn.text, self.history.memory(), self.turn.now)
+        return Route(self.view, self.turn.text, self.history.memory(), self.turn.now, settings.ENV.SKILLDESK_SHORTLIST + router.DEPTH)
 
     def decide(self, offered: Sequence[Entry], **plan: Any) -> None:
         """Store the responder's plan, with the routing record and counts that go with it."""

@@ -113,11 +113,12 @@ def current() -> Catalogue:
 
 
 def _load(version: UUID | None, previous: Catalogue) -> Catalogue:
-    known = {entry.revision_id: entry.definition for entry in previous.entries.values()}
+    """An unchanged skill keeps its entry, and with it whatever the router has worked out about it."""
+    known = {(entry.revision_id, entry.missing): entry for entry in previous.entries.values()}
     rows = sorted(Skill.objects.filter(retired_at=None).values_list("name", "id", "revision_id", "missing"))
-    fresh = Revision.objects.only("definition").in_bulk([row[2] for row in rows if row[2] not in known])
+    fresh = Revision.objects.only("definition").in_bulk([row[2] for row in rows if row[2:] not in known])
     entries = {
-        name: Entry(known.get(revision) or fresh[revision].parsed, skill_id, revision, missing)
+        name: known.get((revision, missing)) or Entry(fresh[revision].parsed, skill_id, revision, missing)
         for name, skill_id, revision, missing in rows
     }
     return Catalogue(entries, {domain.name: domain.definition for domain in Domain.objects.all()}, version)

@@ -43,5 +43,4 @@ def _search(run: Run, use: ToolUse) -> Result:
         return refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults)).result()
     found = funnel.search(run.view, given["query"], given.get("domain", ""), already=len(run.turn.plan["offered"]))
     run.decide(found)
-    listed = [{"name": wire_name(entry.name), "description": clip(entry.definition.description, 200)} for entry in found]
-    return Result("These can now be called." if found else "Nothing matches. Try other words, or no domain.", {"skills": listed})
+    return prompt.search_result(found)

@@ -14,7 +14,7 @@ from skills.llm.messages import ToolUse
 from skills.llm.tools import wire_name
 from skills.models import Call
 from skills.routing import funnel
-from skills.routing.decisions import Request, request_for
+from skills.routing.requests import Request, request_for
 from skills.shorten import clip
 from skills.tracing import reference
 
@@ -46,12 +46,15 @@ def _respond(run: Run) -> Ending:
     if "requests" not in turn.plan:
         _decide(run)
     if not turn.plan["requests"]:
-        return _choices(run) if turn.plan["choices"] else _nothing_fits(run)
+        return _choices(run, _("I'm not sure what you need. Is it one of these?")) if turn.plan["choices"] else _nothing_fits(run)
     if not any(use.get("key") == "request" for use in rounds.uses(turn)):
         run.commit_round([_wanted(run, request) for request in turn.plan["requests"]])
     lookups.resolve_typed_answers(run)
     run.settle_calls()
-    return Ending("\n\n".join(told(use) for use in rounds.uses(turn) if use.get("key") == "request"))
+    said = [told(use) for use in rounds.uses(turn) if use.get("key") == "request"]
+    if turn.plan["choices"]:
+        return _choices(run, "\n\n".join([*said, _("As for the rest of your message, is it one of these?")]))
+    return Ending("\n\n".join(said))
 
 
 def _decide(run: Run) -> None:
@@ -61,13 +64,14 @@ def _decide(run: Run) -> None:
         requests = run.route.requests if run.route.decision == "run" else []
     elif entry := view.catalogue.find(turn.plan["skill"]):  # The user picked it.
         requests = [request_for(view, entry, turn.plan["about"], run.history.memory(), turn.now)]
-    choices = [] if requests else run.route.choices
+    choices = [] if "skill" in turn.plan else run.route.choices
     offered = [*(request.entry for request in requests), *choices]
     run.decide(offered, requests=[request.as_json() for request in requests], choices=[entry.name for entry in choices])
 
 
 def _wanted(run: Run, request: dict[str, Any]) -> Wanted:
-    values, options = dict(request["arguments"]), {}
+    values = dict(request["arguments"])
+    options = {name: {"x-options": [{"value": value, "label": str(value)} for value in found]} for name, found in request["candidates"].items()}
     for parameter, search in request["lookups"].items():
         found = lookups.look_up(run, request["skill"], parameter, search)
         values |= found.arguments
@@ -83,10 +87,10 @@ def told(use: rounds.Use) -> str:
     return clip((call.outcome if call else use["result"])["summary"], 100_000)
 
 
-def _choices(run: Run) -> Ending:
+def _choices(run: Run, text: str) -> Ending:
     entries = filter(None, map(run.view.catalogue.find, run.turn.plan["choices"]))
     titles = {entry.name: entry.title(run.turn.language) for entry in entries}
-    return Ending(_("I'm not sure what you need. Is it one of these?"), choices=titles, extras={"offer_person": True})
+    return Ending(text, choices=titles, extras={"offer_person": True})
 
 
 def _nothing_fits(run: Run) -> Ending:

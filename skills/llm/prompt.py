@@ -2,9 +2,12 @@
 
 from datetime import datetime
 
+from skills.catalogue import Entry
 from skills.llm.messages import Tool
 from skills.llm.tools import MAX_TOOLS, tool, wire_name
+from skills.results import Result
 from skills.routing.funnel import Offer
+from skills.shorten import clip
 
 RULES = """\
 You help the user by calling tools.
@@ -54,3 +57,8 @@ def instructions(offer: Offer, now: datetime, persona: str = "") -> str:
 def tools(offer: Offer) -> list[Tool]:
     built_in = [HAND_OFF, SEARCH_SKILLS] if offer.directory else [HAND_OFF]
     return [tool(entry.definition) for entry in offer.entries[: MAX_TOOLS - len(built_in)]] + built_in
+
+
+def search_result(found: list[Entry]) -> Result:
+    listed = [{"name": wire_name(entry.name), "description": clip(entry.definition.description, 200)} for entry in found]
+    return Result("These can now be called." if found else "Nothing matches. Try other words.", {"skills": listed})

@@ -134,6 +134,13 @@ class Call(Leased):
         return self.outcome | ({"data": self.withheld} if self.summary_only else {})
 
     @property
+    def shown_arguments(self) -> dict[str, Any]:
+        """A step's arguments may be made of data that is withheld. Its user sees them only to approve them."""
+        related = Q(pk=self.parent_id) | Q(parent=self.parent_id, finished_at__lte=self.created_at)
+        hidden = self.parent_id and not self.waiting and Call.objects.filter(related, summary_only=True).exists()
+        return {} if hidden else dict(self.arguments)
+
+    @property
     def covered(self) -> bool:
         """Whether the user approved this call, or a flow that it is part of."""
         return any(link.approved for link in self.lineage())

@@ -17,12 +17,13 @@ STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
 STOP_CHARACTERS = frozenset("的了吗呢吧啊呀么我你您他她它们这那是在有个请帮一下要想能可以和就都也还很把给着嘛哦")
 
 _RUNS = regex.compile(rf"(?V1)([{UNSPACED}]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+)")
+_LATIN = regex.compile(r"\p{Latin}{2,40}")
 _CAMEL = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _BOUNDARY = regex.compile(
     r"[。！？；\n]+|[.!?;]+(?:\s+|$)|(?<=[\p{Han}])[!?;]+"
     r"|,?\s+(?:and then|and also|as well as|after that)\s+|,\s+(?:and|then|also|plus)\s+"
     r"|\s+and\s+(?=(?:how|what|what's|when|where|which|who|is|are|do|does|can|could|tell|show|give|please)\b)"
-    r"|[，,]?(?:然后|另外|顺便|并且|同时|接着)|[，,](?:还有|再|还|并)",
+    r"|(?<=[吗呢])[，, ]+|[，,]?(?:然后|另外|顺便|并且|同时|接着)|[，,](?:还有|再|还|并)",
     regex.IGNORECASE,
 )
 _stemmer, _stemming = Stemmer.Stemmer("english"), threading.Lock()
@@ -43,6 +44,17 @@ def terms(text: str) -> list[str]:
         elif len(word) > 1 and word not in STOP_WORDS:
             found.append(stem(word))
     return found
+
+
+def fragments(text: str) -> list[str]:
+    """Runs of four letters, which match across typos, compounds and endings that the stemmer doesn't know."""
+    words = [f"^{word}$" for word in _LATIN.findall(spoken(text).casefold()) if word not in STOP_WORDS]
+    return [f"~{word[start : start + 4]}" for word in words for start in range(len(word) - 3)]
+
+
+def skeleton(text: str) -> str:
+    """What two messages share if they differ only in case, punctuation, numbers and ids."""
+    return regex.sub(r"[^\p{L}#]+", "", regex.sub(r"[a-z_-]*[0-9][a-z0-9_-]*", "#", text[:500].casefold()))
 
 
 def clauses(text: str) -> list[str]:

@@ -1,0 +1,95 @@
+"""A user's conversations, and their events."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from chat import access, actions, events
+from chat.models import Conversation, Event, Turn
+from skills.api.protocol import Offset, View, documented, listed
+
+EVENTS_PAGE = 500
+
+
+class ConversationShape(serializers.Serializer[Any]):
+    id = serializers.UUIDField(read_only=True)
+    title = serializers.CharField(max_length=200, required=False, allow_blank=True)
+    domain = serializers.CharField(max_length=150, required=False, allow_blank=True, allow_null=True, help_text="Pins it to a domain.")
+    pinned = serializers.BooleanField(required=False)
+    unread = serializers.BooleanField(required=False)
+    state = serializers.ChoiceField(Turn.ACTIVE, read_only=True, allow_null=True, help_text="Of the turn that is under way.")
+    handed_off_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    updated_at = serializers.DateTimeField(read_only=True)
+
+    def validate_domain(self, name: str | None) -> str:
+        return name or ""
+
+
+class ConversationFilter(Offset):
+    q = serializers.CharField(required=False, allow_blank=True, max_length=200, help_text="Text in the title or a message.")
+
+
+class EventShape(serializers.Serializer[Any]):
+    seq = serializers.IntegerField()
+    type = serializers.CharField()
+    turn = serializers.UUIDField(allow_null=True)
+    at = serializers.DateTimeField()
+
+
+class EventFilter(serializers.Serializer[Any]):
+    after = serializers.IntegerField(min_value=0, max_value=2**31 - 1, default=0)
+    before = serializers.IntegerField(min_value=0, max_value=2**31 - 1, required=False)
+    limit = serializers.IntegerField(min_value=1, max_value=EVENTS_PAGE, default=EVENTS_PAGE)
+
+
+def with_state(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    active = Turn.objects.filter(scope=OuterRef("pk"), state__in=Turn.ACTIVE).values("state")
+    return conversations.annotate(state=Subquery(active))
+
+
+def show(conversation: Conversation) -> Any:
+    return ConversationShape(with_state(Conversation.objects.filter(pk=conversation.pk)).get()).data
+
+
+class Conversations(View):
+    @documented({200: listed(ConversationShape)}, query=ConversationFilter, name="conversations_list")
+    def get(self, request: Request) -> Response:
+        found = Conversation.objects.filter(user=self.user).order_by("-pinned", "-updated_at")
+        if words := self.query(ConversationFilter).get("q"):
+            said = Event.objects.filter(conversation=OuterRef("pk"), text__icontains=words)
+            found = found.filter(Q(title__icontains=words) | Exists(said))
+        return self.page(with_state(found), lambda conversation: ConversationShape(conversation).data, size=50)
+
+    @documented({201: ConversationShape}, ConversationShape)
+    def post(self, request: Request) -> Response:
+        return Response(show(actions.start_conversation(self.user, **self.body(ConversationShape))), 201)
+
+
+class OneConversation(View):
+    @documented({200: ConversationShape})
+    def get(self, request: Request, id: UUID) -> Response:
+        return Response(show(access.readable_conversation(self.user, id)))
+
+    @documented({200: ConversationShape}, ConversationShape)
+    def patch(self, request: Request, id: UUID) -> Response:
+        return Response(show(actions.update_conversation(self.user, id, **self.body(ConversationShape))))
+
+    @documented({204: None})
+    def delete(self, request: Request, id: UUID) -> Response:
+        actions.delete_conversation(self.user, id)
+        return Response(status=204)
+
+
+class Events(View):
+    @documented({200: listed(EventShape)}, query=EventFilter)
+    def get(self, request: Request, id: UUID) -> Response:
+        conversation, wanted = access.readable_conversation(self.user, id), self.query(EventFilter)
+        if "before" in wanted:
+            page = events.before(conversation.pk, wanted["before"], wanted["limit"])
+            return self.listing(page, before=page[0]["seq"] if page and page[0]["seq"] > 1 else None)
+        page = events.after(conversation.pk, wanted["after"], wanted["limit"] + 1)
+        return self.listing(page[: wanted["limit"]], after=page[-2]["seq"] if len(page) > wanted["limit"] else None)

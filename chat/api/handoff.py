@@ -1,0 +1,60 @@
+"""Asking for a person, and being one."""
+
+from typing import Any
+from uuid import UUID
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.roles import Role
+from chat import access, actions, handoff
+from skills.api.protocol import Offset, View, documented, listed
+
+
+class HandoffShape(serializers.Serializer[Any]):
+    handed_off = serializers.BooleanField()
+
+
+class Waiting(serializers.Serializer[Any]):
+    id = serializers.UUIDField()
+    title = serializers.CharField()
+    user = serializers.CharField()
+    reason = serializers.CharField(source="handoff_reason")
+    handed_off_at = serializers.DateTimeField()
+    answer_by = serializers.DateTimeField(allow_null=True, help_text="Set while the user is waiting for a reply.")
+
+
+class StaffMessage(serializers.Serializer[Any]):
+    text = serializers.CharField(allow_blank=True, trim_whitespace=False)
+
+
+class HandOff(View):
+    @documented({200: HandoffShape})
+    def post(self, request: Request, id: UUID) -> Response:
+        return Response({"handed_off": handoff.ask_for_a_person(self.user, id)})
+
+
+class HandBack(View):
+    @documented({200: HandoffShape})
+    def post(self, request: Request, id: UUID) -> Response:
+        handoff.hand_back(self.user, id)
+        return Response({"handed_off": False})
+
+
+class Queue(View):
+    role = Role.SUPPORT
+
+    @documented({200: listed(Waiting)}, query=Offset)
+    def get(self, request: Request) -> Response:
+        waiting = access.handed_off(self.user).select_related("user").order_by("handed_off_at")
+        return self.page(waiting, lambda conversation: Waiting(conversation).data)
+
+
+class Reply(View):
+    role = Role.SUPPORT
+
+    @documented({204: None}, StaffMessage)
+    def post(self, request: Request, id: UUID) -> Response:
+        handoff.reply(self.user, id, actions.checked_text(self.body(StaffMessage)["text"]))
+        return Response(status=204)

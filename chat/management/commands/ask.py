@@ -1,0 +1,59 @@
+import json
+import time
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from accounts.management.people import named_user
+from chat import actions, events, turns
+from chat.models import Turn
+from skills.definition import Invalid
+from skills.errors import TooMany
+from skills.management.console import prepare_embeddings
+from skills.storable import dumps
+
+
+class Command(BaseCommand):
+    help = "Run one turn without a server, to its end or pause."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("text")
+        parser.add_argument("--user", default="console", help="who asks; created if needed (default: console)")
+        parser.add_argument("--json", action="store_true", help="print the turn's events")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        user = named_user(options["user"])
+        try:
+            text = actions.checked_text(options["text"])
+            prepare_embeddings(self.stderr, download=False)
+            conversation = actions.start_conversation(user)
+            turn_id = actions.send(user, conversation.pk, actions.Message(text))
+        except (Invalid, TooMany) as error:
+            raise CommandError(error) from None
+        while Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING).exists():
+            turns.conduct(turn_id)  # If a running server was quicker, this does nothing, and we wait for it.
+            time.sleep(0.02)
+        log = events.after(conversation.pk, 0, 100_000)
+        lines = [json.dumps(log, ensure_ascii=False)] if options["json"] else filter(None, map(_line, log))
+        self.stdout.write("\n".join(lines))
+        if Turn.objects.filter(pk=turn_id, outcome="failed").exists():
+            raise CommandError("The turn failed.")
+
+
+def _line(event: dict[str, Any]) -> str:
+    match event:
+        case {"type": "call.started"}:
+            return f"{'  ' if event['parent'] else ''}→ {event['skill']} {dumps(event['arguments'])}"
+        case {"type": "call.finished", "result": result}:
+            return f"← {event['skill']}: {result['code'] or result['status']} ({event['duration_ms']} ms)"
+        case {"type": "call.waiting", "reason": "input"}:
+            return f"{event['skill']} needs: {', '.join(event['schema']['required'])}"
+        case {"type": "call.waiting", "reason": "approval"}:
+            return f"{event['skill']} waits for approval as call {event['call']}. {event['confirm']}"
+        case {"type": "call.waiting"}:
+            return f"{event['skill']} is queued, and a server will run it."
+        case {"type": "choice.offered"}:
+            return "\n".join(f"- {title}" for title in event["titles"].values())
+        case {"type": "message.created", "role": "assistant"}:
+            return str(event["text"])
+    return ""

@@ -1,0 +1,87 @@
+from collections.abc import Callable
+from typing import Any
+
+from celery import current_app
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError
+from django.db import connection
+from redis import Redis
+
+from skills import catalogue, loading
+from skills.llm import client
+from skills.llm.messages import Exchange, Request, Said, Tool
+from skills.management.console import prepare_embeddings
+from skills.routing import embeddings
+
+ECHO = Tool("echo", "Repeat a word.", {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]})
+
+
+class Command(BaseCommand):
+    help = "Check the database, Redis, workers, skill files, embeddings and one real tool call on the model."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        checks: dict[str, Callable[[], str]] = {
+            "database": _database,
+            "redis": _redis,
+            "workers": _workers,
+            "skills": _skills,
+            "embeddings": self._embeddings,
+            "model": _model,
+        }
+        failed = []
+        for name, check in checks.items():
+            try:
+                self.stdout.write(f"ok      {name}: {check()}")
+            except Exception as error:
+                failed.append(name)
+                self.stdout.write(f"FAILED  {name}: {error}")
+        if failed:
+            raise CommandError(f"These checks failed: {', '.join(failed)}.")
+
+    def _embeddings(self) -> str:
+        prepare_embeddings(self.stderr, download=True)
+        model = embeddings.current()
+        if model.status.state == "failed":
+            raise RuntimeError(model.status.cause)
+        if model.encoder:
+            model.encoder.model.embed(["Is it working?"])
+        return str(model.status)
+
+
+def _database() -> str:
+    return f"{connection.display_name}, up to date, with {len(catalogue.current().entries)} skills"
+
+
+def _redis() -> str:
+    if not settings.ENV.REDIS_URL:
+        return "not needed when embedded"
+    Redis.from_url(settings.ENV.REDIS_URL, socket_timeout=3).ping()
+    return "answers"
+
+
+def _workers() -> str:
+    if not settings.SCALED_OUT:
+        return "`skilldesk serve` does the work when embedded"
+    replies = current_app.control.inspect(timeout=2).active_queues() or {}
+    if idle := {"turns", "jobs"} - {queue["name"] for queues in replies.values() for queue in queues}:
+        raise RuntimeError(f"no worker takes {' or '.join(sorted(idle))}. Run `skilldesk worker`.")
+    return f"{len(replies)} answering"
+
+
+def _skills() -> str:
+    declared = loading.load()
+    if declared.problems:
+        raise RuntimeError("; ".join(declared.problems))
+    return f"{len(declared.skills)} loaded from code"
+
+
+def _model() -> str:
+    if not client.is_configured():
+        return "none is set, so this is direct mode"
+    instructions, asked = "Use the tools that you are given.", Said("user", "Call the echo tool with the word ping.")
+    reply = client.complete(Request(instructions, [asked], [ECHO]))
+    if not reply.uses:
+        raise RuntimeError(f"{settings.ENV.SKILLDESK_MODEL} answered without calling the tool. Choose a model that supports tools.")
+    answered = Exchange(reply.text, [(use, '{"status":"success","summary":"ping"}') for use in reply.uses], reply.echo)
+    client.complete(Request(instructions, [asked, answered], [ECHO]))
+    return f"{settings.ENV.SKILLDESK_MODEL} called a tool and took its result"

@@ -1,0 +1,56 @@
+import shutil
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import connection
+from django.utils.module_loading import import_string
+
+from accounts import actions, address
+from chat.management import running
+from skills import workers
+
+
+class Command(BaseCommand):
+    help = "Serve the chat, the admin and the API."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=settings.ENV.SKILLDESK_PORT)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        from chat.server import Server
+
+        host = options["host"]
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = socket.create_server((host, options["port"]), family=family, backlog=2048)
+        except (OSError, OverflowError) as error:
+            raise CommandError(f"Can't listen on {host}:{options['port']} ({error}). Try another --port.") from None
+        everywhere = host in ("0.0.0.0", "::")
+        shown = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
+        # Whoever listens on every address without naming a public one is reached by names that we can't know.
+        settings.ALLOWED_HOSTS.append("*" if everywhere and not settings.ENV.SKILLDESK_URL else shown)
+        address.remember(f"http://{shown}:{listener.getsockname()[1]}")
+        server = Server(import_string(settings.ASGI_APPLICATION), listener, workers.drain)
+        self._welcome()
+        running.start(self.stdout)
+        connection.close()
+        server.run()
+
+    def _welcome(self) -> None:
+        model = settings.ENV.SKILLDESK_MODEL or "none, so this is direct mode. Set SKILLDESK_MODEL to connect one."
+        lines = [
+            f"Skilldesk is at {address.public_url('/')}",
+            f"  Command:  {Path(shutil.which(sys.argv[0]) or sys.argv[0]).absolute()}",
+            f"  Settings: {settings.HOME / '.env'}",
+            f"  Skills:   {settings.HOME / 'skills'}",
+            f"  Model:    {model}",
+        ]
+        if not actions.administrator_can_sign_in():
+            lines += ["", f"Create the administrator at this one-time link:\n  {actions.invite(None)}", ""]
+        self.stdout.write("\n".join(lines))
+        self.stdout.flush()

@@ -1,0 +1,21 @@
+"""What `serve` and `worker` both start."""
+
+import logging
+import threading
+
+from django.core.management.base import OutputWrapper
+
+from skills import catalogue, workers
+from skills.llm import client, transport
+from skills.management.console import narrate
+from skills.routing import embeddings
+
+
+def start(stream: OutputWrapper) -> None:
+    for app in ("skills", "chat"):
+        logging.getLogger(app).setLevel(logging.INFO)
+    workers.start()
+    model = narrate(embeddings.current(), stream, quiet=())
+    model.prepare_in_background(list(catalogue.current().entries.values()))
+    if client.is_configured():
+        threading.Thread(target=transport.warm_up, daemon=True).start()

@@ -1,0 +1,119 @@
+"""Running skills, and answering the calls that wait."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+from rest_framework import serializers, views
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from skills import access, catalogue
+from skills.actions import calls
+from skills.api.protocol import Offset, View, documented, listed
+from skills.models import Call, Reason
+from skills.results import Result, Status
+
+
+class ResultShape(serializers.Serializer[Any]):
+    status = serializers.ChoiceField([status.value for status in Status], default=Status.SUCCESS.value)
+    code = serializers.CharField(allow_null=True, default=None, max_length=100)
+    summary = serializers.CharField(allow_blank=True)
+    data = serializers.JSONField(allow_null=True, default=None)  # type: ignore[assignment]
+
+
+class CallShape(serializers.Serializer[Any]):
+    id = serializers.UUIDField()
+    skill = serializers.CharField()
+    title = serializers.CharField()
+    arguments = serializers.DictField()
+    waiting = serializers.ChoiceField(Reason.values, allow_null=True)
+    waiting_on = serializers.ListField(child=serializers.UUIDField())
+    question = serializers.DictField(help_text="While it waits: `confirm`, `values` and `steps`, or the form's `schema`.")
+    result = ResultShape(allow_null=True)
+    trace = serializers.UUIDField()
+    created_at = serializers.DateTimeField()
+
+
+class Arguments(serializers.Serializer[Any]):
+    arguments = serializers.DictField(default=dict)
+
+
+class CallFilter(Offset):
+    waiting = serializers.ChoiceField([*Reason.values, "any"], required=False)
+
+
+def _waiting_steps(call: Call) -> list[Call]:
+    steps = call.children.exclude(waiting="") if call.waiting and call.expires_at is None else []
+    return [leaf for step in steps for leaf in _waiting_steps(step) or [step]]
+
+
+def show_call(call: Call) -> dict[str, Any]:
+    entry = catalogue.current().find(call.name)
+    return {
+        "id": call.id,
+        "skill": call.name,
+        "title": entry.title(call.language) if entry else call.name,
+        "arguments": call.shown_arguments,
+        "waiting": call.waiting or (Reason.BACKGROUND if call.background and not call.finished else None),
+        "waiting_on": [step.id for step in _waiting_steps(call)],
+        "question": call.question if call.waiting else {},
+        "result": call.result,
+        "trace": call.trace,
+        "created_at": call.created_at,
+    }
+
+
+class Invoke(View):
+    @documented({200: CallShape, 202: CallShape}, Arguments)
+    def post(self, request: Request, name: str) -> Response:
+        call = calls.invoke(self.user, name, self.body(Arguments)["arguments"])
+        return Response(show_call(call), 200 if call.finished and not call.background else 202)
+
+
+class Calls(View):
+    @documented({200: listed(CallShape)}, query=CallFilter, name="calls_list")
+    def get(self, request: Request) -> Response:
+        """The user's calls that wait. A flow that only waits for a step is left out in favour of that step."""
+        reason = self.query(CallFilter).get("waiting", "any")
+        asking, working = Q(expires_at__isnull=False), Q(background=True, waiting__in=["", Reason.BACKGROUND])
+        wanted = {"any": asking & ~Q(waiting=Reason.BACKGROUND) | working, Reason.BACKGROUND: working}.get(reason, asking & Q(waiting=reason))
+        return self.page(Call.objects.filter(wanted, user=self.user, finished_at=None).order_by("created_at"), show_call)
+
+
+class OneCall(View):
+    @documented({200: CallShape})
+    def get(self, request: Request, id: UUID) -> Response:
+        return Response(show_call(access.own_call(self.user, id)))
+
+
+class Decide(View):
+    verb = ""
+
+    @documented({200: CallShape})
+    def post(self, request: Request, id: UUID) -> Response:
+        decide = {"approve": calls.approve, "decline": calls.decline, "cancel": calls.cancel}[self.verb]
+        decide(self.user, id)
+        return Response(show_call(access.own_call(self.user, id)))
+
+
+class Answer(View):
+    @documented({200: CallShape}, Arguments)
+    def post(self, request: Request, id: UUID) -> Response:
+        calls.answer(self.user, id, self.body(Arguments)["arguments"])
+        return Response(show_call(access.own_call(self.user, id)))
+
+
+class Callback(views.APIView):
+    """The token in the address is the only credential."""
+
+    authentication_classes = permission_classes = ()
+
+    @documented({204: None}, ResultShape)
+    def post(self, request: Request, id: UUID, token: str) -> Response:
+        given = ResultShape(data=request.data)
+        given.is_valid(raise_exception=True)
+        fields = given.validated_data
+        fields["code"] = None if fields["status"] == Status.SUCCESS else fields["code"] or "failed"
+        calls.complete(id, token, Result(**fields))
+        return Response(status=204)

@@ -1,0 +1,113 @@
+"""How every route reads a body, pages a list and words a refusal."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import IO, Any, TypeVar
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import RequestDataTooBig
+from django.db.models import QuerySet
+from django.http import Http404
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import OpenApiResponse, extend_schema, inline_serializer
+from rest_framework import exceptions, parsers, serializers, views
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from accounts.access import requester
+from accounts.roles import Role
+from skills.definition import Invalid
+from skills.errors import Conflict, TooMany
+from skills.storable import clean
+
+F = TypeVar("F", bound=Callable[..., Any])
+Shape = type[serializers.Serializer[Any]]
+
+PAGE = 200
+
+
+class JSONParser(parsers.JSONParser):
+    """Whatever it returns can be stored: see `storable.clean`."""
+
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None) -> Any:
+        content = stream.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+        if len(content) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            raise RequestDataTooBig
+        try:
+            body = clean(json.loads(content))
+        except (ValueError, RecursionError) as error:
+            raise exceptions.ParseError(_("The body isn't valid JSON: %(cause)s") % {"cause": error}) from None
+        if not isinstance(body, dict):
+            raise exceptions.ParseError(_("The body must be a JSON object."))
+        return body
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Every refusal has `detail`. One about the request's content also has `fields`."""
+    if isinstance(error, exceptions.ValidationError) and isinstance(error.detail, dict):
+        error = Invalid({name: " ".join(map(str, faults)) for name, faults in error.detail.items()})
+    match error:
+        case Invalid():
+            return Response({"detail": str(error), "fields": error.fields}, 400)
+        case Conflict():
+            return Response({"detail": str(error), **clean(error.details)}, 409)
+        case TooMany():
+            return Response({"detail": str(error)}, 429, headers={"Retry-After": str(error.seconds)})
+        case RequestDataTooBig():
+            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE / 2**20
+            return Response({"detail": _("The body is too large: the limit is %(limit)g MB.") % {"limit": limit}}, 413)
+        case Http404():
+            error = exceptions.NotFound()
+    return views.exception_handler(error, context)
+
+
+class Refusal(serializers.Serializer[Any]):
+    detail = serializers.CharField()
+
+
+class Offset(serializers.Serializer[Any]):
+    offset = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
+
+
+class View(views.APIView):
+    role = Role.USER
+    user: User
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.user = requester(request, self.role)
+
+    def body(self, shape: Shape, **options: Any) -> dict[str, Any]:
+        return _checked(shape(data=self.request.data, **options))
+
+    def query(self, shape: Shape) -> dict[str, Any]:
+        return _checked(shape(data=self.request.query_params))
+
+    def listing(self, results: list[Any], **next_page: int | None) -> Response:
+        links = [replace_query_param(self.request.build_absolute_uri(), name, value) for name, value in next_page.items() if value is not None]
+        return Response({"results": results, "next": links[0] if links else None})
+
+    def page(self, items: Sequence[Any] | QuerySet[Any, Any], show: Callable[[Any], Any], size: int = PAGE) -> Response:
+        offset = self.query(Offset)["offset"]
+        found = list(items[offset : offset + size + 1])
+        return self.listing([show(item) for item in found[:size]], offset=offset + size if len(found) > size else None)
+
+
+def _checked(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+@cache
+def listed(shape: Shape) -> Any:
+    fields = {"results": shape(many=True), "next": serializers.URLField(allow_null=True)}
+    return inline_serializer(f"{shape.__name__}List", fields)
+
+
+def documented(answers: Mapping[int, Any], body: Any = None, query: Shape | None = None, name: str | None = None) -> Callable[[F], F]:
+    """Describes a route for the OpenAPI document."""
+    refusals = {"4XX": OpenApiResponse(Refusal, "The request is refused, and `detail` says why.")}
+    return extend_schema(operation_id=name, request=body, parameters=[query] if query else [], responses={**answers, **refusals})

@@ -1,0 +1,23 @@
+"""What commands that use the router share."""
+
+from django.core.management.base import OutputWrapper
+
+from skills import catalogue
+from skills.routing import embeddings
+from skills.routing.embeddings import Embeddings, Status
+
+
+def narrate(model: Embeddings, stream: OutputWrapper, *, quiet: tuple[str, ...] = ("loading", "ready")) -> Embeddings:
+    def tell(status: Status) -> None:
+        if status.state not in quiet:
+            stream.write(str(status), style_func=str)
+            stream.flush()
+
+    model.on_status = tell
+    return model
+
+
+def prepare_embeddings(stream: OutputWrapper, *, download: bool) -> None:
+    model = narrate(embeddings.current(), stream)
+    if download or model.is_at_hand:
+        model.prepare(list(catalogue.current().entries.values()))

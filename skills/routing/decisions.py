@@ -1,0 +1,156 @@
+"""What to make of a message with no model: run a skill, offer a few, or admit that nothing fits. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+import regex
+
+from skills.arguments import Arguments
+from skills.catalogue import Entry
+from skills.routing import free_text
+from skills.routing.reading import read
+from skills.routing.requests import Memory, Remembered, Request, request_for, with_other_words
+from skills.routing.router import DEPTH, NEAR_TIE, Match, Ranking, View, distinct, merged, parts_of
+from skills.routing.words import terms
+
+Decision = Literal["run", "choose", "none"]
+
+MAX_CHOICES = 3
+MAX_REQUESTS = 3
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    sure: float
+    lead: float
+    plausible: float
+
+
+THRESHOLDS = {"semantic": Thresholds(0.7, 0.13, 0.5), "lexical": Thresholds(0.7, 0.2, 0.45)}
+
+_FOLLOWING = regex.compile(
+    r"^\W*(?:(?:ok(?:ay)?|and|so|then|now)\W+)*(?:what about|how about|same for|and)\b|\b(?:instead|too|then)\W*$"
+    r"|^(?:那么?|还有|换成|改成)|(?:呢|的话)[？?。\s]*$",
+    regex.IGNORECASE,
+)
+_WEAK_BOUNDARY = regex.compile(r" and |[,，]", regex.IGNORECASE)
+
+
+def verdict(ranking: Ranking) -> Decision:
+    limits = THRESHOLDS[ranking.mode]
+    if not ranking.matches or ranking.matches[0].score < limits.plausible:
+        return "none"
+    best, *others = ranking.matches
+    # A rival that lost a near tie by priority or level has been ruled on, and leaves no doubt.
+    rivals = [other.score for other in others if other.score < best.score - NEAR_TIE or other.precedence >= best.precedence]
+    return "run" if best.score >= limits.sure and best.score - max(rivals, default=0) >= limits.lead else "choose"
+
+
+def plausible(ranking: Ranking) -> list[Entry]:
+    floor = max(THRESHOLDS[ranking.mode].plausible * 0.85, ranking.matches[0].score - 0.35) if verdict(ranking) != "none" else float("inf")
+    return [match.entry for match in ranking.matches[:MAX_CHOICES] if match.score >= floor]
+
+
+class Route:
+    """Everything beyond the ranking is worked out only if someone asks for it."""
+
+    def __init__(self, view: View, message: str, memory: Memory, now: datetime, depth: int = DEPTH) -> None:
+        self.view, self.message, self.memory, self.now = view, message, memory, now
+        self.whole, *self.parts = view.rank(parts_of(message), depth)
+        self.matches = merged(self.whole, self.parts)
+        self.follow_up = self._follow_up()
+        if self.follow_up:
+            score = max([THRESHOLDS[self.whole.mode].sure, *(match.score for match in self.matches[:1])])
+            self.matches = distinct([Match(self.follow_up.entry, form=score), *self.matches])
+
+    @cached_property
+    def _sure(self) -> list[Ranking]:
+        """The texts that are each surely a request: several clauses, or else the whole message."""
+        clauses = [part for part in self.parts or self._halves() if verdict(part) == "run"]
+        if len({part.matches[0].name for part in clauses}) > 1 or (len(clauses) > 1 and self.parts):
+            return clauses[:MAX_REQUESTS]
+        if verdict(self.whole) == "run":
+            return [self.whole]
+        agrees = self.parts and clauses and clauses[0].matches[0].name == self.whole.matches[0].name
+        return [Ranking(self.whole.text, self.whole.mode, clauses[0].matches)] if agrees else []
+
+    def _halves(self) -> list[Ranking]:
+        """A bare "and" or comma may join two requests. It counts only if both halves are sure, of different skills."""
+        halves = _WEAK_BOUNDARY.split(self.whole.text)
+        return self.view.rank(halves) if len(halves) == 2 and all(map(terms, halves)) else []
+
+    @property
+    def running(self) -> list[str]:
+        return [self.follow_up.entry.name] if self.follow_up else [ranking.matches[0].name for ranking in self._sure]
+
+    @property
+    def decision(self) -> Decision:
+        return "run" if self.running else "choose" if self.choices else "none"
+
+    @cached_property
+    def choices(self) -> list[Entry]:
+        """What to offer: for an unsure message, or for an unsure clause beside a sure one."""
+        if self.follow_up:
+            return []
+        if not self._sure:
+            entries = [*plausible(self.whole)[:1], *(entry for part in self.parts for entry in plausible(part)[:1]), *plausible(self.whole)]
+            return list(dict.fromkeys(entries))[:MAX_CHOICES]
+        running = {ranking.matches[0].entry for ranking in self._sure}
+        strong = [part for part in self.parts if part.matches[0].score >= THRESHOLDS[part.mode].sure]
+        return next((plausible(part) for part in strong if running.isdisjoint(plausible(part))), [])
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        if self.follow_up:
+            return [self.follow_up]
+        requests: list[Request] = []
+        for ranking in self._sure:
+            request = request_for(self.view, ranking.matches[0].entry, ranking.text, self.memory, self.now, self.message, requests)
+            if request.as_json() not in [earlier.as_json() for earlier in requests]:
+                requests.append(request)
+        return requests
+
+    @property
+    def arguments(self) -> Arguments:
+        """What would be read for the first skill, sure or not."""
+        for request in self.requests:
+            if request.entry is self.matches[0].entry:
+                return request.arguments
+        return request_for(self.view, self.matches[0].entry, self.message, self.memory, self.now).arguments if self.matches else {}
+
+    def _follow_up(self) -> Request | None:
+        """A message that only changes a value of the last call: "and Shanghai?", 明天呢."""
+        last = next((call for call in self.memory.calls if call.age <= 1), None)
+        entry = self.view.entries.get(last.skill) if last else None
+        if last is None or entry is None or len(self.message) > 80:
+            return None
+        bare, announced = _FOLLOWING.subn(" ", self.message)
+        definition = entry.definition
+        reading = read(definition.parameters | {"required": []}, bare, self.now.date(), set())
+        if not reading.rest:
+            changed = reading.values and (announced or not self.view.catalogue.writes(entry))
+            return Request(entry, last.arguments | reading.values) if changed and not reading.candidates else None
+        # "And the price?" asks for something else. "And Paris?" has no word that asks for anything.
+        if not announced or any(_uses_words_of(match.entry, reading.rest) for match in self.whole.matches[:2]):
+            return None
+        return with_other_words(self.view, entry, last.arguments | reading.values, reading.rest)
+
+
+def _uses_words_of(entry: Entry, text: str) -> bool:
+    return any(word.role is free_text.Role.ASKING for word in free_text.tokens(text, free_text.asking_words([entry.definition]), []))
+
+
+def replay(view: View, history: Sequence[str], now: datetime) -> Memory:
+    """The memory that these earlier messages, oldest first, would have left. Nothing runs."""
+    memory = Memory()
+    for message in history:
+        route = Route(view, message, memory, now)
+        made = [(request.entry.name, request.arguments) for request in route.requests]
+        if route.decision == "choose":
+            made = [(route.matches[0].name, route.arguments)]
+        older = [replace(call, age=call.age + 1) for call in memory.calls]
+        memory = Memory([*(Remembered(name, given, 0) for name, given in reversed(made)), *older], [message, *memory.messages])
+    return memory

@@ -1,0 +1,65 @@
+"""The router's reasons, for people."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from skills.access import Audience
+from skills.catalogue import Entry
+from skills.definition import Case
+from skills.routing import router, texts
+from skills.routing.decisions import THRESHOLDS, Route, replay
+from skills.routing.router import DEPTH, Match, View
+
+MAX_FOUND = 20
+
+
+def view_for(user: User) -> View:
+    """What an operator tries messages on: the skills that they may see, drafts included."""
+    ranker, audience = router.current(), Audience.of(user)
+    if audience.unrestricted:
+        return ranker.test_view
+    return ranker.test_view.narrowed(lambda entry: audience.may_run(entry, ranker.catalogue))
+
+
+def explain(view: View, case: Case, limit: int) -> dict[str, Any]:
+    assert case.now is not None
+    route = Route(view, case.message, replay(view, case.history, case.now), case.now, max(limit, DEPTH))
+    return {
+        "mode": route.whole.mode,
+        "decision": route.decision,
+        "skills": [_reasons(route, match) for match in route.matches[:limit]],
+        "arguments": route.arguments,
+        "running": route.running,
+        "choices": [entry.name for entry in route.choices],
+        "follow_up": bool(route.follow_up),
+        "thresholds": vars(THRESHOLDS[route.whole.mode]),
+    }
+
+
+def _reasons(route: Route, match: Match) -> dict[str, Any]:
+    ranker = route.view.router
+    text = next((ranking.text for ranking in [route.whole, *route.parts] if any(match is own for own in ranking.matches)), "")
+    words = ranker.lexical.matched(text, ranker.entries.index(match.entry))
+    return {
+        "name": match.name,
+        "domain": match.entry.definition.domain,
+        "score": round(match.score, 4),
+        "parts": {part: round(getattr(match, part), 4) + 0.0 for part in ("meaning", "keywords", "form", "when_not")},
+        "words_for": [word for word, weight in words.items() if weight > 0],
+        "words_against": [word for word, weight in words.items() if weight < 0],
+        "clause": text if text != route.whole.text else "",
+    }
+
+
+def search(view: View, words: str) -> list[Entry]:
+    """For someone who is still typing: names and titles that contain the letters, then what the router makes of them."""
+    typed = words.casefold().replace("_", " ")
+    spelled = [
+        entry
+        for entry in view.entries.values()
+        if typed in " ".join([entry.name.replace("_", " "), *texts.titles(entry.definition)]).casefold()
+    ]
+    ranking = view.rank([words])[0]
+    meant = [match.entry for match in ranking.matches if match.score >= THRESHOLDS[ranking.mode].plausible * 0.8]
+    return list(dict.fromkeys(spelled + meant))[:MAX_FOUND]

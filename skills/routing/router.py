@@ -1,0 +1,190 @@
+"""Ranks the skills that a user may use against a message: by meaning and keywords, or by keywords alone."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from skills import catalogue
+from skills.access import Audience
+from skills.catalogue import Catalogue, Entry
+from skills.definition import LEVELS
+from skills.routing import embeddings
+from skills.routing.embeddings import Embeddings
+from skills.routing.encoders import Vectors
+from skills.routing.lexical import LexicalIndex, Scores
+from skills.routing.signs import Signs
+from skills.routing.words import clauses
+
+KEYWORD_WEIGHT = 0.04
+NEAR_TIE = 0.03
+CLAUSE_RUNNER_UP = 0.2
+DEPTH = 24
+MAX_READ = 4000
+"""Of a longer message, the start and the end are ranked: that is where people put what they want."""
+
+Mode = Literal["semantic", "lexical"]
+
+
+@dataclass(frozen=True)
+class Match:
+    entry: Entry
+    meaning: float = 0
+    keywords: float = 0
+    form: float = 0
+    when_not: float = 0
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @cached_property
+    def score(self) -> float:
+        return self.meaning + self.keywords + self.form + self.when_not
+
+    @property
+    def precedence(self) -> tuple[int, int]:
+        """Who wins a near tie: the higher priority, then the more specific level."""
+        return self.entry.definition.priority, -LEVELS.index(self.entry.definition.level)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    text: str
+    mode: Mode
+    matches: list[Match]
+
+
+class Router:
+    def __init__(self, skills: Catalogue, model: Embeddings) -> None:
+        self.catalogue, self.embeddings = skills, model
+        self.entries = list(skills.entries.values())
+        self.lexical, self.signs = LexicalIndex(self.entries), Signs(self.entries)
+        self.semantic = model.index(self.entries)
+        self._views: dict[tuple[Audience, str], View] = {}
+
+    @classmethod
+    def prepared(cls, skills: Catalogue, model: Embeddings | None = None) -> "Router":
+        """For callers that would rather wait for the embeddings than go without."""
+        model = model or embeddings.current()
+        model.prepare(list(skills.entries.values()))
+        return cls(skills, model)
+
+    @property
+    def mode(self) -> Mode:
+        return "semantic" if self.semantic and self.embeddings.usable else "lexical"
+
+    def view(self, audience: Audience, domain: str = "") -> "View":
+        def admits(entry: Entry) -> bool:
+            return domain in ("", entry.definition.domain) and audience.may_choose(entry, self.catalogue)
+
+        if (view := self._views.get((audience, domain))) is None:
+            self._views = dict([*self._views.items()][-63:])
+            view = self._views[audience, domain] = View(self, admits)
+        return view
+
+    @cached_property
+    def test_view(self) -> "View":
+        """What cases are ranked among: every enabled skill that can be chosen, and drafts too."""
+        return View(self, lambda entry: entry.definition.enabled and not entry.definition.internal and not entry.missing)
+
+
+class View:
+    def __init__(self, router: Router, admits: Callable[[Entry], bool]) -> None:
+        self.router, self.catalogue = router, router.catalogue
+        self._positions = np.flatnonzero([admits(entry) for entry in router.entries])
+        self.entries = {router.entries[position].name: router.entries[position] for position in self._positions}
+
+    @property
+    def mode(self) -> Mode:
+        return self.router.mode
+
+    def narrowed(self, admits: Callable[[Entry], bool]) -> "View":
+        return View(self.router, lambda entry: entry.name in self.entries and admits(entry))
+
+    def rank(self, texts: Sequence[str], depth: int = DEPTH) -> list[Ranking]:
+        vectors = self._embed(texts)
+        if vectors is None or self.router.semantic is None:
+            return [Ranking(text, "lexical", self._by_keywords(text, depth)) for text in texts]
+        rows = zip(texts, vectors, self.router.semantic.similarity(vectors), strict=True)
+        return [Ranking(text, "semantic", self._by_both(text, vector, meaning, depth)) for text, vector, meaning in rows]
+
+    def _embed(self, texts: Sequence[str]) -> Vectors | None:
+        if self.mode == "lexical" or self.router.semantic is None or not self.entries:
+            return None
+        try:
+            return self.router.semantic.encoder.messages(texts)
+        except Exception as error:
+            self.router.embeddings.fail(error)
+            return None
+
+    def _by_keywords(self, text: str, depth: int) -> list[Match]:
+        # Divided by how much the message says, so that a score tells how well a skill accounts for it.
+        keywords = self.router.lexical.scores(text) / (2.5 + 0.3 * self.router.lexical.weight_of(text))
+        form = self.router.signs.scores(text)
+        best = self._best(keywords + form, depth)
+        return in_order([Match(self.router.entries[at], 0, float(keywords[at]), float(form[at])) for at in best])
+
+    def _by_both(self, text: str, vector: Vectors, meaning: Scores, depth: int) -> list[Match]:
+        router, semantic = self.router, self.router.semantic
+        assert semantic is not None
+        keywords, form = KEYWORD_WEIGHT * router.lexical.scores(text), router.signs.scores(text)
+        matches = [
+            Match(router.entries[at], near := float(meaning[at]), float(keywords[at]), float(form[at]), -semantic.repulsion(vector, at, near))
+            for at in self._best(meaning + keywords + form, depth)
+        ]
+        return in_order(matches)
+
+    def _best(self, scores: Scores, depth: int) -> list[int]:
+        """Equal scores go by name, so that a ranking never depends on chance."""
+        own = scores[self._positions]
+        cut = np.partition(own, -depth)[-depth] if len(own) > depth else -np.inf
+        above = np.flatnonzero(own >= cut)
+        best: list[int] = self._positions[above[np.argsort(-own[above], kind="stable")[:depth]]].tolist()
+        return best
+
+
+def in_order(matches: list[Match]) -> list[Match]:
+    ranked = sorted(matches, key=lambda match: -match.score)
+    tied = [match for match in ranked if match.score >= ranked[0].score - NEAR_TIE and match.score > 0]
+    return sorted(tied, key=lambda match: match.precedence, reverse=True) + ranked[len(tied) :]
+
+
+def parts_of(message: str) -> list[str]:
+    """The texts that are ranked for a message: the whole, then its clauses if it has several."""
+    whole = message if len(message) <= MAX_READ else f"{message[: MAX_READ // 2]}\n{message[-MAX_READ // 2 :]}"
+    parts = clauses(whole)
+    return [whole, *parts] if len(parts) > 1 else [whole]
+
+
+def merged(whole: Ranking, parts: Sequence[Ranking]) -> list[Match]:
+    """The whole message's best, each clause's best and close seconds, then the whole message's runners-up."""
+    lists = sorted((part.matches for part in parts if part.matches and part.matches[0].score > 0), key=lambda matches: -matches[0].score)
+    seconds = [(matches[0].score - match.score, match) for matches in lists for match in matches[1:3] if match.score > 0.6]
+    close = [match for gap, match in sorted(seconds, key=lambda pair: pair[0]) if gap < CLAUSE_RUNNER_UP][:3]
+    return distinct([*whole.matches[:1], *(matches[0] for matches in lists), *close, *whole.matches])
+
+
+def distinct(matches: Sequence[Match]) -> list[Match]:
+    first: dict[str, Match] = {}
+    for match in matches:
+        first.setdefault(match.name, match)
+    return list(first.values())
+
+
+_router: Router | None = None
+_building = threading.Lock()
+
+
+def current() -> Router:
+    global _router
+    skills, model = catalogue.current(), embeddings.current()
+    with _building:
+        if _router is None or _router.catalogue is not skills or _router.embeddings is not model:
+            _router = Router(skills, model)
+        elif _router.semantic is None:
+            _router.semantic = model.index(_router.entries)
+        return _router
