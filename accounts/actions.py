@@ -35,6 +35,11 @@ def issue_token(user: User) -> str:
     return secret
 
 
+def revoke_token(user: User, token_id: str) -> None:
+    if token_id.isdecimal() and len(token_id) < 18:
+        user.tokens.filter(pk=token_id).delete()
+
+
 def token_user(secret: str) -> User | None:
     return User.objects.filter(tokens__digest=digest(secret), is_active=True).first()
 

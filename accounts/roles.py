@@ -72,7 +72,9 @@ def grant(user: "User", role: Role) -> None:
 def create_groups() -> None:
     """Make sure that each role's group exists with its permissions. Permissions added by hand stay."""
     permissions = apps.get_model("auth.Permission").objects
-    ours = permissions.filter(content_type__app_label__in=["skills", "chat"])
+    ours = permissions.filter(content_type__app_label="skills")
     for role in HELD_BY:
         group, _created = apps.get_model("auth.Group").objects.get_or_create(name=role)
-        group.permissions.add(*(permissions.all() if role is Role.ADMIN else ours.filter(codename__in=PERMISSIONS[role])))
+        group.permissions.add(
+            *(permissions.all() if role is Role.ADMIN else ours.filter(codename__in=PERMISSIONS[role]))
+        )

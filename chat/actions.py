@@ -86,7 +86,9 @@ def send(user: User, conversation_id: UUID, message: Message) -> UUID:
         active = _unless_running(conversation)
         _limit_rate(user)
         if active and answer and Call.objects.filter(pk=answer.call.pk, waiting=answer.call.waiting).exists():
-            events.append(conversation.pk, "message.created", active.id, role="user", text=text, client_id=message.client_id)
+            events.append(
+                conversation.pk, "message.created", active.id, role="user", text=text, client_id=message.client_id
+            )
             answer.give(user, active)
             return active.id
         if active:

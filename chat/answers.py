@@ -25,7 +25,11 @@ class FormAnswer:
         if self.answer.arguments:
             calls.answer(user, self.call.pk, self.answer.arguments, partly=True)
             return
-        turn.plan["typed"] = {"call": str(self.call.pk), "parameter": self.answer.parameter, "search": self.answer.search}
+        turn.plan["typed"] = {
+            "call": str(self.call.pk),
+            "parameter": self.answer.parameter,
+            "search": self.answer.search,
+        }
         turn.save(update_fields=["plan"])
         lifecycle.resume(turn.id)
 
@@ -45,7 +49,9 @@ def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue) -> 
     choices = previous.plan.get("choices", []) if previous else []
     if previous and not skill:
         entries = filter(None, map(catalogue.find, choices))
-        skill = picked(text, [{"value": entry.name, "label": entry.title(previous.language)} for entry in entries]) or ""
+        skill = (
+            picked(text, [{"value": entry.name, "label": entry.title(previous.language)} for entry in entries]) or ""
+        )
     if previous and skill in choices:
         return {"skill": skill, "about": previous.text, "picked_for": str(previous.id)}
     return {"skill": skill, "about": ""} if skill else {}

@@ -11,14 +11,21 @@ from skills.storable import clean
 
 
 def latest(conversation_id: UUID) -> int:
-    return Event.objects.filter(conversation=conversation_id).order_by("-seq").values_list("seq", flat=True).first() or 0
+    return (
+        Event.objects.filter(conversation=conversation_id).order_by("-seq").values_list("seq", flat=True).first() or 0
+    )
 
 
 def append(conversation_id: UUID, kind: str, turn: UUID | None = None, **data: Any) -> None:
     """Call it under the conversation's lock, which is what keeps the numbers gapless."""
     columns = {name: data.pop(name, "") for name in ("text", "client_id")} if kind == "message.created" else {}
     event = Event.objects.create(
-        conversation_id=conversation_id, seq=latest(conversation_id) + 1, type=kind, turn=turn, data=clean(data), **columns
+        conversation_id=conversation_id,
+        seq=latest(conversation_id) + 1,
+        type=kind,
+        turn=turn,
+        data=clean(data),
+        **columns,
     )
     transaction.on_commit(lambda: doorbell.ring(conversation_id, {"type": "stored", "event": event.as_json()}))
 

@@ -12,9 +12,10 @@ from django.utils.translation import gettext as _
 from accounts.roles import Role, members
 from chat import access, events, lifecycle
 from chat.digest import digest
-from chat.models import Assistant, Conversation, Outcome, Turn
+from chat.models import Conversation, Outcome, Turn
 from skills import leases, ledger
 from skills.errors import Conflict
+from skills.models import Assistant
 
 
 def ending() -> lifecycle.Ending:

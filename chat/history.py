@@ -46,7 +46,11 @@ class History:
     def _old_digests(self) -> list[str]:
         if len(self.recent) < RECENT_TURNS:
             return []
-        old = self._earlier.filter(started_at__lt=self.recent[-1].started_at).exclude(digest="").values_list("digest", flat=True)
+        old = (
+            self._earlier.filter(started_at__lt=self.recent[-1].started_at)
+            .exclude(digest="")
+            .values_list("digest", flat=True)
+        )
         return [*old.order_by("started_at")[:DIGEST_FIRST], *list(old.order_by("-started_at")[:DIGEST_LAST])[::-1]]
 
     def memory(self) -> Memory:

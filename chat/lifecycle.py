@@ -1,5 +1,6 @@
 """A turn's changes of state. Each is made under its conversation's lock, together with the event that tells of it."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -9,7 +10,7 @@ from django.utils import timezone, translation
 from chat import events, live, rounds
 from chat.digest import digest
 from chat.models import Conversation, Outcome, Turn
-from skills import catalogue, leases, ledger, workers
+from skills import catalogue, leases, ledger, usage, workers
 from skills.llm import client
 from skills.models import Call, RoutingRecord
 from skills.results import Code, Result
@@ -37,6 +38,7 @@ def begin(turn: Turn) -> None:
     by_model = client.is_configured() and "skill" not in turn.plan and not cancelled
     turn.responder = turn.responder or (Turn.Responder.AGENT if by_model else Turn.Responder.DIRECT)
     turn.state, turn.started_at, turn.due_at = Turn.State.RUNNING, timezone.now(), timezone.now()
+    turn.plan["working_since"] = time.time()
     turn.save(force_insert=turn._state.adding)
     events.append(turn.scope_id, "turn.started", turn.id, responder=turn.responder)
     if turn.report_of:
@@ -70,11 +72,14 @@ def announce_result(call: Call, turn_id: UUID) -> None:
 
 
 def say(turn: Turn, text: str, **extras: Any) -> None:
-    events.append(turn.scope_id, "message.created", turn.id, role="assistant", text=text, part=len(turn.rounds), **extras)
+    events.append(
+        turn.scope_id, "message.created", turn.id, role="assistant", text=text, part=len(turn.rounds), **extras
+    )
 
 
 def pause(turn: Turn) -> None:
     turn.state = Turn.State.PAUSED
+    turn.plan |= {"worked_ms": turn.plan.get("worked_ms", 0) + _ms_since_work_began(turn), "working_since": None}
     turn.save(update_fields=["state", "rounds", "plan"])
     leases.revoke(turn)
     Conversation.objects.filter(pk=turn.scope_id).update(unread=True)
@@ -85,7 +90,8 @@ def resume(turn_id: UUID) -> None:
     """A turn that is still running needs no telling: it looks at its calls again before it pauses."""
     if turn := Turn.objects.filter(pk=turn_id, state=Turn.State.PAUSED).first():
         turn.state, turn.due_at = Turn.State.RUNNING, timezone.now()
-        turn.save(update_fields=["state", "due_at"])
+        turn.plan["working_since"] = time.time()
+        turn.save(update_fields=["state", "due_at", "plan"])
         events.append(turn.scope_id, "turn.resumed", turn.id)
         workers.dispatch(turn)
 
@@ -98,13 +104,37 @@ def finish(turn: Turn, ending: Ending, *, then_next: bool = True) -> None:
     turn.state, turn.outcome, turn.reply = Turn.State.FINISHED, ending.outcome, ending.text
     turn.held, turn.due_at, turn.digest = False, None, digest(turn)
     turn.save()
-    chosen = list(dict.fromkeys(use["skill"] for use in rounds.uses(turn) if "skill" in use))
-    RoutingRecord.objects.filter(pk=turn.id).update(chosen=chosen, outcome=ending.outcome, fault=turn.plan.get("fault", ""))
-    Conversation.objects.filter(pk=turn.scope_id).update(unread=ending.outcome != Outcome.STOPPED, updated_at=timezone.now())
+    _complete_record(turn)
+    Conversation.objects.filter(pk=turn.scope_id).update(
+        unread=ending.outcome != Outcome.STOPPED, updated_at=timezone.now()
+    )
     tokens = {"input": turn.input_tokens, "output": turn.output_tokens}
     events.append(turn.scope_id, "turn.finished", turn.id, outcome=ending.outcome, tokens=tokens)
     if then_next:
         begin_next(turn.scope_id)
+
+
+def _complete_record(turn: Turn) -> None:
+    if not (record := RoutingRecord.objects.filter(pk=turn.id).first()):
+        return
+    skills = catalogue.current()
+    # What direct mode was asked for comes before the lookups that it made on the way.
+    uses = sorted(
+        (use for use in rounds.uses(turn) if "skill" in use), key=lambda use: use["key"] not in ("", "request")
+    )
+    chosen = [entry for name in dict.fromkeys(use["skill"] for use in uses) if (entry := skills.find(name))]
+    record.chosen, record.domain = [entry.name for entry in chosen], chosen[0].definition.domain if chosen else ""
+    record.outcome, record.fault = turn.outcome, turn.plan.get("fault", "")
+    record.tokens = turn.input_tokens + turn.output_tokens
+    record.duration_ms = turn.plan.get("worked_ms", 0) + _ms_since_work_began(turn)
+    record.save()
+    usage.count_turn(record)
+
+
+def _ms_since_work_began(turn: Turn) -> int:
+    """Time spent waiting for the user isn't the turn's."""
+    began = turn.plan.get("working_since")
+    return max(0, round((time.time() - began) * 1000)) if began else 0
 
 
 def interrupt(turn: Turn, why: Result, ending: Ending | None = None, *, then_next: bool = True) -> None:

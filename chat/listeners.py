@@ -17,7 +17,10 @@ def _append(call: Call, kind: str, **data: Any) -> None:
 
 
 def _about(call: Call) -> dict[str, Any]:
-    shown = shorten({"summary": "", "data": call.shown_arguments}, lifecycle.MAX_EVENT_RESULT // 2, utf8_bytes)["data"] or {}
+    shown = (
+        shorten({"summary": "", "data": call.shown_arguments}, lifecycle.MAX_EVENT_RESULT // 2, utf8_bytes)["data"]
+        or {}
+    )
     entry = catalogue.current().find(call.name)
     values = titled_values(entry.definition, shown, call.language) if entry else []
     title = entry.title(call.language) if entry else call.name

@@ -65,5 +65,8 @@ class LiveReply:
     def _send(self) -> None:
         whole = Frame(turn=self._turn, part=self._part, attempt=self._attempt, offset=0, text=self.text)
         cache.set(f"reply:{self._turn}:{self._part}", whole, 300)
-        doorbell.ring(self._conversation_id, {"type": "written", "frame": whole | {"offset": self._sent, "text": self.text[self._sent :]}})
+        doorbell.ring(
+            self._conversation_id,
+            {"type": "written", "frame": whole | {"offset": self._sent, "text": self.text[self._sent :]}},
+        )
         self._sent, self._sent_at = len(self.text), time.monotonic() if self.text else 0.0

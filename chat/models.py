@@ -7,7 +7,6 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
 
 from skills.models import Call, Leased, Scope, Traffic
 from skills.models.fields import OrderedJSONField
@@ -92,7 +91,9 @@ class Turn(Leased):
             models.Index(fields=["scope", "state"], name="turns_by_state"),
         ]
         constraints = [
-            models.UniqueConstraint(fields=["scope"], condition=Q(state__in=["running", "paused"]), name="one_active_turn"),
+            models.UniqueConstraint(
+                fields=["scope"], condition=Q(state__in=["running", "paused"]), name="one_active_turn"
+            ),
             models.CheckConstraint(
                 condition=Q(state="finished") & ~Q(outcome="") | ~Q(state="finished") & Q(outcome=""),
                 name="finished_turns_have_an_outcome",
@@ -132,33 +133,3 @@ class Event(models.Model):
         head = {"seq": self.seq, "type": self.type, "turn": self.turn and str(self.turn), "at": self.at.isoformat()}
         message = {"text": self.text} if self.type == "message.created" else {}
         return head | self.data | message | ({"client_id": self.client_id} if self.client_id else {})
-
-
-class Assistant(models.Model):
-    """One row: how the assistant presents itself."""
-
-    name = models.CharField(_("name"), max_length=60, default="Skilldesk")
-    instructions = models.TextField(
-        _("instructions"), blank=True, max_length=8000, help_text=_("Sent to the model with every request: tone, policies, what to avoid.")
-    )
-    greeting = models.TextField(_("greeting"), blank=True, max_length=1000, help_text=_("Shown in an empty conversation."))
-    starters = models.TextField(
-        _("starter prompts"), blank=True, max_length=2000, help_text=_("One on each line. Users send them with a click.")
-    )
-    contact = models.TextField(
-        _("contact text"), blank=True, max_length=1000, help_text=_("Shown to a user who asks for a person when none is there.")
-    )
-
-    class Meta:
-        verbose_name = verbose_name_plural = _("assistant")
-
-    def __str__(self) -> str:
-        return self.name
-
-    @classmethod
-    def current(cls) -> "Assistant":
-        return cls.objects.first() or cls()
-
-    @property
-    def persona(self) -> str:
-        return f"Your name is {self.name}.\n{self.instructions}".strip()

@@ -69,4 +69,6 @@ def as_exchange(stored: Round, *, brief: bool = False) -> Exchange:
             result = {"status": result["status"], "code": result["code"], "summary": clip(result["summary"], 500)}
         return dumps(result)
 
-    return Exchange(stored["text"], [(ToolUse(**use["tool"]), text(use["result"])) for use in stored["uses"]], stored["echo"])
+    return Exchange(
+        stored["text"], [(ToolUse(**use["tool"]), text(use["result"])) for use in stored["uses"]], stored["echo"]
+    )

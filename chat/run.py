@@ -53,7 +53,13 @@ class Run:
 
     @cached_property
     def route(self) -> Route:
-        return Route(self.view, self.turn.text, self.history.memory(), self.turn.now, settings.ENV.SKILLDESK_SHORTLIST + router.DEPTH)
+        return Route(
+            self.view,
+            self.turn.text,
+            self.history.memory(),
+            self.turn.now,
+            settings.ENV.SKILLDESK_SHORTLIST + router.DEPTH,
+        )
 
     def decide(self, offered: Sequence[Entry], **plan: Any) -> None:
         """Store the responder's plan, with the routing record and counts that go with it."""
@@ -66,6 +72,8 @@ class Run:
             turn.save(update_fields=["plan", "responder"])
             if record:
                 record.save(force_insert=True)
+                if "picked_for" in turn.plan:  # The user has said what the message before this one meant.
+                    RoutingRecord.objects.filter(pk=turn.plan["picked_for"]).update(corrected_to=turn.plan["skill"])
             else:
                 RoutingRecord.objects.filter(pk=turn.id).update(offered=turn.plan["offered"])
             if turn.kind == Turn.Kind.MESSAGE:
@@ -82,13 +90,16 @@ class Run:
             mode=self.view.mode,
             ranking=[[match.name, round(match.score, 3)] for match in self.route.matches[:RECORDED_RANKS]],
             offered=turn.plan["offered"],
+            follow_up="skill" in turn.plan or bool(self.route.follow_up),
             created_at=turn.created_at,
         )
 
     def commit_round(self, wanted: Sequence[Wanted], reply: Reply | None = None) -> None:
         """Store a round and open its calls together, before any of them runs."""
         turn, reply = self.turn, reply or Reply()
-        caller = ledger.Caller(self.user, turn.responder, turn.traffic, turn.language, turn.time_zone, turn.scope_id, turn.id, True)
+        caller = ledger.Caller(
+            self.user, turn.responder, turn.traffic, turn.language, turn.time_zone, turn.scope_id, turn.id, True
+        )
         hints = {"foreground": turn.kind == Turn.Kind.REPORT, "redone": turn.plan.get("redone", False)}
         stored = rounds.Round(text=reply.text, echo=reply.echo, uses=[])
         skills = self.view.catalogue

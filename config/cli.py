@@ -8,7 +8,18 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, execute_from_command_line
 
-NEED_DATA = {"ask", "audit", "changepassword", "createsuperuser", "doctor", "invite", "serve", "skills", "token", "worker"}
+NEED_DATA = {
+    "ask",
+    "audit",
+    "changepassword",
+    "createsuperuser",
+    "doctor",
+    "invite",
+    "serve",
+    "skills",
+    "token",
+    "worker",
+}
 
 
 def main() -> None:

@@ -76,6 +76,10 @@ class Environment(BaseModel):
     SKILLDESK_MESSAGE_RATE: Annotated[str, AfterValidator(_rate)] = "60/minute"
     SKILLDESK_WAIT_SECONDS: Annotated[int, Field(ge=1, le=365 * 86400)] = 86400
     SKILLDESK_HANDOFF_SECONDS: Annotated[int, Field(ge=1, le=365 * 86400)] = 600
+    SKILLDESK_SHOW_MESSAGES: bool = True
+    SKILLDESK_RETENTION_DAYS: Annotated[int, Field(ge=0, le=36500)] = 0
+    SKILLDESK_GRACE_DAYS: Annotated[int, Field(ge=0, le=3650)] = 14
+    SKILLDESK_MIN_TURNS: Annotated[int, Field(ge=0)] = 200
     SKILLDESK_TIME_ZONE: Annotated[str, AfterValidator(_zone)] = "UTC"
     SKILLDESK_PORT: Annotated[int, Field(ge=1, le=65535)] = 8000
     SKILLDESK_URL: WebAddress | None = None

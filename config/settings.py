@@ -129,6 +129,7 @@ TIME_ZONE = ENV.SKILLDESK_TIME_ZONE
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_MAX_AGE = 0
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -136,7 +137,6 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["skills.api.protocol.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "skills.api.protocol.handle_exception",

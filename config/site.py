@@ -30,7 +30,7 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
         _("Catalogue"): [
             (_("Skills"), "handyman", "admin:skills_skill_changelist", Role.OPERATOR),
             (_("Domains"), "category", "admin:skills_domain_changelist", Role.OPERATOR),
-            (_("Assistant"), "smart_toy", "admin:chat_assistant_changelist", Role.OPERATOR),
+            (_("Assistant"), "smart_toy", "admin:skills_assistant_changelist", Role.OPERATOR),
         ],
         _("Use"): [
             (_("Audit"), "monitoring", "audit", Role.REVIEWER),

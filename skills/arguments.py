@@ -35,7 +35,9 @@ def _pattern(validator: Any, pattern: str, instance: Any, schema: Schema) -> Ite
 
 _Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
 _FORMATS = FormatChecker(["date", "email", "uuid"])
-_FORMATS.checks("date-time", ValueError)(lambda value: not isinstance(value, str) or bool(datetime.fromisoformat(value)))
+_FORMATS.checks("date-time", ValueError)(
+    lambda value: not isinstance(value, str) or bool(datetime.fromisoformat(value))
+)
 
 
 def is_valid(value: Any, schema: Schema) -> bool:
@@ -96,7 +98,10 @@ def faults(arguments: Arguments, schema: Schema) -> dict[str, str]:
     if len(dumps(arguments)) > MAX_SIZE:
         return {"": _("The arguments are longer than %(limit)d characters.") % {"limit": MAX_SIZE}}
     properties = schema["properties"]
-    found = {name: _("is required: %(allowed)s") % {"allowed": allowed(properties[name])} for name in missing(arguments, schema)}
+    found = {
+        name: _("is required: %(allowed)s") % {"allowed": allowed(properties[name])}
+        for name in missing(arguments, schema)
+    }
     if not schema.get("additionalProperties"):
         known = ", ".join(properties) or _("none")
         unknown = _("isn't an argument of this skill, whose arguments are: %(names)s") % {"names": known}
@@ -121,7 +126,18 @@ def _explain(error: ValidationError) -> str:
     return f"({inside}) {text}" if inside else text
 
 
-_DESCRIBED = {"type", "enum", "pattern", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"}
+_DESCRIBED = {
+    "type",
+    "enum",
+    "pattern",
+    "format",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "minLength",
+    "maxLength",
+}
 
 
 def allowed(schema: Schema) -> str:

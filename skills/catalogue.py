@@ -30,7 +30,9 @@ class Entry:
     @property
     def has_handler(self) -> bool:
         kind = self.definition.kind
-        return kind is not Kind.DRAFT and not self.missing and (kind is not Kind.PYTHON or self.name in registry.handlers)
+        return (
+            kind is not Kind.DRAFT and not self.missing and (kind is not Kind.PYTHON or self.name in registry.handlers)
+        )
 
     def title(self, language: str) -> str:
         return in_language(self.definition.title, language) or readable(self.name)
@@ -49,7 +51,10 @@ class Catalogue:
         return cls({}).changed(definitions, domains)
 
     def changed(
-        self, definitions: Iterable[Definition] = (), domains: Iterable[DomainDefinition] = (), retired: Iterable[str] = ()
+        self,
+        definitions: Iterable[Definition] = (),
+        domains: Iterable[DomainDefinition] = (),
+        retired: Iterable[str] = (),
     ) -> "Catalogue":
         """What the catalogue would be after an edit. Nothing is stored."""
         entries = dict(self.entries)
@@ -58,7 +63,9 @@ class Catalogue:
             entries[definition.name] = replace(known, definition=definition) if known else Entry(definition)
         for name in retired:
             entries.pop(name, None)
-        return Catalogue(dict(sorted(entries.items())), {**self.domains, **{domain.domain: domain for domain in domains}})
+        return Catalogue(
+            dict(sorted(entries.items())), {**self.domains, **{domain.domain: domain for domain in domains}}
+        )
 
     @cached_property
     def _aliases(self) -> dict[str, Entry]:

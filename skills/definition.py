@@ -191,7 +191,9 @@ def parse(shape: type[R], fields: Mapping[str, Any], entry: str = "") -> R:
         faults: dict[str, str] = {}
         for fault in error.errors():
             field, *inside = fault["loc"] or ("",)
-            place = "".join(f"{part + 1 if isinstance(part, int) else part}: " for part in inside if "[" not in str(part))
+            place = "".join(
+                f"{part + 1 if isinstance(part, int) else part}: " for part in inside if "[" not in str(part)
+            )
             faults.setdefault(str(field), place + _reword(fault["type"], fault["msg"]))
         raise Invalid(faults, entry) from None
     except ValueError as error:

@@ -77,7 +77,9 @@ def parse(text: str) -> Any:
             return clean(yaml.load(text, _Loader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise unreadable(_("Line %(line)d isn't valid JSON or YAML: %(cause)s.") % {"line": line, "cause": error.problem}) from None
+        raise unreadable(
+            _("Line %(line)d isn't valid JSON or YAML: %(cause)s.") % {"line": line, "cause": error.problem}
+        ) from None
     except RecursionError:
         raise _too_deep() from None
     except (yaml.YAMLError, ValueError) as error:
@@ -111,7 +113,9 @@ def _check_expansion(text: str) -> None:
         if len(open_nodes) > MAX_DEPTH:
             raise _too_deep()
         if aliased > MAX_ALIASED_VALUES:
-            raise unreadable(_("The file's aliases expand to more than %(limit)d values.") % {"limit": MAX_ALIASED_VALUES})
+            raise unreadable(
+                _("The file's aliases expand to more than %(limit)d values.") % {"limit": MAX_ALIASED_VALUES}
+            )
 
 
 class _Dumper(yaml.CSafeDumper):

@@ -25,6 +25,8 @@ class Edit:
     skills: Mapping[str, Fields] = field(default_factory=dict)
     domains: Mapping[str, Fields] = field(default_factory=dict)
     retire: Sequence[str] = ()
+    places: Mapping[str, str] = field(default_factory=dict)
+    """Where in a file each skill stands, for error messages."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,16 @@ def propose(edit: Edit, catalogue: Catalogue) -> Proposal:
     skills = []
     for name, fields in edit.skills.items():
         old = catalogue.entries[name].definition if name in catalogue.entries else None
-        if (new := _edited(name, old, fields)) != old:
+        try:
+            new = _edited(name, old, fields)
+        except Invalid as error:
+            raise Invalid(error.fields, f"{edit.places[name]} ({name})" if name in edit.places else name) from None
+        if new != old:
             skills.append(new)
-    edited = (parse(DomainDefinition, {**catalogue.domain(name).as_json(), **fields}, name) for name, fields in edit.domains.items())
+    edited = (
+        parse(DomainDefinition, {**catalogue.domain(name).as_json(), **fields}, name)
+        for name, fields in edit.domains.items()
+    )
     domains = [domain for domain in edited if domain != catalogue.domains.get(domain.domain)]
     for name in edit.retire:
         if name not in catalogue.entries:
@@ -71,9 +80,18 @@ def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
         del kept["approval"]
     new = parse(Definition, kept | dict(fields), name)
     if old and old.python and new.python != old.python:
-        raise Invalid({new.kind.value if new.kind in HANDLER_FIELDS else "python": _("a Python skill's handler is set in its code")}, name)
+        raise Invalid(
+            {
+                new.kind.value if new.kind in HANDLER_FIELDS else "python": _(
+                    "a Python skill's handler is set in its code"
+                )
+            },
+            name,
+        )
     if old and old.python and structure(new.parameters) != structure(old.parameters):
-        raise Invalid({"parameters": _("a Python skill's types are set in its code: only their wording can change here")}, name)
+        raise Invalid(
+            {"parameters": _("a Python skill's types are set in its code: only their wording can change here")}, name
+        )
     return new
 
 
@@ -82,11 +100,17 @@ def _check_flows(proposal: Proposal) -> None:
     reshaped = set(proposal.retired)
     for new in proposal.skills:
         old = proposal.old(new.name)
-        if not old or (old.flow, old.effect, structure(old.parameters)) != (new.flow, new.effect, structure(new.parameters)):
+        if not old or (old.flow, old.effect, structure(old.parameters)) != (
+            new.flow,
+            new.effect,
+            structure(new.parameters),
+        ):
             reshaped.add(new.name)
     if not reshaped:
         return
-    flows = [entry.definition for entry in proposal.after.entries.values() if entry.definition.flow and not entry.missing]
+    flows = [
+        entry.definition for entry in proposal.after.entries.values() if entry.definition.flow and not entry.missing
+    ]
     for flow in sorted(flows, key=lambda flow: flow.name not in reshaped):
         if reshaped & {part.name for part in [flow, *descendants(flow, proposal.before.definition)]}:
             check_flow(flow, proposal.after.definition)

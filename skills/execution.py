@@ -92,7 +92,9 @@ class Execution:
             try:
                 returned = function(context)
                 # Here, so that a lazy value, such as a queryset, is read under the timeout too.
-                outcome = returned if isinstance(returned, Pending) else as_result(returned, self.definition.summary_only)
+                outcome = (
+                    returned if isinstance(returned, Pending) else as_result(returned, self.definition.summary_only)
+                )
             except SkillError:
                 host.save_state()
                 raise
@@ -107,7 +109,9 @@ class Execution:
 
 def as_result(returned: Any, summary_only: bool = False) -> Result:
     if isinstance(returned, Result):
-        return Result(clean(str(returned.summary)), clean(returned.data), status=Status(returned.status), code=returned.code)
+        return Result(
+            clean(str(returned.summary)), clean(returned.data), status=Status(returned.status), code=returned.code
+        )
     value = clean(returned)
     if isinstance(value, str):
         return Result(value)

@@ -42,7 +42,9 @@ def _may_have_written(call: Call) -> bool:
 
 @memoised
 def _limiter() -> limits.strategies.RateLimiter:
-    return limits.strategies.MovingWindowRateLimiter(limits.storage.storage_from_string(settings.ENV.REDIS_URL or "memory://"))  # type: ignore[arg-type]
+    return limits.strategies.MovingWindowRateLimiter(
+        limits.storage.storage_from_string(settings.ENV.REDIS_URL or "memory://")
+    )  # type: ignore[arg-type]
 
 
 def seconds_until_allowed(rate: str, *key: object) -> int:

@@ -41,7 +41,9 @@ class CallHost:
 
     def context(self) -> Context:
         call = self._call
-        return Context(call.user, call.language, timezone.now().astimezone(ZoneInfo(call.time_zone)), str(call.id), self)
+        return Context(
+            call.user, call.language, timezone.now().astimezone(ZoneInfo(call.time_zone)), str(call.id), self
+        )
 
     @contextmanager
     def _store(self) -> Iterator[None]:
@@ -74,7 +76,9 @@ class CallHost:
         with self._store():
             scope = Scope.objects.get(pk=self._call.scope_id)
             kept = {key: value for key, value in scope.state.items() if key in mine or key not in self._loaded}
-            changed = {key: value for key, value in mine.items() if key not in self._loaded or self._loaded[key] != value}
+            changed = {
+                key: value for key, value in mine.items() if key not in self._loaded or self._loaded[key] != value
+            }
             scope.state = kept | changed
             if utf8_bytes(scope.state) > MAX_STATE_BYTES:
                 message = _("The skill ran, but what it keeps in ctx.state is over %(limit)d KB and wasn't saved.")

@@ -17,12 +17,13 @@ from skills.catalogue import Catalogue
 from skills.flows.report import interrupted_flow
 from skills.models import Call, Entrance, Reason
 from skills.results import Code, Result, refusal
-from skills.shorten import clip, shorten, utf8_bytes
+from skills.shorten import characters, clip, shorten, utf8_bytes
 from skills.storable import clean, clean_text, digest
 
 logger = logging.getLogger(__name__)
 
 MAX_RESULT_BYTES = 4 * 1024 * 1024
+SLOW_MS = 3000
 SETTLED_BY_PIPELINE = ["skill", "revision", "is_write", "summary_only", "fingerprint", "duration_ms"]
 
 
@@ -75,7 +76,9 @@ def set_arguments(call: Call, arguments: Arguments, catalogue: Catalogue) -> Non
 
 
 def hold(call: Call, wait: Wait) -> None:
-    if Call.objects.filter(pk=call.pk).exclude(finished_at=None).exists():  # Its callback came before its handler ended.
+    if (
+        Call.objects.filter(pk=call.pk).exclude(finished_at=None).exists()
+    ):  # Its callback came before its handler ended.
         call.refresh_from_db()
         return
     if wait.steps and Call.objects.filter(pk__in=wait.steps, waiting="").exists():  # One was answered just now.
@@ -115,6 +118,8 @@ def finish(call: Call, result: Result) -> None:
         "expires_at": None,
         "callback": "",
         "duration_ms": call.duration_ms,
+        "slow": call.duration_ms > SLOW_MS and not call.lineage()[-1].background,
+        "cut": not call.summary_only and characters(shaped) > settings.ENV.SKILLDESK_RESULT_CHARS,
         "revision_id": call.revision_id,
     }
     if not Call.objects.filter(pk=call.pk, finished_at=None).update(**fields, held=False, due_at=None):

@@ -103,7 +103,9 @@ def _authorise_child(call: Call, entry: Entry, skills: Catalogue) -> None:
         message = _("Skills may be nested %(depth)d deep, with %(steps)d steps in all.")
         raise refusal(Code.FORBIDDEN, message % {"depth": MAX_DEPTH, "steps": MAX_STEPS})
     # A handler's thread can't wait for a person, and running the handler again must be harmless.
-    if not call.step and (skills.writes(entry) or any(part.approval or part.background for part in skills.parts(entry))):
+    if not call.step and (
+        skills.writes(entry) or any(part.approval or part.background for part in skills.parts(entry))
+    ):
         raise refusal(Code.FORBIDDEN, _("ctx.call runs only reads that need no approval or waiting. Use a flow."))
 
 
@@ -118,7 +120,11 @@ def _count_below(root: Call) -> int:
 
 def _validate(call: Call, entry: Entry) -> Wait | None:
     definition = entry.definition
-    if call.entrance == Entrance.DIRECT and not call.fingerprint and arguments.missing(call.arguments, definition.parameters):
+    if (
+        call.entrance == Entrance.DIRECT
+        and not call.fingerprint
+        and arguments.missing(call.arguments, definition.parameters)
+    ):
         schema = questions.form(definition, call.arguments, call.language, call.hints.get("options", {}))
         return Wait(Reason.INPUT, {"schema": schema})
     if call.fingerprint:  # It was valid under this fingerprint, and is void under any other.

@@ -45,6 +45,8 @@ def form(definition: Definition, arguments: Arguments, language: str, options: d
             field = {key: value for key, value in rule.items() if not key.startswith("x-")}
             field["title"] = title_of(name, rule, language)
             if "enum" in rule:
-                field["x-options"] = [{"value": value, "label": label_of(value, rule, language)} for value in rule["enum"]]
+                field["x-options"] = [
+                    {"value": value, "label": label_of(value, rule, language)} for value in rule["enum"]
+                ]
             properties[name] = field | options.get(name, {})
     return {"type": "object", "properties": properties, "required": required}

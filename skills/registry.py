@@ -95,7 +95,9 @@ def _register(function: Callable[..., Any], confirm: Callable[..., Any] | None, 
     # The same place means that the module was loaded again, perhaps under another name.
     if (known := handlers.get(definition.name)) and known.place != place:
         raise DuplicateSkill(definition.name, known.place, place)
-    handlers[definition.name] = Handler(definition, signature, Signature(confirm) if confirm else None, file, place, _digest(function))
+    handlers[definition.name] = Handler(
+        definition, signature, Signature(confirm) if confirm else None, file, place, _digest(function)
+    )
 
 
 def _digest(function: Callable[..., Any]) -> str:

@@ -59,7 +59,9 @@ class SkillError(Exception):
         self.message, self.code, self.retriable, self.data = str(message), str(code), retriable, data
 
     def result(self) -> Result:
-        return Result(self.message, self.data, status=Status.RETRIABLE if self.retriable else Status.FATAL, code=self.code)
+        return Result(
+            self.message, self.data, status=Status.RETRIABLE if self.retriable else Status.FATAL, code=self.code
+        )
 
 
 def refusal(code: Code, message: str, data: Any = None) -> SkillError:

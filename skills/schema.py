@@ -83,7 +83,9 @@ def inline(schema: Schema, document: Any = None) -> Schema:
         nodes += 1
         if depth > MAX_DEPTH or nodes > MAX_NODES:
             raise ValueError(f"the schema is more than {MAX_DEPTH} levels deep, or has over {MAX_NODES} parts")
-        own = {key: value for key, value in node.items() if key not in ("$ref", "$defs", "definitions", "$id", "$schema")}
+        own = {
+            key: value for key, value in node.items() if key not in ("$ref", "$defs", "definitions", "$id", "$schema")
+        }
         if "$ref" in node and node["$ref"] not in trail:
             target = follow(node["$ref"], document or schema)
             return expand((target if isinstance(target, dict) else {}) | own, (*trail, node["$ref"]), depth)
@@ -98,7 +100,9 @@ def normalise(schema: Schema) -> Schema:
         raise ValueError("the schema's type must be object, with a property for each argument")
     flat = {"type": "object", "properties": {}} | inline(schema)
     _check(flat, "")
-    flat["properties"] = {name: {} if child is True else child for name, child in flat["properties"].items() if child is not False}
+    flat["properties"] = {
+        name: {} if child is True else child for name, child in flat["properties"].items() if child is not False
+    }
     if undefined := [name for name in flat.get("required", []) if name not in flat["properties"]]:
         raise ValueError(f"required names {undefined[0]}, which isn't among the properties")
     return flat
@@ -109,7 +113,9 @@ def _check(node: Schema, place: str) -> Schema:
     own = map_children(node, lambda child: {})
     if isinstance(own.get("properties"), dict) and all(child == {} for child in own["properties"].values()):
         del own["properties"]
-    plain = {key: value for key, value in own.items() if not (key in ("description", "title") and isinstance(value, str))}
+    plain = {
+        key: value for key, value in own.items() if not (key in ("description", "title") and isinstance(value, str))
+    }
     if fault := next(_faults(plain), None):
         raise ValueError(f"{place}{fault}")
     for name, child in node.get("properties", {}).items():

@@ -26,7 +26,10 @@ def shorten(result: dict[str, Any], limit: int, size: Callable[[Any], int] = cha
     marked = result | {"truncated": True, "note": f"Cut from {whole} to {limit}: this is only the first part."}
 
     def keeping(items: int) -> dict[str, Any]:
-        return marked | {"summary": _trim(result["summary"], max(items, limit // 500)), "data": _trim(result["data"], items)}
+        return marked | {
+            "summary": _trim(result["summary"], max(items, limit // 500)),
+            "data": _trim(result["data"], items),
+        }
 
     # The size grows with the number of items kept, so bisection finds the most that fit.
     most = bisect_right(range(1, limit), limit, key=lambda items: size(keeping(items)))

@@ -71,7 +71,11 @@ class Signature:
         bound = {name: value for name, value in arguments.items() if self.takes_any and name != self.context_name}
         for name, adapter in self._adapters.items():
             try:
-                bound[name] = adapter.validate_python(arguments[name]) if name in arguments else deepcopy(self._defaults.get(name))
+                bound[name] = (
+                    adapter.validate_python(arguments[name])
+                    if name in arguments
+                    else deepcopy(self._defaults.get(name))
+                )
             except ValidationError as error:
                 fault = error.errors()[0]["msg"].removeprefix("Value error, ")
                 raise refusal(Code.INVALID_ARGUMENTS, f"{name}: {fault}", {"fields": {name: fault}}) from None

@@ -56,7 +56,9 @@ def propose(skill: Skill, definition: Definition, origin: str) -> tuple[Skill, D
     elif skill.pk:
         # A draft that gets its code has no baseline: what its operator wrote counts as edits to a blank skill.
         base = Definition.stored(skill.baseline or {"name": skill.name, "description": "-"})
-        definition = parse(Definition, _merge_into(skill, base.as_json(), proposed, skill.definition.as_json()), skill.name)
+        definition = parse(
+            Definition, _merge_into(skill, base.as_json(), proposed, skill.definition.as_json()), skill.name
+        )
     skill.baseline, skill.origin, skill.missing = proposed, origin, False
     return skill, definition
 

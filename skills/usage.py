@@ -1,53 +1,76 @@
 """Keeps the daily counts, in the same transactions as the things that they count."""
 
-from collections.abc import Iterable
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
 from typing import Any
 
-from django.db import connection
-from django.db.models import Q, QuerySet, Sum
-from django.db.models.functions import Coalesce
+from django.db import connection, models
 from django.utils import timezone
 
-from skills.models import Call, DailyUsage, Skill, Traffic
+from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord
 from skills.results import Code, Status
 
-COUNTS = ("offered", "chosen", "succeeded", "failed", "steps")
 NOT_FAILURES = (Code.DECLINED, Code.STOPPED)
+NOT_THE_SKILLS_FAULT = (
+    *NOT_FAILURES,
+    Code.INVALID_ARGUMENTS,
+    Code.REPEATED_CALL,
+    Code.FORBIDDEN,
+    Code.RATE_LIMITED,
+    Code.UNKNOWN_SKILL,
+)
+
+
+def day_of(moment: datetime) -> date:
+    return timezone.localdate(moment, timezone.get_default_timezone())
 
 
 def count_offered(skill_ids: Iterable[int], traffic: str, at: datetime) -> None:
-    _add(sorted(skill_ids), traffic, at, {"offered": 1})
+    add(DailyUsage, "skill_id", [(day_of(at), skill_id, traffic) for skill_id in sorted(skill_ids)], {"offered": 1})
+
+
+def amounts_of_call(call: Call) -> dict[str, int]:
+    succeeded, is_step = call.status == Status.SUCCESS, call.parent_id is not None
+    amounts = {
+        "chosen": not is_step,
+        "succeeded": not is_step and succeeded,
+        "failed": not is_step and not succeeded and call.code not in NOT_FAILURES,
+        "steps": is_step,
+        "invalid": call.code == Code.INVALID_ARGUMENTS,
+        "repeated": call.code == Code.REPEATED_CALL,
+        "broke": not succeeded and call.code not in NOT_THE_SKILLS_FAULT,
+        "slow": call.slow,
+        "cut": call.cut and not is_step,
+        "duration_ms": call.duration_ms,
+    }
+    return {name: int(amount) for name, amount in amounts.items()}
 
 
 def count_call(call: Call) -> None:
-    if call.skill_id is None:
-        return
-    succeeded = call.status == Status.SUCCESS
-    own = {"chosen": 1, "succeeded": int(succeeded), "failed": int(not succeeded and call.code not in NOT_FAILURES)}
-    _add([call.skill_id], call.traffic, call.created_at, {"steps": 1} if call.parent_id else own)
+    if call.skill_id is not None:
+        add(DailyUsage, "skill_id", [(day_of(call.created_at), call.skill_id, call.traffic)], amounts_of_call(call))
 
 
-def _add(skill_ids: list[int], traffic: str, at: datetime, amounts: dict[str, int]) -> None:
+def amounts_of_turn(record: RoutingRecord) -> dict[str, int]:
+    return {"turns": 1, "served": int(bool(record.chosen)), "duration_ms": record.duration_ms, "tokens": record.tokens}
+
+
+def count_turn(record: RoutingRecord) -> None:
+    add(DailyTurns, "domain", [(day_of(record.created_at), record.domain, record.traffic)], amounts_of_turn(record))
+
+
+def add(
+    model: type[models.Model], subject: str, keys: Sequence[tuple[date, Any, str]], amounts: dict[str, int]
+) -> None:
     """One upsert, which both databases make atomic. The ORM's can only overwrite, not add."""
-    if not skill_ids:
+    if not keys:
         return
-    table = DailyUsage._meta.db_table
-    day = timezone.localdate(at, timezone.get_default_timezone())
-    rows = [(day.isoformat(), skill_id, traffic, *amounts.values()) for skill_id in skill_ids]
-    values = ", ".join([f"({', '.join(['%s'] * len(rows[0]))})"] * len(rows))
+    table = model._meta.db_table
+    values = ", ".join([f"({', '.join(['%s'] * (3 + len(amounts)))})"] * len(keys))
     sums = ", ".join(f"{name} = {table}.{name} + excluded.{name}" for name in amounts)
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {table} (day, skill_id, traffic, {', '.join(amounts)}) VALUES {values} "
-            f"ON CONFLICT (day, skill_id, traffic) DO UPDATE SET {sums}",
-            [value for row in rows for value in row],
+            f"INSERT INTO {table} (day, {subject}, traffic, {', '.join(amounts)}) VALUES {values} "
+            f"ON CONFLICT (day, {subject}, traffic) DO UPDATE SET {sums}",
+            [value for day, *rest in keys for value in (day.isoformat(), *rest, *amounts.values())],
         )
-
-
-def totals(days: int) -> QuerySet[Skill, dict[str, Any]]:
-    """Each skill's counts over the last days, today included."""
-    since = timezone.localdate() - timedelta(days=days - 1)
-    counted = Q(usage__day__gte=since) & ~Q(usage__traffic=Traffic.TEST)
-    sums = {name: Coalesce(Sum(f"usage__{name}", filter=counted), 0) for name in COUNTS}
-    return Skill.objects.filter(retired_at=None).values("name").annotate(**sums).order_by("name")

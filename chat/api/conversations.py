@@ -18,10 +18,14 @@ EVENTS_PAGE = 500
 class ConversationShape(serializers.Serializer[Any]):
     id = serializers.UUIDField(read_only=True)
     title = serializers.CharField(max_length=200, required=False, allow_blank=True)
-    domain = serializers.CharField(max_length=150, required=False, allow_blank=True, allow_null=True, help_text="Pins it to a domain.")
+    domain = serializers.CharField(
+        max_length=150, required=False, allow_blank=True, allow_null=True, help_text="Pins it to a domain."
+    )
     pinned = serializers.BooleanField(required=False)
     unread = serializers.BooleanField(required=False)
-    state = serializers.ChoiceField(Turn.ACTIVE, read_only=True, allow_null=True, help_text="Of the turn that is under way.")
+    state = serializers.ChoiceField(
+        Turn.ACTIVE, read_only=True, allow_null=True, help_text="Of the turn that is under way."
+    )
     handed_off_at = serializers.DateTimeField(read_only=True, allow_null=True)
     updated_at = serializers.DateTimeField(read_only=True)
 
@@ -30,7 +34,9 @@ class ConversationShape(serializers.Serializer[Any]):
 
 
 class ConversationFilter(Offset):
-    q = serializers.CharField(required=False, allow_blank=True, max_length=200, help_text="Text in the title or a message.")
+    q = serializers.CharField(
+        required=False, allow_blank=True, max_length=200, help_text="Text in the title or a message."
+    )
 
 
 class EventShape(serializers.Serializer[Any]):

@@ -13,8 +13,12 @@ from skills.api.protocol import View, documented
 
 class MessageShape(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True, trim_whitespace=False, help_text="1 to 20,000 characters.")
-    client_id = serializers.CharField(max_length=128, allow_blank=True, allow_null=True, required=False, help_text="Makes sending again harmless.")
-    skill = serializers.CharField(max_length=128, allow_blank=True, required=False, help_text="A skill that the user picked.")
+    client_id = serializers.CharField(
+        max_length=128, allow_blank=True, allow_null=True, required=False, help_text="Makes sending again harmless."
+    )
+    skill = serializers.CharField(
+        max_length=128, allow_blank=True, required=False, help_text="A skill that the user picked."
+    )
     time_zone = serializers.CharField(max_length=64, allow_blank=True, required=False)
 
 

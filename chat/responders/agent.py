@@ -8,12 +8,13 @@ from django.utils.translation import gettext as _
 from chat import handoff, rounds
 from chat.lifecycle import Ending
 from chat.live import LiveReply
-from chat.models import Assistant, Outcome, Turn
+from chat.models import Outcome, Turn
 from chat.responders import builtins, direct
 from chat.run import Run, reasoning
 from skills.llm import client, prompt
 from skills.llm.messages import Fault, ModelError, Reply, Request
 from skills.llm.writing import has_call_markup
+from skills.models import Assistant
 from skills.routing import funnel
 from skills.tracing import reference
 
@@ -53,7 +54,9 @@ def _ask(run: Run, live: LiveReply, out_of_steps: bool) -> Reply:
         transcript = run.history.transcript(budget)
         if out_of_steps:  # Not streamed, because it may turn out to be call markup.
             return client.complete(Request(f"{instructions}\n\n{prompt.LAST_STEP}", transcript), lease=run.lease)
-        return client.complete(Request(instructions, transcript, prompt.tools(offer)), live.write, live.restart, run.lease)
+        return client.complete(
+            Request(instructions, transcript, prompt.tools(offer)), live.write, live.restart, run.lease
+        )
 
     try:
         return attempt(settings.ENV.SKILLDESK_HISTORY_TOKENS)
@@ -72,7 +75,11 @@ def _answer(turn: Turn, reply: Reply, out_of_steps: bool) -> Ending:
     }
     if out_of_steps and (not reply.text or has_call_markup(reply.text)):
         return Ending(_join(_("I couldn't finish this in the steps that I have."), *_found(turn)))
-    text = _join(reply.text, notes[reply.ending]) or _join(*_found(turn)) or _("I have no answer to that. Please put it another way.")
+    text = (
+        _join(reply.text, notes[reply.ending])
+        or _join(*_found(turn))
+        or _("I have no answer to that. Please put it another way.")
+    )
     return Ending(text, extras=reasoning(reply))
 
 

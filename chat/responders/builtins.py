@@ -17,7 +17,9 @@ MAX_CALLS_IN_A_ROUND = 20
 
 def interpret(run: Run, uses: Sequence[ToolUse]) -> list[Wanted]:
     wanted = [_interpret(run, use) for use in uses[:MAX_CALLS_IN_A_ROUND]]
-    too_many = refusal(Code.RATE_LIMITED, f"Not run: a round may have {MAX_CALLS_IN_A_ROUND} calls, and later ones were dropped.")
+    too_many = refusal(
+        Code.RATE_LIMITED, f"Not run: a round may have {MAX_CALLS_IN_A_ROUND} calls, and later ones were dropped."
+    )
     return wanted + [Wanted(_sendable(use), result=too_many.result()) for use in uses[MAX_CALLS_IN_A_ROUND:][:20]]
 
 

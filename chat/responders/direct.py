@@ -46,7 +46,11 @@ def _respond(run: Run) -> Ending:
     if "requests" not in turn.plan:
         _decide(run)
     if not turn.plan["requests"]:
-        return _choices(run, _("I'm not sure what you need. Is it one of these?")) if turn.plan["choices"] else _nothing_fits(run)
+        return (
+            _choices(run, _("I'm not sure what you need. Is it one of these?"))
+            if turn.plan["choices"]
+            else _nothing_fits(run)
+        )
     if not any(use.get("key") == "request" for use in rounds.uses(turn)):
         run.commit_round([_wanted(run, request) for request in turn.plan["requests"]])
     lookups.resolve_typed_answers(run)
@@ -71,7 +75,10 @@ def _decide(run: Run) -> None:
 
 def _wanted(run: Run, request: dict[str, Any]) -> Wanted:
     values = dict(request["arguments"])
-    options = {name: {"x-options": [{"value": value, "label": str(value)} for value in found]} for name, found in request["candidates"].items()}
+    options = {
+        name: {"x-options": [{"value": value, "label": str(value)} for value in found]}
+        for name, found in request["candidates"].items()
+    }
     for parameter, search in request["lookups"].items():
         found = lookups.look_up(run, request["skill"], parameter, search)
         values |= found.arguments
@@ -95,5 +102,9 @@ def _choices(run: Run, text: str) -> Ending:
 
 def _nothing_fits(run: Run) -> Ending:
     abilities = "\n".join(f"- {entry.title(run.turn.language)}" for entry in funnel.sampler(run.view))
-    text = _("I can't help with that. Here are some things that I can do:") if abilities else _("There is nothing that I can do for you yet.")
+    text = (
+        _("I can't help with that. Here are some things that I can do:")
+        if abilities
+        else _("There is nothing that I can do for you yet.")
+    )
     return Ending(f"{text}\n\n{abilities}".strip(), extras={"offer_person": True})

@@ -123,5 +123,7 @@ def expire_waits() -> None:
             if call.waiting == Reason.BACKGROUND:
                 ledger.abort(call, refusal(Code.TIMEOUT, _("The other system didn't answer in time.")).result())
             else:
-                ledger.abort(call, refusal(Code.DECLINED, _("This waited too long for an answer, so it wasn't done.")).result())
+                ledger.abort(
+                    call, refusal(Code.DECLINED, _("This waited too long for an answer, so it wasn't done.")).result()
+                )
             ledger.wake(call)

@@ -8,6 +8,9 @@ from django.utils.translation import gettext as _
 
 from accounts.roles import Role, require_role
 from skills import catalogue, editing, store
+from skills.audit.privacy import Viewer
+from skills.cases import preview as previewing
+from skills.cases.preview import Preview
 from skills.catalogue import Catalogue
 from skills.editing import Edit, Proposal
 from skills.errors import Conflict
@@ -24,7 +27,9 @@ def propose(author: User | None, edit: Edit, skills: Catalogue | None = None) ->
     return proposal
 
 
-def save(author: User | None, edit: Edit, reason: str = "", check: Callable[[Proposal], bool] = lambda proposal: False) -> Proposal:
+def save(
+    author: User | None, edit: Edit, reason: str = "", check: Callable[[Proposal], bool] = lambda proposal: False
+) -> Proposal:
     """Store an edit whole, or not at all. `check` may refuse it by raising, and returns whether it was forced through.
 
     Checking is slow, so it happens outside the lock, and again if someone else wrote meanwhile.
@@ -39,6 +44,30 @@ def save(author: User | None, edit: Edit, reason: str = "", check: Callable[[Pro
                 _write(proposal, note)
                 return proposal
     raise Conflict(_("The catalogue keeps changing under this edit. Try again."))
+
+
+def preview(author: User | None, edit: Edit) -> Preview:
+    proposal = propose(author, edit)
+    return previewing.preview(proposal, Viewer.of(author, proposal.after))
+
+
+class WouldBreak(Conflict):
+    def __init__(self, found: Preview) -> None:
+        super().__init__(_("This edit would break cases that pass now. Change it, or force it."), **found.as_json())
+        self.preview = found
+
+
+def save_checked(author: User, edit: Edit, reason: str = "", force: bool = False) -> Proposal:
+    """Refuse an edit that breaks a passing case, unless it is forced, which its revision then records."""
+
+    def breaks_cases(proposal: Proposal) -> bool:
+        viewer = Viewer.of(author, proposal.after)
+        broken = bool(previewing.preview(proposal, viewer, with_messages=False).broken)
+        if broken and not force:
+            raise WouldBreak(previewing.preview(proposal, viewer))
+        return broken
+
+    return save(author, edit, reason, breaks_cases)
 
 
 def _write(proposal: Proposal, note: store.Note) -> None:

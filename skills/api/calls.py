@@ -4,13 +4,13 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
-from rest_framework import serializers, views
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from skills import access, catalogue
 from skills.actions import calls
-from skills.api.protocol import Offset, View, documented, listed
+from skills.api.protocol import Offset, OpenView, View, documented, listed
 from skills.models import Call, Reason
 from skills.results import Result, Status
 
@@ -29,7 +29,9 @@ class CallShape(serializers.Serializer[Any]):
     arguments = serializers.DictField()
     waiting = serializers.ChoiceField(Reason.values, allow_null=True)
     waiting_on = serializers.ListField(child=serializers.UUIDField())
-    question = serializers.DictField(help_text="While it waits: `confirm`, `values` and `steps`, or the form's `schema`.")
+    question = serializers.DictField(
+        help_text="While it waits: `confirm`, `values` and `steps`, or the form's `schema`."
+    )
     result = ResultShape(allow_null=True)
     trace = serializers.UUIDField()
     created_at = serializers.DateTimeField()
@@ -77,8 +79,12 @@ class Calls(View):
         """The user's calls that wait. A flow that only waits for a step is left out in favour of that step."""
         reason = self.query(CallFilter).get("waiting", "any")
         asking, working = Q(expires_at__isnull=False), Q(background=True, waiting__in=["", Reason.BACKGROUND])
-        wanted = {"any": asking & ~Q(waiting=Reason.BACKGROUND) | working, Reason.BACKGROUND: working}.get(reason, asking & Q(waiting=reason))
-        return self.page(Call.objects.filter(wanted, user=self.user, finished_at=None).order_by("created_at"), show_call)
+        wanted = {"any": asking & ~Q(waiting=Reason.BACKGROUND) | working, Reason.BACKGROUND: working}.get(
+            reason, asking & Q(waiting=reason)
+        )
+        return self.page(
+            Call.objects.filter(wanted, user=self.user, finished_at=None).order_by("created_at"), show_call
+        )
 
 
 class OneCall(View):
@@ -104,16 +110,14 @@ class Answer(View):
         return Response(show_call(access.own_call(self.user, id)))
 
 
-class Callback(views.APIView):
+class Callback(OpenView):
     """The token in the address is the only credential."""
 
     authentication_classes = permission_classes = ()
 
     @documented({204: None}, ResultShape)
     def post(self, request: Request, id: UUID, token: str) -> Response:
-        given = ResultShape(data=request.data)
-        given.is_valid(raise_exception=True)
-        fields = given.validated_data
+        fields = self.body(ResultShape)
         fields["code"] = None if fields["status"] == Status.SUCCESS else fields["code"] or "failed"
         calls.complete(id, token, Result(**fields))
         return Response(status=204)

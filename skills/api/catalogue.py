@@ -67,7 +67,11 @@ class CatalogueView(View):
     def show(self, entry: Entry, skills: Catalogue) -> dict[str, Any]:
         fields = entry.definition.as_json()
         if has_role(self.user, Role.OPERATOR):
-            fields |= {"kind": entry.definition.kind, "missing": entry.missing, "effect": "write" if skills.writes(entry) else "read"}
+            fields |= {
+                "kind": entry.definition.kind,
+                "missing": entry.missing,
+                "effect": "write" if skills.writes(entry) else "read",
+            }
         else:
             fields = {name: fields[name] for name in OPEN_FIELDS}
         return fields | {"label": entry.title(translation.get_language())}
@@ -127,9 +131,14 @@ class Domains(View):
     def get(self, request: Request) -> Response:
         """The domains in which the user has a skill to use."""
         view = router.current().view(access.Audience.of(self.user))
-        domains = [view.catalogue.domain(name) for name in sorted({entry.definition.domain for entry in view.entries.values()})]
+        domains = [
+            view.catalogue.domain(name) for name in sorted({entry.definition.domain for entry in view.entries.values()})
+        ]
         language = translation.get_language()
-        return self.page(domains, lambda found: {"name": found.domain, "title": in_language(found.title, language) or readable(found.domain)})
+        return self.page(
+            domains,
+            lambda found: {"name": found.domain, "title": in_language(found.title, language) or readable(found.domain)},
+        )
 
 
 class RouteMessage(View):

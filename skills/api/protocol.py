@@ -32,7 +32,9 @@ PAGE = 200
 class JSONParser(parsers.JSONParser):
     """Whatever it returns can be stored: see `storable.clean`."""
 
-    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None) -> Any:
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
         content = stream.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
         if len(content) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             raise RequestDataTooBig
@@ -72,13 +74,10 @@ class Offset(serializers.Serializer[Any]):
     offset = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
 
 
-class View(views.APIView):
-    role = Role.USER
-    user: User
+class OpenView(views.APIView):
+    """A route that does its own checking of who asks."""
 
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        self.user = requester(request, self.role)
+    parser_classes = [JSONParser]
 
     def body(self, shape: Shape, **options: Any) -> dict[str, Any]:
         return _checked(shape(data=self.request.data, **options))
@@ -86,8 +85,21 @@ class View(views.APIView):
     def query(self, shape: Shape) -> dict[str, Any]:
         return _checked(shape(data=self.request.query_params))
 
+
+class View(OpenView):
+    role = Role.USER
+    user: User
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.user = requester(request, self.role)
+
     def listing(self, results: list[Any], **next_page: int | None) -> Response:
-        links = [replace_query_param(self.request.build_absolute_uri(), name, value) for name, value in next_page.items() if value is not None]
+        links = [
+            replace_query_param(self.request.build_absolute_uri(), name, value)
+            for name, value in next_page.items()
+            if value is not None
+        ]
         return Response({"results": results, "next": links[0] if links else None})
 
     def page(self, items: Sequence[Any] | QuerySet[Any, Any], show: Callable[[Any], Any], size: int = PAGE) -> Response:
@@ -107,7 +119,11 @@ def listed(shape: Shape) -> Any:
     return inline_serializer(f"{shape.__name__}List", fields)
 
 
-def documented(answers: Mapping[int, Any], body: Any = None, query: Shape | None = None, name: str | None = None) -> Callable[[F], F]:
+def documented(
+    answers: Mapping[int, Any], body: Any = None, query: Shape | None = None, name: str | None = None
+) -> Callable[[F], F]:
     """Describes a route for the OpenAPI document."""
     refusals = {"4XX": OpenApiResponse(Refusal, "The request is refused, and `detail` says why.")}
-    return extend_schema(operation_id=name, request=body, parameters=[query] if query else [], responses={**answers, **refusals})
+    return extend_schema(
+        operation_id=name, request=body, parameters=[query] if query else [], responses={**answers, **refusals}
+    )

@@ -11,7 +11,10 @@ urlpatterns = [
     path("route/", catalogue.RouteMessage.as_view()),
     path("calls/", calls.Calls.as_view()),
     path("calls/<uuid:id>/", calls.OneCall.as_view()),
-    *(path(f"calls/<uuid:id>/{action}/", calls.Decide.as_view(verb=action)) for action in ("approve", "decline", "cancel")),
+    *(
+        path(f"calls/<uuid:id>/{action}/", calls.Decide.as_view(verb=action))
+        for action in ("approve", "decline", "cancel")
+    ),
     path("calls/<uuid:id>/answer/", calls.Answer.as_view()),
     path("calls/<uuid:id>/callback/<str:token>/", calls.Callback.as_view(), name="call-callback"),
     path("usage/", audit.Usage.as_view()),

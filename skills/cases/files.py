@@ -21,7 +21,11 @@ def read_cases(text: str, catalogue: Catalogue) -> list[Case]:
             fields = None
         if not isinstance(fields, dict):
             raise Invalid({"": _('expected one JSON object, such as {"message": "Hello", "skills": []}')}, place)
-        case = parse(Case, {name: value for name, value in fields.items() if name in Case.model_fields and value is not None}, place)
+        case = parse(
+            Case,
+            {name: value for name, value in fields.items() if name in Case.model_fields and value is not None},
+            place,
+        )
         if unknown := [name for name in case.skills if not catalogue.find(name)]:
             raise Invalid({"skills": _("There is no skill named %(name)s.") % {"name": unknown[0]}}, place)
         cases.append(case)

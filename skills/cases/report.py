@@ -17,7 +17,11 @@ def share(outcomes: Iterable[bool]) -> float | None:
 
 def summarise(trials: Sequence[Trial], catalogue: Catalogue) -> dict[str, Any]:
     single = [trial for trial in trials if len(trial.expected) == 1]
-    filled = [(trial, skill) for trial in single if trial.passed and (skill := catalogue.definition(trial.expected[0])) and skill.properties]
+    filled = [
+        (trial, skill)
+        for trial in single
+        if trial.passed and (skill := catalogue.definition(trial.expected[0])) and skill.properties
+    ]
     judged = [trial for trial, _skill in filled if trial.case.arguments]
     wrong = [trial for trial in judged if not arguments_are_right(trial, catalogue)]
     return {
@@ -30,8 +34,14 @@ def summarise(trials: Sequence[Trial], catalogue: Catalogue) -> dict[str, Any]:
         "run_rightly": share(trial.expected[0] in trial.called for trial in single if trial.called),
         "argument_validity": share(not arguments.faults(trial.arguments, skill.parameters) for trial, skill in filled),
         "argument_accuracy": round(1 - len(wrong) / len(judged), 4) if judged else None,
-        "misses": [{"message": t.case.message, "expected": t.expected, "got": t.first, "ranked": t.ranked[:8]} for t in trials if not t.passed],
-        "wrong_arguments": [{"message": t.case.message, "expected": t.case.arguments, "got": t.arguments} for t in wrong],
+        "misses": [
+            {"message": t.case.message, "expected": t.expected, "got": t.first, "ranked": t.ranked[:8]}
+            for t in trials
+            if not t.passed
+        ],
+        "wrong_arguments": [
+            {"message": t.case.message, "expected": t.case.arguments, "got": t.arguments} for t in wrong
+        ],
         "unstable": _unstable(trials),
     }
 
@@ -41,5 +51,8 @@ def _unstable(trials: Sequence[Trial]) -> list[dict[str, Any]]:
     ways: dict[str, list[Trial]] = defaultdict(list)
     for trial in trials:
         ways[trial.case.model_dump_json()].append(trial)
-    counted = ((tried[0].case, Counter(" + ".join(sorted(set(trial.called))) or "none" for trial in tried)) for tried in ways.values())
+    counted = (
+        (tried[0].case, Counter(" + ".join(sorted(set(trial.called))) or "none" for trial in tried))
+        for tried in ways.values()
+    )
     return [{"message": case.message, "choices": dict(choices)} for case, choices in counted if len(choices) > 1]

@@ -70,7 +70,13 @@ def on_router(view: View, case: Case, *, quick: bool = False) -> Trial:
     ranked = [match.name for match in route.matches if match.score > 0]
     called = [] if quick and expected else route.running
     first = next(iter(ranked if expected else called), None)
-    passed = not called if not expected else first == expected[0] if len(expected) == 1 else set(expected) <= set(ranked[:RECALL_DEPTH])
+    passed = (
+        not called
+        if not expected
+        else first == expected[0]
+        if len(expected) == 1
+        else set(expected) <= set(ranked[:RECALL_DEPTH])
+    )
     wanted = not quick and passed and len(expected) == 1
     return Trial(case, expected, ranked, called, first, passed, route.arguments if wanted else {})
 
@@ -79,15 +85,27 @@ def on_model(view: View, case: Case, persona: str = "") -> Trial:
     """The model gets what it would in a chat, and its first calls are judged. Raises ModelError."""
     route, expected = route_case(view, case), _present_names(view, case)
     offer = funnel.shortlist(view, route, settings.ENV.SKILLDESK_SHORTLIST)
-    transcript: list[Said | Exchange] = [item for earlier in case.history for item in (Said("user", earlier), Said("assistant", "OK."))]
+    transcript: list[Said | Exchange] = [
+        item for earlier in case.history for item in (Said("user", earlier), Said("assistant", "OK."))
+    ]
     transcript.append(Said("user", case.message))
     for _search in range(MAX_SEARCHES + 1):
-        reply = client.complete(Request(prompt.instructions(offer, moment(case), persona), transcript, prompt.tools(offer)))
+        reply = client.complete(
+            Request(prompt.instructions(offer, moment(case), persona), transcript, prompt.tools(offer))
+        )
         if not reply.uses or any(use.name != prompt.SEARCH_SKILLS.name for use in reply.uses):
             break
-        found = [entry for use in reply.uses for entry in funnel.search(view, str(use.arguments.get("query")), str(use.arguments.get("domain") or ""), 0)]
+        found = [
+            entry
+            for use in reply.uses
+            for entry in funnel.search(view, str(use.arguments.get("query")), str(use.arguments.get("domain") or ""), 0)
+        ]
         offer = funnel.offer(view, [entry.name for entry in offer.entries + found], offer.preferred)
-        transcript.append(Exchange(reply.text, [(use, dumps(prompt.search_result(found).as_json())) for use in reply.uses], reply.echo))
+        transcript.append(
+            Exchange(
+                reply.text, [(use, dumps(prompt.search_result(found).as_json())) for use in reply.uses], reply.echo
+            )
+        )
     names = {wire_name(entry.name): entry.name for entry in offer.entries}
     uses = [(names.get(use.name, use.name), use.arguments) for use in reply.uses if use.name not in RESERVED_NAMES]
     called = [name for name, _given in uses]

@@ -14,7 +14,9 @@ Sku = Annotated[
 OrderId = Annotated[
     str,
     Field(description="The order's number.", pattern=r"^ORD-\d{4,8}$", examples=["ORD-1001"]),
-    Param(title={"en": "Order", "zh": "订单"}, lookup=Lookup("list_orders", label="join(' · ', [order_id, items, state])")),
+    Param(
+        title={"en": "Order", "zh": "订单"}, lookup=Lookup("list_orders", label="join(' · ', [order_id, items, state])")
+    ),
 ]
 Quantity = Annotated[
     int,

@@ -65,7 +65,10 @@ def _nesting_faults(flow: Definition, find: Find, above: tuple[str, ...]) -> Ite
     if flow.name in above:
         yield _("flows contain each other in a cycle: %(flows)s") % {"flows": " → ".join(trail)}
     elif len(trail) > MAX_DEPTH:
-        yield _("flows are nested to a depth over %(limit)d: %(flows)s") % {"limit": MAX_DEPTH, "flows": " → ".join(trail)}
+        yield _("flows are nested to a depth over %(limit)d: %(flows)s") % {
+            "limit": MAX_DEPTH,
+            "flows": " → ".join(trail),
+        }
     else:
         for name in dict.fromkeys(step.skill for step in flow.flow or []):
             if (inner := find(name)) and inner.flow:
@@ -97,7 +100,9 @@ def _expression_faults(expression: str, ids: list[str], flow: Definition) -> Ite
     try:
         tree = plan.tree(expression)
     except (JMESPathError, RecursionError):
-        yield _("%(text)s isn't a JMESPath expression. Write text as 'text', and a number as `1`") % {"text": expression}
+        yield _("%(text)s isn't a JMESPath expression. Write text as 'text', and a number as `1`") % {
+            "text": expression
+        }
         return
     for name in _functions(tree):
         if name not in Functions.FUNCTION_TABLE:  # type: ignore[attr-defined]
@@ -108,7 +113,10 @@ def _expression_faults(expression: str, ids: list[str], flow: Definition) -> Ite
         elif start == plan.INPUT and rest and rest[0] not in flow.properties:
             yield _("the flow has no parameter %(name)s") % {"name": rest[0]}
         elif start != plan.INPUT and rest and rest[0] not in ("status", "code", "summary", "data"):
-            yield _("a step has status, code, summary and data. Try %(step)s.data.%(name)s") % {"step": start, "name": rest[0]}
+            yield _("a step has status, code, summary and data. Try %(step)s.data.%(name)s") % {
+                "step": start,
+                "name": rest[0],
+            }
 
 
 def _functions(node: plan.Node) -> Iterator[str]:

@@ -75,4 +75,7 @@ def holds(condition: str, names: dict[str, Any]) -> bool:
 
 
 def arguments_for(step: Step, names: dict[str, Any]) -> dict[str, Any]:
-    return {name: jmespath.search(value, names) if isinstance(value, str) else value for name, value in step.arguments.items()}
+    return {
+        name: jmespath.search(value, names) if isinstance(value, str) else value
+        for name, value in step.arguments.items()
+    }

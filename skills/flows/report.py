@@ -26,11 +26,18 @@ def interrupted_flow(cause: Result, steps: Sequence[Call]) -> Result:
         lines.append(_("These steps had already taken effect:"))
         lines.append("\n".join(f"- {call.name}: {call.outcome['summary']}" for call in done))
     if unknown:
-        lines.append(_("It isn't known whether these took effect: %(steps)s.") % {"steps": ", ".join(call.name for call in unknown)})
+        lines.append(
+            _("It isn't known whether these took effect: %(steps)s.")
+            % {"steps": ", ".join(call.name for call in unknown)}
+        )
     data = (cause.data or {}) | {call.step: call.result for call in steps}
     result = replace(cause, summary="\n\n".join(lines), data=data)
     # Once something has changed, running the whole flow again is no longer safe.
-    return replace(result, status=Status.FATAL, code=Code.OUTCOME_UNKNOWN if unknown else cause.code) if done or unknown else result
+    return (
+        replace(result, status=Status.FATAL, code=Code.OUTCOME_UNKNOWN if unknown else cause.code)
+        if done or unknown
+        else result
+    )
 
 
 def first_cause(failed: Call) -> Result:

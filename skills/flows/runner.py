@@ -34,7 +34,9 @@ class _Run:
 
     def run(self) -> Result | Wait:
         if not self.call.is_write and self._must_ask():
-            return Wait(Reason.APPROVAL, questions.approval(self.definition, self.call.arguments, self.call.language, ""))
+            return Wait(
+                Reason.APPROVAL, questions.approval(self.definition, self.call.arguments, self.call.language, "")
+            )
         with Group() as group:
             for child in list(self.calls.values()):
                 if child.runnable:
@@ -104,7 +106,11 @@ class _Run:
         if faults := arguments.faults(values, first.parameters):
             raise refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults))
         wording = questions.confirm_wording(Execution(self.call, first, self.lease, self.execution.advance), values)
-        covered = [self.skills.find(later.skill) for later in self.steps[self.steps.index(step) :] if self._needs_approval(later)]
+        covered = [
+            self.skills.find(later.skill)
+            for later in self.steps[self.steps.index(step) :]
+            if self._needs_approval(later)
+        ]
         question = questions.approval(self.definition, self.call.arguments, language, wording)
         return Wait(Reason.APPROVAL, question | {"steps": [entry.title(language) for entry in covered if entry]})
 

@@ -19,6 +19,7 @@ class Entries:
 
     skills: dict[str, Fields] = field(default_factory=dict)
     domains: dict[str, Fields] = field(default_factory=dict)
+    places: dict[str, str] = field(default_factory=dict)
 
 
 def read_entries(document: Any) -> Entries:
@@ -48,6 +49,8 @@ def write_entries(domains: Iterable[DomainDefinition], skills: Iterable[Definiti
     """Every field is written out, so that importing the file also undoes any edit made since."""
     entries = [domain.as_json() for domain in domains]
     for skill in skills:
-        fields = {name: value for name, value in skill.as_json().items() if value is not None or name not in HANDLER_FIELDS}
+        fields = {
+            name: value for name, value in skill.as_json().items() if value is not None or name not in HANDLER_FIELDS
+        }
         entries.append(fields | {name: value for name, value in skill.compact().items() if name in ("cases", "flow")})
     return entries

@@ -25,7 +25,12 @@ def _messages(item: Said | Exchange) -> Iterator[dict[str, Any]]:
         yield {"role": item.role, "content": item.text}
         return
     calls = [
-        {"id": use.id, "type": "function", "function": {"name": use.name, "arguments": dumps(use.arguments)}, **use.echo}
+        {
+            "id": use.id,
+            "type": "function",
+            "function": {"name": use.name, "arguments": dumps(use.arguments)},
+            **use.echo,
+        }
         for use, _result in item.uses
     ]
     yield {"role": "assistant", "content": item.text, "tool_calls": calls, **item.echo.get("chat", {})}
@@ -37,7 +42,9 @@ def read(events: Iterable[Event], writer: Writer) -> Reply:
     reply, calls, finish, echo = writer.reply, _Calls(), None, {}
     for event in events:
         if usage := event.get("usage"):
-            reply.input_tokens, reply.output_tokens = (int(usage.get(f"{side}_tokens") or 0) for side in ("prompt", "completion"))
+            reply.input_tokens, reply.output_tokens = (
+                int(usage.get(f"{side}_tokens") or 0) for side in ("prompt", "completion")
+            )
         for choice in (event.get("choices") or [])[:1]:
             finish, delta = choice.get("finish_reason") or finish, choice.get("delta") or {}
             if thought := delta.get("reasoning_content") or delta.get("reasoning"):

@@ -86,7 +86,9 @@ class Fault(StrEnum):
     SLOW = "the answer took longer than SKILLDESK_MODEL_TIMEOUT"
     OVERFLOW = "the request is too long for the model: lower SKILLDESK_HISTORY_TOKENS or SKILLDESK_SHORTLIST"
     REFUSED = "the provider's content filter refused the text"
-    REJECTED = "the endpoint rejected the request: check SKILLDESK_MODEL, SKILLDESK_MODEL_API and SKILLDESK_MODEL_OPTIONS"
+    REJECTED = (
+        "the endpoint rejected the request: check SKILLDESK_MODEL, SKILLDESK_MODEL_API and SKILLDESK_MODEL_OPTIONS"
+    )
 
 
 class ModelError(Exception):

@@ -46,7 +46,9 @@ def instructions(offer: Offer, now: datetime, persona: str = "") -> str:
     """What changes least comes first, and the time of day is left out, so that providers can cache the start."""
     sections = [RULES, persona]
     if offer.directory:
-        sections.append(f"Only some tools are listed. search_skills finds the others, in these domains:\n{offer.directory}")
+        sections.append(
+            f"Only some tools are listed. search_skills finds the others, in these domains:\n{offer.directory}"
+        )
     sections.append(f"Today is {now:%Y-%m-%d}, a {now:%A}, in the user's time zone ({now.tzinfo}).")
     if offer.preferred:
         first, *others = map(wire_name, offer.preferred)
@@ -60,5 +62,7 @@ def tools(offer: Offer) -> list[Tool]:
 
 
 def search_result(found: list[Entry]) -> Result:
-    listed = [{"name": wire_name(entry.name), "description": clip(entry.definition.description, 200)} for entry in found]
+    listed = [
+        {"name": wire_name(entry.name), "description": clip(entry.definition.description, 200)} for entry in found
+    ]
     return Result("These can now be called." if found else "Nothing matches. Try other words.", {"skills": listed})

@@ -55,7 +55,11 @@ def read(events: Iterable[Event], writer: Writer) -> Reply:
         raise ModelError(Fault.DOWN, "the stream ended before the answer did")
     reply, usage = writer.reply, response.get("usage") or {}
     items = items or response.get("output") or []
-    reply.uses = [ToolUse.parse(item["name"], item.get("arguments") or "", {}) for item in items if item["type"] == "function_call"]
+    reply.uses = [
+        ToolUse.parse(item["name"], item.get("arguments") or "", {})
+        for item in items
+        if item["type"] == "function_call"
+    ]
     if reasoning := [item for item in items if item["type"] == "reasoning" and item.get("encrypted_content")]:
         reply.echo = {"responses": clean(reasoning)}
     reply.input_tokens, reply.output_tokens = (int(usage.get(f"{side}_tokens") or 0) for side in ("input", "output"))

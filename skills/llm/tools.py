@@ -23,7 +23,12 @@ def wire_name(name: str) -> str:
 
 def description(definition: Definition) -> str:
     """If the four parts are too long together, the longest give way first, so that none is lost whole."""
-    labelled = {"": definition.description, "When: ": definition.when, "When not: ": definition.when_not, "Cautions: ": definition.cautions}
+    labelled = {
+        "": definition.description,
+        "When: ": definition.when,
+        "When not: ": definition.when_not,
+        "Cautions: ": definition.cautions,
+    }
     parts = [label + text for label, text in labelled.items() if text]
     room = MAX_DESCRIPTION - len(parts) + 1
     for left, part in zip(range(len(parts), 0, -1), sorted(parts, key=len), strict=True):
@@ -34,7 +39,9 @@ def description(definition: Definition) -> str:
 
 def _parameter(rule: Schema) -> Schema:
     notes = [rule.get("description", "")]
-    if meanings := [f"{value} = {'/'.join(words)}" for value in rule.get("enum", []) if (words := words_for(value, rule))]:
+    if meanings := [
+        f"{value} = {'/'.join(words)}" for value in rule.get("enum", []) if (words := words_for(value, rule))
+    ]:
         notes.append(f"({'; '.join(meanings)})")
     if lookup := lookup_of(rule):
         notes.append(f"If it isn't known, find it with {wire_name(lookup.skill)}.")
@@ -43,5 +50,7 @@ def _parameter(rule: Schema) -> Schema:
 
 def tool(definition: Definition) -> Tool:
     properties: dict[str, Any] = {name: _parameter(rule) for name, rule in definition.properties.items()}
-    schema = without(definition.parameters | {"properties": properties}, lambda key: key.startswith("x-") or key == "title")
+    schema = without(
+        definition.parameters | {"properties": properties}, lambda key: key.startswith("x-") or key == "title"
+    )
     return Tool(wire_name(definition.name), description(definition), schema)

@@ -45,7 +45,9 @@ class _Line:
 
         self._socket: socket.socket | None = None
         self.is_cut = False
-        http = httpx2.Client(verify=_tls(), event_hooks={"request": [lambda request: request.extensions.update(trace=self._trace)]})
+        http = httpx2.Client(
+            verify=_tls(), event_hooks={"request": [lambda request: request.extensions.update(trace=self._trace)]}
+        )
         self.client = openai.OpenAI(base_url=base_url, api_key=key or "none", max_retries=0, http_client=http)
 
     def _trace(self, event: str, info: dict[str, Any]) -> None:
@@ -110,11 +112,15 @@ def stream(body: dict[str, Any], interruptible: Interruptible) -> Iterator[Itera
             with _endpoint(line).create(**required, **options, extra_body=body) as response:
                 yield _events(response.iter_bytes())
         except openai.APIStatusError as error:
-            raise classify(error.status_code, error.response.text, error.response.headers.get("retry-after", "")) from None
+            raise classify(
+                error.status_code, error.response.text, error.response.headers.get("retry-after", "")
+            ) from None
         except (openai.APIConnectionError, httpx2.HTTPError, ModelError) as error:
             if line.is_cut:
                 raise ModelError(Fault.SLOW) from None
-            raise error if isinstance(error, ModelError) else ModelError(Fault.DOWN, repr(error.__cause__ or error)) from None
+            raise (
+                error if isinstance(error, ModelError) else ModelError(Fault.DOWN, repr(error.__cause__ or error))
+            ) from None
         finally:
             deadline.cancel()
 

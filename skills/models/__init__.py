@@ -1,18 +1,25 @@
+from skills.models.assistant import Assistant
+from skills.models.audits import AuditAction, Keep, SavedAudit
 from skills.models.calls import Call, Entrance, Leased, Reason, Scope, Traffic
 from skills.models.catalogue import CatalogueVersion, Domain, Embedding, Revision, Skill
-from skills.models.usage import DailyUsage, RoutingRecord
+from skills.models.usage import DailyTurns, DailyUsage, RoutingRecord
 
 __all__ = [
+    "Assistant",
+    "AuditAction",
     "Call",
     "CatalogueVersion",
+    "DailyTurns",
     "DailyUsage",
     "Domain",
     "Embedding",
     "Entrance",
+    "Keep",
     "Leased",
     "Reason",
     "Revision",
     "RoutingRecord",
+    "SavedAudit",
     "Scope",
     "Skill",
     "Traffic",

@@ -67,7 +67,9 @@ class Call(Leased):
     digest = models.CharField(max_length=32, help_text="Of the skill and its arguments, to find repeats.")
     is_write = models.BooleanField(default=False)
     summary_only = models.BooleanField(default=False)
-    hints = OrderedJSONField(default=dict, help_text="From its entrance: `unparsed` arguments, `options`, `foreground`, `redone`.")
+    hints = OrderedJSONField(
+        default=dict, help_text="From its entrance: `unparsed` arguments, `options`, `foreground`, `redone`."
+    )
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     entrance = models.CharField(max_length=10, choices=Entrance)
@@ -79,7 +81,9 @@ class Call(Leased):
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     step = models.CharField(max_length=64, blank=True)
 
-    fingerprint = models.CharField(max_length=32, blank=True, help_text="The handler and schema that it was let in under.")
+    fingerprint = models.CharField(
+        max_length=32, blank=True, help_text="The handler and schema that it was let in under."
+    )
     approved = models.BooleanField(default=False)
     write_started = models.BooleanField(default=False)
     background = models.BooleanField(default=False, help_text="It has left its turn, and runs under its own lease.")
@@ -92,6 +96,8 @@ class Call(Leased):
     withheld = OrderedJSONField(null=True, help_text="The data of a `summary_only` skill, which only code may read.")
     status = models.CharField(max_length=20, blank=True)
     code = models.CharField(max_length=100, blank=True)
+    slow = models.BooleanField(default=False)
+    cut = models.BooleanField(default=False, help_text="Its result is larger than a model is sent.")
     duration_ms = models.PositiveIntegerField(default=0, help_text="Time spent running, without waits.")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     finished_at = models.DateTimeField(null=True)
@@ -105,7 +111,8 @@ class Call(Leased):
         ]
         constraints = [
             models.CheckConstraint(
-                condition=Q(finished_at__isnull=True, status="") | Q(finished_at__isnull=False, waiting="") & ~Q(status=""),
+                condition=Q(finished_at__isnull=True, status="")
+                | Q(finished_at__isnull=False, waiting="") & ~Q(status=""),
                 name="finished_calls_have_a_status_and_do_not_wait",
             ),
             models.UniqueConstraint(fields=["parent", "step"], condition=~Q(step=""), name="a_step_runs_once"),

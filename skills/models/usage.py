@@ -20,11 +20,24 @@ class RoutingRecord(models.Model):
     offered = OrderedJSONField(help_text="The names put before the responder.")
     chosen = OrderedJSONField(default=list)
     outcome = models.CharField(max_length=20, blank=True)
+    rating = models.SmallIntegerField(default=0)
+    corrected_to = models.CharField(
+        max_length=128, blank=True, help_text="The skill that its user picked, or a reviewer named."
+    )
+    reviewed = models.BooleanField(default=False)
+    follow_up = models.BooleanField(default=False, help_text="It means nothing without the message before it.")
+    domain = models.CharField(max_length=150, blank=True, help_text="That of its first chosen skill.")
+    duration_ms = models.PositiveIntegerField(default=0)
+    tokens = models.PositiveIntegerField(default=0)
     fault = models.TextField(blank=True, help_text="Why the model couldn't answer.")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     def __str__(self) -> str:
         return str(self.trace)
+
+    @property
+    def best(self) -> str | None:
+        return self.ranking[0][0] if self.ranking and self.ranking[0][1] > 0 else None
 
 
 class DailyUsage(models.Model):
@@ -36,9 +49,31 @@ class DailyUsage(models.Model):
     succeeded = models.PositiveIntegerField(db_default=0)
     failed = models.PositiveIntegerField(db_default=0)
     steps = models.PositiveIntegerField(db_default=0)
+    invalid = models.PositiveIntegerField(db_default=0, help_text="Failed for their arguments.")
+    repeated = models.PositiveIntegerField(db_default=0)
+    broke = models.PositiveIntegerField(db_default=0, help_text="Calls and steps that failed in the skill itself.")
+    slow = models.PositiveIntegerField(db_default=0)
+    cut = models.PositiveIntegerField(db_default=0, help_text="Results too large for the model.")
+    duration_ms = models.PositiveBigIntegerField(db_default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["day", "skill", "traffic"], name="one_count_a_day")]
 
     def __str__(self) -> str:
         return f"{self.skill_id} on {self.day}"
+
+
+class DailyTurns(models.Model):
+    day = models.DateField()
+    domain = models.CharField(max_length=150, blank=True, help_text="Blank for turns that no skill served.")
+    traffic = models.CharField(max_length=10, choices=Traffic)
+    turns = models.PositiveIntegerField(db_default=0)
+    served = models.PositiveIntegerField(db_default=0)
+    duration_ms = models.PositiveBigIntegerField(db_default=0)
+    tokens = models.PositiveBigIntegerField(db_default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["day", "domain", "traffic"], name="one_turn_count_a_day")]
+
+    def __str__(self) -> str:
+        return f"{self.domain} on {self.day}"

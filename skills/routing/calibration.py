@@ -27,7 +27,7 @@ PAIRS = {
 TEXTS = [*PAIRS, *PAIRS.values()]
 
 # What the default model gives for these pairs.
-UNRELATED, RELATED = 0.0, 0.5
+UNRELATED, RELATED = 0.056, 0.477
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ class _Graph:
         query, key, value = (self.dense(x, f"{name}.attention.self.{part}") for part in ("query", "key", "value"))
         heads = self.config["num_attention_heads"]
         attended = self.op("MultiHeadAttention", query, key, value, num_heads=heads, domain="com.microsoft")
-        x = self.norm(self.op("Add", x, self.dense(attended, f"{name}.attention.output.dense")), f"{name}.attention.output")
+        x = self.norm(
+            self.op("Add", x, self.dense(attended, f"{name}.attention.output.dense")), f"{name}.attention.output"
+        )
         inner = self.op("Gelu", self.dense(x, f"{name}.intermediate.dense"), domain="com.microsoft")
         return self.norm(self.op("Add", x, self.dense(inner, f"{name}.output.dense")), f"{name}.output")
 
@@ -65,9 +67,14 @@ class _Graph:
 def convert(source: Path, target: Path) -> None:
     config = json.loads((source / "config.json").read_text())
     if config.get("model_type") not in ("bert", "roberta", "xlm-roberta") or config.get("hidden_act") != "gelu":
-        raise ValueError(f"it is a {config.get('model_type')} model, and only BERT, RoBERTa and XLM-RoBERTa run locally")
+        raise ValueError(
+            f"it is a {config.get('model_type')} model, and only BERT, RoBERTa and XLM-RoBERTa run locally"
+        )
     published = load_file(source / "model.safetensors")
-    weights = {name.removeprefix("bert.").removeprefix("roberta."): value.astype(np.float32) for name, value in published.items()}
+    weights = {
+        name.removeprefix("bert.").removeprefix("roberta."): value.astype(np.float32)
+        for name, value in published.items()
+    }
     first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
     positions = weights["embeddings.position_embeddings.weight"][first_position:]
     np.save(target / "positions.npy", positions + weights["embeddings.token_type_embeddings.weight"][0])

@@ -1,5 +1,6 @@
 """What to make of a message with no model: run a skill, offer a few, or admit that nothing fits. Pure."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -20,6 +21,7 @@ Decision = Literal["run", "choose", "none"]
 
 MAX_CHOICES = 3
 MAX_REQUESTS = 3
+CALIBRATED_AT = 150
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Thresholds:
     plausible: float
 
 
-THRESHOLDS = {"semantic": Thresholds(0.7, 0.13, 0.5), "lexical": Thresholds(0.7, 0.2, 0.45)}
+THRESHOLDS = {"semantic": Thresholds(0.78, 0.13, 0.55), "lexical": Thresholds(0.8, 0.2, 0.45)}
 
 _FOLLOWING = regex.compile(
     r"^\W*(?:(?:ok(?:ay)?|and|so|then|now)\W+)*(?:what about|how about|same for|and)\b|\b(?:instead|too|then)\W*$"
@@ -45,12 +47,23 @@ def verdict(ranking: Ranking) -> Decision:
         return "none"
     best, *others = ranking.matches
     # A rival that lost a near tie by priority or level has been ruled on, and leaves no doubt.
-    rivals = [other.score for other in others if other.score < best.score - NEAR_TIE or other.precedence >= best.precedence]
-    return "run" if best.score >= limits.sure and best.score - max(rivals, default=0) >= limits.lead else "choose"
+    rivals = [
+        other.score for other in others if other.score < best.score - NEAR_TIE or other.precedence >= best.precedence
+    ]
+    return "run" if best.score >= limits.sure - _allowance(ranking) and best.score - max(rivals, default=0) >= limits.lead else "choose"
+
+
+def _allowance(ranking: Ranking) -> float:
+    """Among fewer skills, a good score is less likely to be chance."""
+    return 0.06 * math.log(CALIBRATED_AT / min(max(ranking.among, 12), CALIBRATED_AT))
 
 
 def plausible(ranking: Ranking) -> list[Entry]:
-    floor = max(THRESHOLDS[ranking.mode].plausible * 0.85, ranking.matches[0].score - 0.35) if verdict(ranking) != "none" else float("inf")
+    floor = (
+        max(THRESHOLDS[ranking.mode].plausible * 0.85, ranking.matches[0].score - 0.35)
+        if verdict(ranking) != "none"
+        else float("inf")
+    )
     return [match.entry for match in ranking.matches[:MAX_CHOICES] if match.score >= floor]
 
 
@@ -75,7 +88,7 @@ class Route:
         if verdict(self.whole) == "run":
             return [self.whole]
         agrees = self.parts and clauses and clauses[0].matches[0].name == self.whole.matches[0].name
-        return [Ranking(self.whole.text, self.whole.mode, clauses[0].matches)] if agrees else []
+        return [replace(clauses[0], text=self.whole.text)] if agrees else []
 
     def _halves(self) -> list[Ranking]:
         """A bare "and" or comma may join two requests. It counts only if both halves are sure, of different skills."""
@@ -96,7 +109,11 @@ class Route:
         if self.follow_up:
             return []
         if not self._sure:
-            entries = [*plausible(self.whole)[:1], *(entry for part in self.parts for entry in plausible(part)[:1]), *plausible(self.whole)]
+            entries = [
+                *plausible(self.whole)[:1],
+                *(entry for part in self.parts for entry in plausible(part)[:1]),
+                *plausible(self.whole),
+            ]
             return list(dict.fromkeys(entries))[:MAX_CHOICES]
         running = {ranking.matches[0].entry for ranking in self._sure}
         strong = [part for part in self.parts if part.matches[0].score >= THRESHOLDS[part.mode].sure]
@@ -108,7 +125,9 @@ class Route:
             return [self.follow_up]
         requests: list[Request] = []
         for ranking in self._sure:
-            request = request_for(self.view, ranking.matches[0].entry, ranking.text, self.memory, self.now, self.message, requests)
+            request = request_for(
+                self.view, ranking.matches[0].entry, ranking.text, self.memory, self.now, self.message, requests
+            )
             if request.as_json() not in [earlier.as_json() for earlier in requests]:
                 requests.append(request)
         return requests
@@ -119,7 +138,11 @@ class Route:
         for request in self.requests:
             if request.entry is self.matches[0].entry:
                 return request.arguments
-        return request_for(self.view, self.matches[0].entry, self.message, self.memory, self.now).arguments if self.matches else {}
+        return (
+            request_for(self.view, self.matches[0].entry, self.message, self.memory, self.now).arguments
+            if self.matches
+            else {}
+        )
 
     def _follow_up(self) -> Request | None:
         """A message that only changes a value of the last call: "and Shanghai?", 明天呢."""
@@ -140,7 +163,10 @@ class Route:
 
 
 def _uses_words_of(entry: Entry, text: str) -> bool:
-    return any(word.role is free_text.Role.ASKING for word in free_text.tokens(text, free_text.asking_words([entry.definition]), []))
+    return any(
+        word.role is free_text.Role.ASKING
+        for word in free_text.tokens(text, free_text.asking_words([entry.definition]), [])
+    )
 
 
 def replay(view: View, history: Sequence[str], now: datetime) -> Memory:
@@ -152,5 +178,7 @@ def replay(view: View, history: Sequence[str], now: datetime) -> Memory:
         if route.decision == "choose":
             made = [(route.matches[0].name, route.arguments)]
         older = [replace(call, age=call.age + 1) for call in memory.calls]
-        memory = Memory([*(Remembered(name, given, 0) for name, given in reversed(made)), *older], [message, *memory.messages])
+        memory = Memory(
+            [*(Remembered(name, given, 0) for name, given in reversed(made)), *older], [message, *memory.messages]
+        )
     return memory

@@ -65,7 +65,11 @@ class Embeddings:
     def fail(self, error: Exception) -> None:
         logger.info("The embedding model failed.", exc_info=error)
         self._resting_until = time.monotonic() + RETRY_SECONDS
-        self._report(Status("failed", cause=f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error) else ''}"))
+        self._report(
+            Status(
+                "failed", cause=f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error) else ''}"
+            )
+        )
 
     def prepare(self, entries: Sequence[Entry]) -> None:
         """Load the model and embed the skills, on this thread. A failure is reported, not raised."""

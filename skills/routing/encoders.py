@@ -36,7 +36,12 @@ class RemoteModel:
         env = settings.ENV
         url = env.SKILLDESK_EMBEDDINGS_URL or env.OPENAI_BASE_URL
         self.identity, self._name = f"{url} {name}", name
-        self._client = openai.OpenAI(base_url=url, api_key=env.SKILLDESK_EMBEDDINGS_KEY or env.OPENAI_API_KEY or "none", timeout=10, max_retries=1)
+        self._client = openai.OpenAI(
+            base_url=url,
+            api_key=env.SKILLDESK_EMBEDDINGS_KEY or env.OPENAI_API_KEY or "none",
+            timeout=10,
+            max_retries=1,
+        )
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         rows: list[list[float]] = []
@@ -70,7 +75,9 @@ class Encoder:
         rows = Embedding.objects.in_bulk(keys).values() if self._store and keys else []
         return {keys[row.key]: np.frombuffer(row.vector, np.float32) for row in rows}
 
-    def catalogue_texts(self, texts: Iterable[str], progress: Progress = lambda done, total: None) -> dict[str, Vectors]:
+    def catalogue_texts(
+        self, texts: Iterable[str], progress: Progress = lambda done, total: None
+    ) -> dict[str, Vectors]:
         """Embed only what isn't stored yet, and store it as it goes, so that an interruption loses little."""
         wanted = list(dict.fromkeys(texts))
         vectors = self.stored(wanted)

@@ -39,7 +39,9 @@ def explain(view: View, case: Case, limit: int) -> dict[str, Any]:
 
 def _reasons(route: Route, match: Match) -> dict[str, Any]:
     ranker = route.view.router
-    text = next((ranking.text for ranking in [route.whole, *route.parts] if any(match is own for own in ranking.matches)), "")
+    text = next(
+        (ranking.text for ranking in [route.whole, *route.parts] if any(match is own for own in ranking.matches)), ""
+    )
     words = ranker.lexical.matched(text, ranker.entries.index(match.entry))
     return {
         "name": match.name,

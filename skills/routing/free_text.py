@@ -14,13 +14,101 @@ from skills.routing.values import Found
 from skills.routing.words import STOP_CHARACTERS, STOP_WORDS, UNSPACED, spoken, stem
 from skills.schema import Schema
 
-_TOKEN = regex.compile(rf"(?V1)[{UNSPACED}]|[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}'’_-]--[{UNSPACED}]]*")
+_TOKEN = regex.compile(
+    rf"(?V1)[{UNSPACED}]|[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}'’_-]--[{UNSPACED}]]*"
+)
 _QUOTED = regex.compile(r"""["“「《]([^"”」》]+)["”」》]|(?<![\w'])'([^']+)'(?!\w)""")
 _AFTER_COLON = regex.compile(r"(?:(?<!\d):(?!//)|：)\s*(\S.*)", regex.DOTALL)
-_POLITE = {"please", "hi", "hello", "hey", "thanks", "thank", "could", "would", "want", "need", "like", "tell", "show", "give", "get", "know", "let", "what's", "i'd", "i'm", "how's", "much", "many", "check", "find", "look", "got", "also", "instead"}
-_CHINESE_FILLERS = {"帮我", "给我", "请问", "麻烦", "一下", "怎么", "么样", "如何", "多少", "什么", "有没", "没有", "知道", "告诉", "看看", "查询", "查查", "需要", "可以", "谢谢", "你好", "你们", "是不", "不是", "要不", "不要", "会不", "不会", "查一", "换成", "改成"}
+_POLITE = {
+    "please",
+    "hi",
+    "hello",
+    "hey",
+    "thanks",
+    "thank",
+    "could",
+    "would",
+    "want",
+    "need",
+    "like",
+    "tell",
+    "show",
+    "give",
+    "get",
+    "know",
+    "let",
+    "what's",
+    "i'd",
+    "i'm",
+    "how's",
+    "much",
+    "many",
+    "check",
+    "find",
+    "look",
+    "got",
+    "also",
+    "instead",
+}
+_CHINESE_FILLERS = {
+    "帮我",
+    "给我",
+    "请问",
+    "麻烦",
+    "一下",
+    "怎么",
+    "么样",
+    "如何",
+    "多少",
+    "什么",
+    "有没",
+    "没有",
+    "知道",
+    "告诉",
+    "看看",
+    "查询",
+    "查查",
+    "需要",
+    "可以",
+    "谢谢",
+    "你好",
+    "你们",
+    "是不",
+    "不是",
+    "要不",
+    "不要",
+    "会不",
+    "不会",
+    "查一",
+    "换成",
+    "改成",
+}
 _PLACING = {"in", "for", "at", "to", "from", "about", "of", "near", "named", "called", "by", "在", "去", "到", "从"}
-_PROSE_NAMES = {"text", "messag", "note", "queri", "content", "titl", "descript", "task", "item", "question", "bodi", "comment", "reason", "keyword", "search", "q", "term", "todo", "subject", "topic", "prompt", "summari", "product"}
+_PROSE_NAMES = {
+    "text",
+    "messag",
+    "note",
+    "queri",
+    "content",
+    "titl",
+    "descript",
+    "task",
+    "item",
+    "question",
+    "bodi",
+    "comment",
+    "reason",
+    "keyword",
+    "search",
+    "q",
+    "term",
+    "todo",
+    "subject",
+    "topic",
+    "prompt",
+    "summari",
+    "product",
+}
 
 
 class Role(Enum):
@@ -47,7 +135,9 @@ def _is_character(word: str) -> bool:
 def _keys(text: str) -> list[str]:
     """Stems, and pairs of neighbouring characters."""
     hits = list(_TOKEN.finditer(text))
-    pairs = [a[0] + b[0] for a, b in pairwise(hits) if a.end() == b.start() and _is_character(a[0]) and _is_character(b[0])]
+    pairs = [
+        a[0] + b[0] for a, b in pairwise(hits) if a.end() == b.start() and _is_character(a[0]) and _is_character(b[0])
+    ]
     return [stem(hit[0].lower()) for hit in hits if not _is_character(hit[0])] + pairs
 
 
@@ -57,16 +147,31 @@ def asking_words(definitions: Iterable[Definition]) -> set[str]:
     for definition in definitions:
         rules = definition.properties
         samples = {str(example): 1 for rule in rules.values() for example in rule.get("examples", [])}
-        labels = [label for name, rule in rules.items() for label in (spoken(name), rule.get("title", ""), *rule.get("x-titles", {}).values())]
+        labels = [
+            label
+            for name, rule in rules.items()
+            for label in (spoken(name), rule.get("title", ""), *rule.get("x-titles", {}).values())
+        ]
         own = [spoken(definition.name), definition.description, definition.when, *texts.titles(definition), *labels]
         words.update(_keys(_blanked("\n".join(own), values.by_words(samples, "\n".join(own)))))
         seen: Counter[str] = Counter()
         for example in definition.examples:
             known = values.by_words(samples, example)
-            known += [found for rule in rules.values() if "pattern" in rule for found in values.by_pattern(rule["pattern"], example)]
+            known += [
+                found
+                for rule in rules.values()
+                if "pattern" in rule
+                for found in values.by_pattern(rule["pattern"], example)
+            ]
             lead = regex.split(r"[:：]", example)[0]
             keys = _keys(_blanked(example, known))
-            words.update(keys if known else _keys(lead) if lead != example else _keys(example[:3] if _is_character(example) else example)[: 2 if _is_character(example) else 1])
+            words.update(
+                keys
+                if known
+                else _keys(lead)
+                if lead != example
+                else _keys(example[:3] if _is_character(example) else example)[: 2 if _is_character(example) else 1]
+            )
             seen.update(set(keys))
         words.update(key for key, count in seen.items() if count > 1)
     return words
@@ -87,7 +192,9 @@ def tokens(text: str, asking: set[str], taken: Sequence[Found]) -> list[Token]:
             return Role.FILLER
         return Role.ASKING if keys & asking else Role.CONTENT
 
-    return [Token(hit[0], *hit.span(), role(hit[0].lower().replace("’", "'"), *hit.span())) for hit in _TOKEN.finditer(text)]
+    return [
+        Token(hit[0], *hit.span(), role(hit[0].lower().replace("’", "'"), *hit.span())) for hit in _TOKEN.finditer(text)
+    ]
 
 
 def marked(text: str) -> list[Found]:
@@ -99,7 +206,9 @@ def marked(text: str) -> list[Found]:
 def is_prose(name: str, rule: Schema) -> bool:
     """Prose, such as a note or a query, runs to the end of what is said. A name, such as a city, is a few words."""
     examples = [str(example) for example in rule.get("examples", [])]
-    return bool(_PROSE_NAMES & {stem(word) for word in spoken(name).lower().split()}) or any(len(example.split()) > 3 for example in examples)
+    return bool(_PROSE_NAMES & {stem(word) for word in spoken(name).lower().split()}) or any(
+        len(example.split()) > 3 for example in examples
+    )
 
 
 def prose(text: str, words: Sequence[Token]) -> list[Found]:
@@ -108,18 +217,33 @@ def prose(text: str, words: Sequence[Token]) -> list[Found]:
         return []
     first, last = content[0], content[-1]
     # A small word that touches the content belongs to it ("down jacket", 买个包), unless it only leads up to it.
-    while first and words[first - 1].text.lower() in ("down", "up", "off", "out", "over", "under") and first > 1 and words[first - 2].role is Role.FILLER:
+    while (
+        first
+        and words[first - 1].text.lower() in ("down", "up", "off", "out", "over", "under")
+        and first > 1
+        and words[first - 2].role is Role.FILLER
+    ):
         first -= 1
     if all(word.role is Role.FILLER for word in words[last + 1 :]):
-        last = max(index for index, word in enumerate(words) if index <= last or word.text.lower() not in ("please", "thanks", "吗", "呢", "吧", "啊", "谢"))
+        last = max(
+            index
+            for index, word in enumerate(words)
+            if index <= last or word.text.lower() not in ("please", "thanks", "吗", "呢", "吧", "啊", "谢")
+        )
     return [Found(text[words[first].start : words[last].end], words[first].start, words[last].end)]
 
 
 def names(text: str, words: Sequence[Token], *, strict: bool) -> list[Found]:
     """Short runs that stand where a name would. With `strict`, being left over isn't evidence enough."""
-    capitals = _runs(words, lambda index: index > 0 and words[index].text[0].isupper() and words[index].role is Role.CONTENT)
-    runs = capitals or [run for run in _runs(words, lambda index: words[index].role is Role.CONTENT) if _is_placed(run, words, strict)]
-    return [Found(text[words[run[0]].start : words[run[-1]].end], words[run[0]].start, words[run[-1]].end) for run in runs]
+    capitals = _runs(
+        words, lambda index: index > 0 and words[index].text[0].isupper() and words[index].role is Role.CONTENT
+    )
+    runs = capitals or [
+        run for run in _runs(words, lambda index: words[index].role is Role.CONTENT) if _is_placed(run, words, strict)
+    ]
+    return [
+        Found(text[words[run[0]].start : words[run[-1]].end], words[run[0]].start, words[run[-1]].end) for run in runs
+    ]
 
 
 def _runs(words: Sequence[Token], belongs: Callable[[int], bool]) -> list[list[int]]:
@@ -135,5 +259,7 @@ def _is_placed(run: list[int], words: Sequence[Token], strict: bool) -> bool:
         return 2 <= len(run) <= (5 if strict else 12) and (follows_placing or leads_on or not strict)
     if strict:
         follows_placing = follows_placing and before is not None and before.text.lower() in ("in", "at", "near", "from")
-        return len(run) <= 3 and (follows_placing or (before is None and after is not None and after.role is Role.ASKING))
+        return len(run) <= 3 and (
+            follows_placing or (before is None and after is not None and after.role is Role.ASKING)
+        )
     return len(run) <= 4 and (follows_placing or before is None or before.role is Role.ASKING)

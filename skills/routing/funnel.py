@@ -35,7 +35,9 @@ def shortlist(view: View, route: Route, size: int) -> Offer:
         return offer(view, view.entries, _preferred(route))
     names = [match.name for match in route.matches]
     if route.memory.messages and verdict(route.whole) != "run":  # It may answer a question about the message before.
-        names[size // 2 : size // 2] = [match.name for match in view.rank([route.memory.messages[0][:1000]])[0].matches[: size // 4]]
+        names[size // 2 : size // 2] = [
+            match.name for match in view.rank([route.memory.messages[0][:1000]])[0].matches[: size // 4]
+        ]
     ranked = list(dict.fromkeys(names))[:size]
     recent = list(dict.fromkeys(call.skill for call in route.memory.calls))[:MAX_RECENT]
     chosen = [name for name in dict.fromkeys(ranked + recent) if name in view.entries]
@@ -63,7 +65,9 @@ def _companions(view: View, names: Sequence[str]) -> list[str]:
         yield from texts.named_in_when_not(entry.definition)
 
     found = (view.catalogue.find(other) for name in names for other in of(view.entries[name]))
-    fresh = dict.fromkeys(entry.name for entry in found if entry and entry.name in view.entries and entry.name not in names)
+    fresh = dict.fromkeys(
+        entry.name for entry in found if entry and entry.name in view.entries and entry.name not in names
+    )
     return list(fresh)[:MAX_COMPANIONS]
 
 
@@ -71,7 +75,11 @@ def _preferred(route: Route) -> list[str]:
     if not route.whole.matches or route.follow_up:
         return []
     best, *others = route.whole.matches
-    beaten = [other.name for other in others[:3] if other.score >= best.score - NEAR_TIE and other.precedence < best.precedence]
+    beaten = [
+        other.name
+        for other in others[:3]
+        if other.score >= best.score - NEAR_TIE and other.precedence < best.precedence
+    ]
     return [best.name, *beaten] if beaten and best.score > 0 else []
 
 
@@ -85,7 +93,11 @@ def _directory(view: View) -> str:
         names = sorted(sizes, key=lambda name: (-sizes[name], name))
         lines = [f"- {name}: {clip(view.catalogue.domain(name).description, 80)}".removesuffix(": ") for name in names]
         if len(text := "\n".join(lines)) > DIRECTORY_CHARACTERS:
-            shown = [name for index, name in enumerate(names[:60]) if len(", ".join(names[: index + 1])) < DIRECTORY_CHARACTERS - 20]
+            shown = [
+                name
+                for index, name in enumerate(names[:60])
+                if len(", ".join(names[: index + 1])) < DIRECTORY_CHARACTERS - 20
+            ]
             text = ", ".join(shown) + (f" and {len(names) - len(shown)} more" if len(shown) < len(names) else "")
         _directories[view] = text
     return _directories[view]

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from skills.catalogue import Entry
 from skills.routing import texts
-from skills.routing.words import fragments, terms
+from skills.routing.words import fragments, terms, without_ids
 
 K1, B = 1.5, 0.75
 FRAGMENT_WEIGHT = 0.1
+WHEN_NOT_WEIGHT = 1.5
 SMALLEST_CATALOGUE = 150
 """Rarity is reckoned as if there were at least this many skills. Among three, no word would be rare."""
 
@@ -39,14 +40,21 @@ _lock = threading.Lock()
 def _document(entry: Entry) -> _Document:
     definition = entry.definition
     head = " ".join([definition.name, definition.description, *texts.titles(definition)])
-    text = "\n".join([head, head, *texts.attracting(definition)[1:], *texts.parameter_words(definition.parameters)])
+    text = "\n".join([head, head, *map(without_ids, texts.attracting(definition)[1:]), *texts.parameter_words(definition.parameters)])
     words, parts = Counter(terms(text)), Counter(fragments(text))
     # A single Chinese character says too little to count against a skill.
-    against = {term: -2 for sentence in texts.repelling(definition) for term in terms(sentence) if term not in words and len(term) > 1}
+    against = {
+        term: -2
+        for sentence in texts.repelling(definition)
+        for term in terms(sentence)
+        if term not in words and len(term) > 1
+    }
     counts = {**words, **against, **parts}
     lengths = [words.total()] * (len(words) + len(against)) + [-parts.total()] * len(parts)
     ids = [_vocabulary.setdefault(term, len(_vocabulary)) for term in counts]
-    return _Document(np.array(ids, np.int32), np.array(list(counts.values()), np.float32), np.array(lengths, np.float32))
+    return _Document(
+        np.array(ids, np.int32), np.array(list(counts.values()), np.float32), np.array(lengths, np.float32)
+    )
 
 
 @lru_cache(maxsize=8192)
@@ -71,6 +79,7 @@ class LexicalIndex:
         damping = K1 * (1 - B + B * np.abs(lengths) / np.where(is_fragment, *means))
         self._rarity = self._idf(np.bincount(ids[counts > 0], minlength=terms_known))
         weights = self._rarity[ids] * counts / (np.abs(counts) + damping) * np.where(is_fragment, FRAGMENT_WEIGHT, 1)
+        weights[counts < 0] *= WHEN_NOT_WEIGHT
         order = np.argsort(ids, kind="stable")
         self._owners, self._weights = owners[order], weights[order].astype(np.float32)
         self._starts = np.concatenate([[0], np.cumsum(np.bincount(ids, minlength=terms_known))])
@@ -99,8 +108,9 @@ class LexicalIndex:
         """How much a message says: the sum of its words' rarity. Ids and numbers are values, not words."""
         unknown = float(self._idf(np.zeros(1, np.int64))[0])
         rarities = (
-            (unknown if (number := self._id(term)) is None else float(self._rarity[number])) * (1 if term.isascii() else 0.4)
-            for term in _query(text)[0]
+            (unknown if (number := self._id(term)) is None else float(self._rarity[number]))
+            * (1 if term.isascii() else 0.4)
+            for term in _query(without_ids(text))[0]
             if not any(map(str.isdigit, term))
         )
         return sum(rarities)
@@ -108,5 +118,7 @@ class LexicalIndex:
     def matched(self, text: str, position: int) -> dict[str, float]:
         """The words of a message that count for one skill, or against it."""
         spans = {term: self._postings(number) for term in _query(text)[0] if (number := self._id(term)) is not None}
-        weights = {term: float(self._weights[span][self._owners[span] == position].sum()) for term, span in spans.items()}
+        weights = {
+            term: float(self._weights[span][self._owners[span] == position].sum()) for term, span in spans.items()
+        }
         return {term: weight for term, weight in weights.items() if weight}

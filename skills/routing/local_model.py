@@ -97,7 +97,9 @@ def _convert(source: Path, folder: Path) -> None:
     script = Path(__file__).with_name("conversion.py")
     done = subprocess.run([sys.executable, "-P", script, source, folder], capture_output=True, text=True, check=False)
     if done.returncode:
-        raise ValueError(f"can't convert {source}: {(done.stderr.strip() or 'the converter was killed').splitlines()[-1]}")
+        raise ValueError(
+            f"can't convert {source}: {(done.stderr.strip() or 'the converter was killed').splitlines()[-1]}"
+        )
     for file in PUBLISHED[1:-1]:
         if (source / file).exists():
             shutil.copyfile(source / file, folder / file.replace("1_Pooling/config", "pooling"))
@@ -142,7 +144,9 @@ class LocalModel:
 
 
 def _tokeniser(folder: Path) -> Callable[[str], list[int]]:
-    if (folder / "sentencepiece.bpe.model").exists():  # A fraction of the memory of the same vocabulary in `tokenizers`.
+    if (
+        folder / "sentencepiece.bpe.model"
+    ).exists():  # A fraction of the memory of the same vocabulary in `tokenizers`.
         import sentencepiece
 
         pieces = sentencepiece.SentencePieceProcessor(model_file=str(folder / "sentencepiece.bpe.model"))

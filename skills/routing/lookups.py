@@ -20,14 +20,20 @@ def finder(rule: Schema, catalogue: Catalogue) -> Definition | None:
     """The skill that looks a parameter up. Nobody asked for it, so it has to be a plain read."""
     lookup = lookup_of(rule)
     entry = catalogue.find(lookup.skill) if lookup else None
-    if entry is None or catalogue.writes(entry) or any(part.approval or part.background for part in catalogue.parts(entry)):
+    if (
+        entry is None
+        or catalogue.writes(entry)
+        or any(part.approval or part.background for part in catalogue.parts(entry))
+    ):
         return None
     return entry.definition
 
 
 def query_parameter(definition: Definition) -> str | None:
     texts = [name for name, rule in definition.properties.items() if sort_of(name, rule) == "text"]
-    return next((name for name in texts if name in definition.parameters.get("required", [])), texts[0] if texts else None)
+    return next(
+        (name for name in texts if name in definition.parameters.get("required", [])), texts[0] if texts else None
+    )
 
 
 def search_for(definition: Definition, words: str) -> Arguments | None:
@@ -43,7 +49,11 @@ def matches(lookup: Lookup, parameter: str, rule: Schema, data: Any) -> list[dic
         options = [_option(lookup, parameter, rule, item) for item in _items(lookup, data)[:1000]]
     except JMESPathError:
         return []
-    valid = {str(option["value"]): option for option in options if option["value"] is not None and is_valid(option["value"], rule)}
+    valid = {
+        str(option["value"]): option
+        for option in options
+        if option["value"] is not None and is_valid(option["value"], rule)
+    }
     return list(valid.values())[:MAX_OPTIONS]
 
 
@@ -59,6 +69,10 @@ def _items(lookup: Lookup, data: Any) -> list[Any]:
 def _option(lookup: Lookup, parameter: str, rule: Schema, item: Any) -> dict[str, Any]:
     fields = item if isinstance(item, dict) else {"id": item}
     names = (parameter, parameter.removesuffix("_id"), "id")
-    value = jmespath.search(lookup.value, item) if lookup.value else next((fields[name] for name in names if name in fields), None)
+    value = (
+        jmespath.search(lookup.value, item)
+        if lookup.value
+        else next((fields[name] for name in names if name in fields), None)
+    )
     label = jmespath.search(lookup.label, item) if lookup.label else fields.get("name") or fields.get("title")
     return {"value": mend(value, rule), "label": clip(str(label or value), 200)}

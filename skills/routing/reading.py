@@ -20,8 +20,26 @@ from skills.schema import Schema, types_of
 MAX_READ = 2000
 
 _DIRECTIONS = {
-    r"(?:\bfrom|\bbetween|\bsince|从|自)\s*$": {"from", "source", "origin", "start", "departure", "since", "base", "in"},
-    r"(?:\b(?:to|into|until|till)|[到至去成往])\s*$": {"to", "target", "destination", "end", "arrival", "until", "return", "out"},
+    r"(?:\bfrom|\bbetween|\bsince|从|自)\s*$": {
+        "from",
+        "source",
+        "origin",
+        "start",
+        "departure",
+        "since",
+        "base",
+        "in",
+    },
+    r"(?:\b(?:to|into|until|till)|[到至去成往])\s*$": {
+        "to",
+        "target",
+        "destination",
+        "end",
+        "arrival",
+        "until",
+        "return",
+        "out",
+    },
 }
 
 
@@ -51,8 +69,16 @@ def sort_of(name: str, rule: Schema) -> str:
     types = types_of(rule) or ["string"]
     if "enum" in rule:
         return "enum"
-    says_date = rule.get("format") == "date" or "date" in spoken(name).lower().split() or "YYYY-MM-DD" in rule.get("description", "")
-    if "string" in types and (says_date or ("pattern" in rule and values.is_distinctive(rule["pattern"]))) and is_valid("2026-01-31", rule):
+    says_date = (
+        rule.get("format") == "date"
+        or "date" in spoken(name).lower().split()
+        or "YYYY-MM-DD" in rule.get("description", "")
+    )
+    if (
+        "string" in types
+        and (says_date or ("pattern" in rule and values.is_distinctive(rule["pattern"])))
+        and is_valid("2026-01-31", rule)
+    ):
         return "date"
     if "string" in types:
         is_id = rule.get("format") in values.FORMATS or ("pattern" in rule and values.is_distinctive(rule["pattern"]))
@@ -64,20 +90,26 @@ def read(schema: Schema, message: str, today: date, asking: set[str]) -> Reading
     """The most distinctive sorts go first and take their words, so that the 1002 of ORD-1002 isn't also a quantity."""
     text = regex.sub(r"[０-９Ａ-Ｚａ-ｚ－]", lambda hit: unicodedata.normalize("NFKC", hit[0]), message[:MAX_READ])
     reader = _Reader(schema, Reading(text))
-    reader.assign("id", lambda name, rule: values.by_pattern(rule.get("pattern") or values.FORMATS[rule["format"]], text))
+    reader.assign(
+        "id", lambda name, rule: values.by_pattern(rule.get("pattern") or values.FORMATS[rule["format"]], text)
+    )
     reader.assign("date", lambda name, rule: dates(text, today))
     reader.assign("enum", lambda name, rule: values.by_words(_enum_words(rule), text))
     reader.assign("flag", lambda name, rule: _flags(name, rule, text))
     reader.assign("text", lambda name, rule: _examples(name, rule, text))
     not_numbers = dates(text, today)
-    reader.assign("number", lambda name, rule: [n for n in values.numbers(text) if not any(map(n.overlaps, not_numbers))])
+    reader.assign(
+        "number", lambda name, rule: [n for n in values.numbers(text) if not any(map(n.overlaps, not_numbers))]
+    )
     reader.read_free_text(asking, not_numbers)
     reader.reading.words = free_text.tokens(text, asking, reader.reading.taken + not_numbers)
     return reader.reading
 
 
 def _enum_words(rule: Schema) -> dict[str, Any]:
-    return {word: value for value in rule["enum"] if value is not None for word in [str(value), *words_for(value, rule)]}
+    return {
+        word: value for value in rule["enum"] if value is not None for word in [str(value), *words_for(value, rule)]
+    }
 
 
 def _examples(name: str, rule: Schema, text: str) -> list[Found]:
@@ -119,7 +151,11 @@ class _Reader:
         given: dict[str, list[Any]] = {}
         for span, claimants in sorted(claims.items()):
             free = [name for name in claimants if name not in cued.values()]
-            needed = [name for name in free if name in self.required] if len(claims) == len({*filter(None, cued.values())}) + 1 else []
+            needed = (
+                [name for name in free if name in self.required]
+                if len(claims) == len({*filter(None, cued.values())}) + 1
+                else []
+            )
             owners = [cued[span]] if cued[span] else free if len(free) == 1 else needed
             if len(owners) == 1 and owners[0]:
                 given.setdefault(owners[0], []).append(claimants[owners[0]])
@@ -168,7 +204,9 @@ class _Reader:
                 return []
             if is_prose:
                 return free_text.prose(text, words)
-            strict = name not in self.required or any(not str(example)[:1].islower() for example in rule.get("examples", []))
+            strict = name not in self.required or any(
+                not str(example)[:1].islower() for example in rule.get("examples", [])
+            )
             return free_text.names(text, words, strict=strict)
 
         self.assign("text", find)

@@ -18,9 +18,16 @@ from skills.routing.words import terms
 from skills.schema import Schema
 
 _ORDINALS = ["first", "second", "third", "fourth", "fifth"]
-_PLACE = regex.compile(rf"(?:the |no\.? ?|number |#|第)?(\d{{1,2}}|[一二三四五六七八九十]|{'|'.join(_ORDINALS)})(?:st|nd|rd|th| one|个|项|条)?")
-_GIVING_UP = regex.compile(r"(?:no|nope|cancel|stop|never ?mind|forget (?:it|that)|no thanks|thanks|算了|不用了?|取消|不要了?|谢谢)吧?")
-_YES_OR_NO = {**dict.fromkeys(["yes", "y", "true", "是", "是的", "要", "对"], True), **dict.fromkeys(["no", "n", "false", "否", "不", "不要"], False)}
+_PLACE = regex.compile(
+    rf"(?:the |no\.? ?|number |#|第)?(\d{{1,2}}|[一二三四五六七八九十]|{'|'.join(_ORDINALS)})(?:st|nd|rd|th| one|个|项|条)?"
+)
+_GIVING_UP = regex.compile(
+    r"(?:no|nope|cancel|stop|never ?mind|forget (?:it|that)|no thanks|thanks|算了|不用了?|取消|不要了?|谢谢)吧?"
+)
+_YES_OR_NO = {
+    **dict.fromkeys(["yes", "y", "true", "是", "是的", "要", "对"], True),
+    **dict.fromkeys(["no", "n", "false", "否", "不", "不要"], False),
+}
 _QUESTION = regex.compile(r"[?？]|吗$|^(?:what|when|where|which|who|why|how|is|are|do|does|can|could)\b")
 
 
@@ -67,12 +74,23 @@ def read_answer(view: View, entry: Entry, form: Schema, text: str, now: datetime
         return Answer(given)
     ranking = view.rank([text[:1000]])[0]
     finder = lookups.finder(rule, view.catalogue)
-    if verdict(ranking) == "run" and ranking.matches[0].name not in (entry.name, finder and finder.name) and len(terms(text)) > 1:
+    if (
+        verdict(ranking) == "run"
+        and ranking.matches[0].name not in (entry.name, finder and finder.name)
+        and len(terms(text)) > 1
+    ):
         return None
     if given or _QUESTION.search(bare):
         return Answer(given) if given else None
-    if finder and lookups.query_parameter(finder) and len(text) < 60 and (search := lookups.search_for(finder, reading.rest)):
+    if (
+        finder
+        and lookups.query_parameter(finder)
+        and len(text) < 60
+        and (search := lookups.search_for(finder, reading.rest))
+    ):
         return Answer(parameter=name, search=search)
     value = mend(text.strip() if is_prose(name, rule) else reading.rest or text.strip(), rule)
-    fits = sort_of(name, rule) in ("text", "other") and (is_prose(name, rule) or len(terms(text)) <= 12 and len(text.split()) <= 5)
+    fits = sort_of(name, rule) in ("text", "other") and (
+        is_prose(name, rule) or len(terms(text)) <= 12 and len(text.split()) <= 5
+    )
     return Answer({name: value}) if fits and is_valid(value, rule) else None

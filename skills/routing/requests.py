@@ -47,13 +47,22 @@ class Request:
     candidates: dict[str, list[Any]] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
-        return {"skill": self.entry.name, "arguments": self.arguments, "lookups": self.lookups, "candidates": self.candidates}
+        return {
+            "skill": self.entry.name,
+            "arguments": self.arguments,
+            "lookups": self.lookups,
+            "candidates": self.candidates,
+        }
 
 
 def with_other_words(view: View, entry: Entry, arguments: Arguments, words: str) -> Request | None:
     """The last call again, with these words in the one place where words can go."""
     rules = entry.definition.properties
-    places = [name for name in arguments if name in rules and (sort_of(name, rules[name]) == "text" or _searchable(view, entry, name))]
+    places = [
+        name
+        for name in arguments
+        if name in rules and (sort_of(name, rules[name]) == "text" or _searchable(view, entry, name))
+    ]
     if len(places) != 1:
         return None
     kept = {name: value for name, value in arguments.items() if name != places[0]}
@@ -74,7 +83,11 @@ def read_for(view: View, entry: Entry, text: str, now: datetime) -> Reading:
     """Words for a parameter with a lookup are left over, to be looked up: they aren't the value itself."""
     definition = entry.definition
     finders = {name: finder for name in definition.properties if (finder := _finder(view, entry, name))}
-    rules = {name: rule for name, rule in definition.properties.items() if name not in finders or sort_of(name, rule) not in ("text", "number")}
+    rules = {
+        name: rule
+        for name, rule in definition.properties.items()
+        if name not in finders or sort_of(name, rule) not in ("text", "number")
+    }
     asking = free_text.asking_words([definition, *finders.values()])
     reading = read(definition.parameters | {"properties": rules}, text, now.date(), asking)
     for name in finders.keys() - rules.keys():  # Unless they look like an id.
@@ -85,7 +98,13 @@ def read_for(view: View, entry: Entry, text: str, now: datetime) -> Reading:
 
 
 def request_for(
-    view: View, entry: Entry, text: str, memory: Memory, now: datetime, message: str = "", earlier: Sequence[Request] = ()
+    view: View,
+    entry: Entry,
+    text: str,
+    memory: Memory,
+    now: datetime,
+    message: str = "",
+    earlier: Sequence[Request] = (),
 ) -> Request:
     """Arguments come from the text, then the rest of its message, then a lookup or the conversation."""
     definition = entry.definition
@@ -104,7 +123,11 @@ def request_for(
         refers_back = bool(_POINTING.search(text)) or not reading.rest
         if finder and shared and refers_back:
             searches[name] = shared.lookups[name]
-        elif finder and (search := lookups.search_for(finder, reading.rest)) is not None and (carried is None or not _meant(text, reading, finder)):
+        elif (
+            finder
+            and (search := lookups.search_for(finder, reading.rest)) is not None
+            and (carried is None or not _meant(text, reading, finder))
+        ):
             searches[name] = search
         elif carried is not None and (sort_of(name, rule) == "id" or refers_back):
             arguments[name] = carried
@@ -114,14 +137,20 @@ def request_for(
 def _meant(text: str, reading: Reading, finder: Definition) -> bool:
     """Whether the thing last spoken of is meant again: "cancel it", or "how much for 3?", but not "cancel an order"."""
     if lookups.query_parameter(finder):
-        return not reading.rest or bool(regex.search(r"\b(?:it|them|(?:that|this|those|these)(?! \w))\b|它", text, regex.IGNORECASE))
+        return not reading.rest or bool(
+            regex.search(r"\b(?:it|them|(?:that|this|those|these)(?! \w))\b|它", text, regex.IGNORECASE)
+        )
     return bool(_POINTING.search(text))
 
 
 def _carried(name: str, rule: Schema, memory: Memory) -> Any:
     """The value that the latest turn to use this parameter gave it, if that turn gave it only one."""
     sort = sort_of(name, rule)
-    if sort in ("number", "flag", "other") and not lookup_of(rule) or (sort == "text" and free_text.is_prose(name, rule)):
+    if (
+        sort in ("number", "flag", "other")
+        and not lookup_of(rule)
+        or (sort == "text" and free_text.is_prose(name, rule))
+    ):
         return None
     uses = [call for call in memory.calls if call.age < CARRY_TURNS and call.succeeded and name in call.arguments]
     latest = [call.arguments[name] for call in uses if call.age == uses[0].age]

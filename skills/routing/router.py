@@ -16,6 +16,7 @@ from skills.routing import embeddings
 from skills.routing.embeddings import Embeddings
 from skills.routing.encoders import Vectors
 from skills.routing.lexical import LexicalIndex, Scores
+from skills.routing.semantic import SemanticIndex
 from skills.routing.signs import Signs
 from skills.routing.words import clauses
 
@@ -56,14 +57,15 @@ class Ranking:
     text: str
     mode: Mode
     matches: list[Match]
+    among: int
 
 
 class Router:
-    def __init__(self, skills: Catalogue, model: Embeddings) -> None:
+    def __init__(self, skills: Catalogue, model: Embeddings, semantic: SemanticIndex | None = None) -> None:
         self.catalogue, self.embeddings = skills, model
         self.entries = list(skills.entries.values())
         self.lexical, self.signs = LexicalIndex(self.entries), Signs(self.entries)
-        self.semantic = model.index(self.entries)
+        self.semantic = semantic
         self._views: dict[tuple[Audience, str], View] = {}
 
     @classmethod
@@ -71,7 +73,18 @@ class Router:
         """For callers that would rather wait for the embeddings than go without."""
         model = model or embeddings.current()
         model.prepare(list(skills.entries.values()))
-        return cls(skills, model)
+        return cls(skills, model, model.index(list(skills.entries.values())))
+
+    def over(self, skills: Catalogue) -> "Router":
+        """A router in the same mode for another catalogue, such as the one that an edit would make."""
+        if self.semantic and self.mode == "semantic":
+            try:
+                return Router(
+                    skills, self.embeddings, SemanticIndex(self.semantic.encoder, list(skills.entries.values()))
+                )
+            except Exception as error:
+                self.embeddings.fail(error)
+        return Router(skills, self.embeddings)
 
     @property
     def mode(self) -> Mode:
@@ -89,7 +102,9 @@ class Router:
     @cached_property
     def test_view(self) -> "View":
         """What cases are ranked among: every enabled skill that can be chosen, and drafts too."""
-        return View(self, lambda entry: entry.definition.enabled and not entry.definition.internal and not entry.missing)
+        return View(
+            self, lambda entry: entry.definition.enabled and not entry.definition.internal and not entry.missing
+        )
 
 
 class View:
@@ -108,9 +123,11 @@ class View:
     def rank(self, texts: Sequence[str], depth: int = DEPTH) -> list[Ranking]:
         vectors = self._embed(texts)
         if vectors is None or self.router.semantic is None:
-            return [Ranking(text, "lexical", self._by_keywords(text, depth)) for text in texts]
+            return [Ranking(text, "lexical", self._by_keywords(text, depth), len(self.entries)) for text in texts]
         rows = zip(texts, vectors, self.router.semantic.similarity(vectors), strict=True)
-        return [Ranking(text, "semantic", self._by_both(text, vector, meaning, depth)) for text, vector, meaning in rows]
+        return [
+            Ranking(text, "semantic", self._by_both(text, vector, meaning, depth), len(self.entries)) for text, vector, meaning in rows
+        ]
 
     def _embed(self, texts: Sequence[str]) -> Vectors | None:
         if self.mode == "lexical" or self.router.semantic is None or not self.entries:
@@ -133,7 +150,13 @@ class View:
         assert semantic is not None
         keywords, form = KEYWORD_WEIGHT * router.lexical.scores(text), router.signs.scores(text)
         matches = [
-            Match(router.entries[at], near := float(meaning[at]), float(keywords[at]), float(form[at]), -semantic.repulsion(vector, at, near))
+            Match(
+                router.entries[at],
+                near := float(meaning[at]),
+                float(keywords[at]),
+                float(form[at]),
+                -semantic.repulsion(vector, at, near),
+            )
             for at in self._best(meaning + keywords + form, depth)
         ]
         return in_order(matches)
@@ -162,8 +185,13 @@ def parts_of(message: str) -> list[str]:
 
 def merged(whole: Ranking, parts: Sequence[Ranking]) -> list[Match]:
     """The whole message's best, each clause's best and close seconds, then the whole message's runners-up."""
-    lists = sorted((part.matches for part in parts if part.matches and part.matches[0].score > 0), key=lambda matches: -matches[0].score)
-    seconds = [(matches[0].score - match.score, match) for matches in lists for match in matches[1:3] if match.score > 0.6]
+    lists = sorted(
+        (part.matches for part in parts if part.matches and part.matches[0].score > 0),
+        key=lambda matches: -matches[0].score,
+    )
+    seconds = [
+        (matches[0].score - match.score, match) for matches in lists for match in matches[1:3] if match.score > 0.6
+    ]
     close = [match for gap, match in sorted(seconds, key=lambda pair: pair[0]) if gap < CLAUSE_RUNNER_UP][:3]
     return distinct([*whole.matches[:1], *(matches[0] for matches in lists), *close, *whole.matches])
 
@@ -185,6 +213,6 @@ def current() -> Router:
     with _building:
         if _router is None or _router.catalogue is not skills or _router.embeddings is not model:
             _router = Router(skills, model)
-        elif _router.semantic is None:
+        if _router.semantic is None:
             _router.semantic = model.index(_router.entries)
         return _router

@@ -22,7 +22,9 @@ def texts_needed(encoder: Encoder, entries: Sequence[Entry]) -> set[str]:
 
 
 class SemanticIndex:
-    def __init__(self, encoder: Encoder, entries: Sequence[Entry], progress: Progress = lambda done, total: None) -> None:
+    def __init__(
+        self, encoder: Encoder, entries: Sequence[Entry], progress: Progress = lambda done, total: None
+    ) -> None:
         self.encoder, self._scale = encoder, encoder.scale
         vectors = encoder.catalogue_texts(sorted(texts_needed(encoder, entries)), progress)
         known = _known[encoder]

@@ -13,8 +13,7 @@ from skills.schema import Schema
 # "The user wants to ..." opens most descriptions and no messages. "...: use reserve_book" is about another skill.
 _OPENING = regex.compile(
     r"^(?:(?:do not|don't|never|not)(?: use(?: this| it)?)?(?: for| when| if| to)? )?(?:(?:when|if) )?"
-    r"(?:(?:the |a )?(?:user|customer|they)s? (?:only |just )?(?:is asking|asks?|wants?|needs?|would like)(?: to| about| for)? )?"
-    ,
+    r"(?:(?:the |a )?(?:user|customer|they)s? (?:only |just )?(?:is asking|asks?|wants?|needs?|would like)(?: to| about| for)? )?",
     regex.IGNORECASE,
 )
 _CHINESE_OPENING = regex.compile(r"^(?:不要?适?用于)?(?:当|如果)?(?:(?:用户|客户)只?是?(?:想要?|询问|问|要|需要)?)?")
@@ -54,7 +53,12 @@ def parameter_words(schema: Any) -> Iterator[str]:
         return
     for name, rule in schema.get("properties", {}).items():
         if isinstance(rule, dict):
-            yield from (spoken(name), rule.get("description", ""), rule.get("title", ""), *rule.get("x-titles", {}).values())
+            yield from (
+                spoken(name),
+                rule.get("description", ""),
+                rule.get("title", ""),
+                *rule.get("x-titles", {}).values(),
+            )
             yield from _value_words(rule)
             yield from parameter_words(rule)
             yield from parameter_words(rule.get("items"))

@@ -50,7 +50,10 @@ def is_distinctive(pattern: str) -> bool:
 def _unanchored(pattern: str) -> "regex.Pattern[str] | None":
     inner = regex.sub(r"(?<![\\\[])\^|(?<!\\)\$|\\[AZz]", "", pattern)
     with suppress(regex.error):
-        return regex.compile(rf"(?<![A-Za-z0-9]|[A-Za-z0-9][_-])(?:{inner})(?![A-Za-z0-9]|[_-][A-Za-z0-9])", regex.IGNORECASE | regex.ASCII)
+        return regex.compile(
+            rf"(?<![A-Za-z0-9]|[A-Za-z0-9][_-])(?:{inner})(?![A-Za-z0-9]|[_-][A-Za-z0-9])",
+            regex.IGNORECASE | regex.ASCII,
+        )
     return None
 
 
@@ -74,7 +77,9 @@ def by_words(words: Mapping[str, Any], text: str) -> list[Found]:
             spelled = r"[\s_-]*".join(map(regex.escape, phrase)) + ("(?:e?s)?" if len(word) > 2 else "")
             # A single capital, such as the size M or the grade A, counts only as written.
             flags = 0 if len(word) == 1 else regex.IGNORECASE
-            hits = regex.finditer(rf"(?<![A-Za-z0-9']){spelled if flags else regex.escape(word)}(?![A-Za-z0-9'])", text, flags)
+            hits = regex.finditer(
+                rf"(?<![A-Za-z0-9']){spelled if flags else regex.escape(word)}(?![A-Za-z0-9'])", text, flags
+            )
             found += [Found(value, *hit.span()) for hit in hits]
     return apart(found)
 
@@ -82,7 +87,8 @@ def by_words(words: Mapping[str, Any], text: str) -> list[Found]:
 _UNITS = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million"
 ENGLISH_NUMBER = rf"(?:a (?=hundred|thousand|million))?(?:{_UNITS})(?:(?:[ -]|(?<=hundred|thousand) and )(?:{_UNITS}))*"
 CHINESE_NUMBER = r"[零一二两三四五六七八九十][零〇一二两三四五六七八九十百千万]*(?:点[零一二三四五六七八九]+)?"
-_MEASURES = "件个条双只本张位人份台套瓶杯箱包盒天晚次元块岁斤克米年周支把辆间部名顶副页小分公号楼度倍"
+_COUNTERS = "件个条双只本张份台套瓶杯箱盒支把辆顶副"
+_MEASURES = f"{_COUNTERS}位人包天晚次元块岁斤克米年周间部名页小分公号楼度倍"
 _NUMBER = regex.compile(
     r"(?<![A-Za-z0-9_.:/]|[A-Za-z0-9]-)(?:[x×](?=\d))?(?P<digits>-?(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,9})?)(?![0-9_]|[:/.-][0-9]|-[A-Za-z]*\d|[A-Za-z]+\d|st\b|nd\b|rd\b|th\b)"
     r"|\b(?P<dozen>(?:half )?a dozen)\b"
@@ -112,7 +118,8 @@ def numbers(text: str) -> Iterator[Found]:
     for hit in _NUMBER.finditer(text):
         value = (6 if "half" in hit[0].lower() else 12) if hit["dozen"] else number(hit["digits"] or hit[0])
         if value is not None:
-            yield Found(value, *hit.span())
+            counted = text[hit.end() : hit.end() + 1] in tuple(_COUNTERS)  # The 件 of 3件 belongs to the number.
+            yield Found(value, hit.start(), hit.end() + counted)
 
 
 def count_numbers(text: str) -> int:

@@ -52,6 +52,11 @@ def fragments(text: str) -> list[str]:
     return [f"~{word[start : start + 4]}" for word in words for start in range(len(word) - 3)]
 
 
+def without_ids(text: str) -> str:
+    """An example's JACKET-003 says nothing about which skill a message with JACKET-003 wants."""
+    return regex.sub(r"(?<![A-Za-z])[A-Za-z]{1,20}-[0-9][A-Za-z0-9-]*", " ", text)
+
+
 def skeleton(text: str) -> str:
     """What two messages share if they differ only in case, punctuation, numbers and ids."""
     return regex.sub(r"[^\p{L}#]+", "", regex.sub(r"[a-z_-]*[0-9][a-z0-9_-]*", "#", text[:500].casefold()))

@@ -13,7 +13,9 @@ from skills.llm.messages import Exchange, Request, Said, Tool
 from skills.management.console import prepare_embeddings
 from skills.routing import embeddings
 
-ECHO = Tool("echo", "Repeat a word.", {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]})
+ECHO = Tool(
+    "echo", "Repeat a word.", {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
+)
 
 
 class Command(BaseCommand):
@@ -81,7 +83,9 @@ def _model() -> str:
     instructions, asked = "Use the tools that you are given.", Said("user", "Call the echo tool with the word ping.")
     reply = client.complete(Request(instructions, [asked], [ECHO]))
     if not reply.uses:
-        raise RuntimeError(f"{settings.ENV.SKILLDESK_MODEL} answered without calling the tool. Choose a model that supports tools.")
+        raise RuntimeError(
+            f"{settings.ENV.SKILLDESK_MODEL} answered without calling the tool. Choose a model that supports tools."
+        )
     answered = Exchange(reply.text, [(use, '{"status":"success","summary":"ping"}') for use in reply.uses], reply.echo)
     client.complete(Request(instructions, [asked, answered], [ECHO]))
     return f"{settings.ENV.SKILLDESK_MODEL} called a tool and took its result"

@@ -15,6 +15,10 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if not settings.SCALED_OUT:
-            raise CommandError("A worker needs DATABASE_URL and REDIS_URL. Without them, `skilldesk serve` does this work.")
+            raise CommandError(
+                "A worker needs DATABASE_URL and REDIS_URL. Without them, `skilldesk serve` does this work."
+            )
         running.start(self.stdout)
-        current_app.worker_main(["worker", "--pool", "threads", "--concurrency", "256", "--queues", options["queue"] or "turns,jobs"])
+        current_app.worker_main(
+            ["worker", "--pool", "threads", "--concurrency", "256", "--queues", options["queue"] or "turns,jobs"]
+        )

@@ -34,7 +34,16 @@ def _keywords(text: str) -> set[str]:
     title={"en": "Search products", "zh": "搜索商品"},
     when="The user wants to see what the shop sells, or names a product without its SKU.",
     when_not="The user asks how many are in stock: use query_inventory.",
-    examples=["Do you sell tents?", "Show me your gloves", "I'm looking for a sleeping bag", "Search for boots", "你们卖帐篷吗", "帮我找一下手套", "搜索睡袋", "有哪些登山鞋可以选"],
+    examples=[
+        "Do you sell tents?",
+        "Show me your gloves",
+        "I'm looking for a sleeping bag",
+        "Search for boots",
+        "你们卖帐篷吗",
+        "帮我找一下手套",
+        "搜索睡袋",
+        "有哪些登山鞋可以选",
+    ],
 )
 def search_products(
     query: Annotated[
@@ -49,7 +58,10 @@ def search_products(
 ) -> Result:
     """Find products by name or kind, with their SKUs and prices."""
     wanted = _keywords(query)
-    hits = {p: len(wanted & _keywords(f"{p.sku} {p.english_name} {p.chinese_name} {p.category}")) for p in Product.objects.all()}
+    hits = {
+        p: len(wanted & _keywords(f"{p.sku} {p.english_name} {p.chinese_name} {p.category}"))
+        for p in Product.objects.all()
+    }
     best = [product for product, count in hits.items() if count and count == max(hits.values())]
     if not best:
         return Result(_("No product matches “%(query)s”.") % {"query": query}, {"products": []})
@@ -68,6 +80,7 @@ def search_products(
         "How many PANTS-002 are left?",
         "Any HAT-010 left in the south warehouse?",
         "Is TENT-011 still available?",
+        "Do you have any tents left?",
         "JACKET-001 有货吗",
         "PANTS-002 还有货吗",
         "HAT-010 库存还剩多少",
@@ -88,7 +101,12 @@ def query_inventory(
     total = sum(stock.quantity for stock in counts)
     heading = _("%(product)s: %(total)d in stock.") if total else _("%(product)s is out of stock.")
     lines = "\n".join(f"- {stock.get_warehouse_display()}: {stock.quantity}" for stock in counts)
-    data = {"sku_id": sku_id, "name": product.name, "total": total, "warehouses": {s.warehouse: s.quantity for s in counts}}
+    data = {
+        "sku_id": sku_id,
+        "name": product.name,
+        "total": total,
+        "warehouses": {s.warehouse: s.quantity for s in counts},
+    }
     return Result(f"{heading % {'product': product, 'total': total}}\n\n{lines}", data)
 
 
@@ -97,7 +115,14 @@ def query_inventory(
     title={"en": "Find similar products", "zh": "查找相似商品"},
     when="The user wants an alternative to a product, or something like it.",
     when_not="The user asks how many are left: use query_inventory.",
-    examples=["Anything similar to JACKET-003?", "What is an alternative to PANTS-002?", "Show me products like HAT-010", "有没有和 JACKET-003 类似的", "推荐 PANTS-002 的替代品", "HAT-010 有相似的款式吗"],
+    examples=[
+        "Anything similar to JACKET-003?",
+        "What is an alternative to PANTS-002?",
+        "Show me products like HAT-010",
+        "有没有和 JACKET-003 类似的",
+        "推荐 PANTS-002 的替代品",
+        "HAT-010 有相似的款式吗",
+    ],
 )
 def query_similar_product(sku_id: Sku) -> Result:
     """List products of the same kind that are in stock."""

@@ -14,13 +14,27 @@ from skills.demo.models import Todo
     approval=False,
     when="The user wants something noted, or to be reminded of it.",
     when_not="The user asks what is on the list: use list_todos.",
-    examples=["Add a todo: buy milk", "Remind me to call the bank", "Put buy milk on my to-do list", "Note down: call the bank", "添加待办：买牛奶", "提醒我给银行打电话", "帮我记一下买牛奶", "把买牛奶加到待办里"],
+    examples=[
+        "Add a todo: buy milk",
+        "Remind me to call the bank",
+        "Put buy milk on my to-do list",
+        "Note down: call the bank",
+        "添加待办：买牛奶",
+        "提醒我给银行打电话",
+        "帮我记一下买牛奶",
+        "把买牛奶加到待办里",
+    ],
 )
 def add_todo(
     ctx: Context,
     text: Annotated[
         str,
-        Field(description="What to do.", min_length=1, max_length=200, examples=["buy milk", "call the bank", "买牛奶", "给银行打电话"]),
+        Field(
+            description="What to do.",
+            min_length=1,
+            max_length=200,
+            examples=["buy milk", "call the bank", "买牛奶", "给银行打电话"],
+        ),
         Param(title={"en": "To-do", "zh": "待办事项"}),
     ],
 ) -> Result:
@@ -34,7 +48,14 @@ def add_todo(
     title={"en": "List my to-dos", "zh": "查看待办"},
     when="The user asks what they have to do.",
     when_not="The user wants to add something: use add_todo.",
-    examples=["What's on my to-do list?", "Show my todos", "What tasks do I still have?", "我有哪些待办", "看看我的待办清单", "我还有什么事没做"],
+    examples=[
+        "What's on my to-do list?",
+        "Show my todos",
+        "What tasks do I still have?",
+        "我有哪些待办",
+        "看看我的待办清单",
+        "我还有什么事没做",
+    ],
 )
 def list_todos(ctx: Context) -> Result:
     """Show the user's to-do list."""

@@ -27,6 +27,7 @@ SECONDS_A_CHANNEL = 1.0
         "How much for 2 of JACKET-001?",
         "How much is PANTS-002?",
         "What would 4 HAT-010 cost in total?",
+        "What does TENT-011 cost?",
         "What's the price of TENT-011?",
         "JACKET-001 买两件要多少钱",
         "PANTS-002 多少钱",
@@ -38,7 +39,9 @@ def calculate_total_price(sku_id: Sku, quantity: Quantity) -> Result:
     """Work out the total price of a quantity of a product, with discount and shipping."""
     product = shop.product(sku_id)
     quote = asdict(shop.quote(product, quantity))
-    wording = _("%(quantity)d × %(product)s: **¥%(total)s** (¥%(subtotal)s, less ¥%(discount)s discount, plus ¥%(shipping)s shipping).")
+    wording = _(
+        "%(quantity)d × %(product)s: **¥%(total)s** (¥%(subtotal)s, less ¥%(discount)s discount, plus ¥%(shipping)s shipping)."
+    )
     data = {"sku_id": sku_id, "quantity": quantity, "unit_price": product.price, **quote}
     return Result(wording % {"quantity": quantity, "product": product, **quote}, data)
 
@@ -50,7 +53,14 @@ def calculate_total_price(sku_id: Sku, quantity: Quantity) -> Result:
     when="The user wants to know where a product is cheapest, or what other sellers charge.",
     when_not="The user asks the total for a quantity here: use calculate_total_price.",
     cautions="Takes a few seconds. The channels are samples.",
-    examples=["Compare prices for JACKET-001", "Is PANTS-002 cheaper elsewhere?", "Where is TENT-011 cheapest?", "帮我给 JACKET-001 比价", "PANTS-002 哪个渠道最便宜", "对比 TENT-011 在各平台的价格"],
+    examples=[
+        "Compare prices for JACKET-001",
+        "Is PANTS-002 cheaper elsewhere?",
+        "Where is TENT-011 cheapest?",
+        "帮我给 JACKET-001 比价",
+        "PANTS-002 哪个渠道最便宜",
+        "对比 TENT-011 在各平台的价格",
+    ],
 )
 def compare_prices(ctx: Context, sku_id: Sku) -> Result:
     """Compare a product's price across three sales channels."""

@@ -15,7 +15,9 @@ def _returnable(ctx: Context, order_id: str) -> Order:
     if order.status != Order.Status.DELIVERED:
         why = _("%(order)s can't be returned, because it hasn't been delivered.")
     elif days > shop.RETURN_DAYS:
-        why = _("%(order)s can't be returned: it was delivered %(days)d days ago, and returns are taken for %(limit)d days.")
+        why = _(
+            "%(order)s can't be returned: it was delivered %(days)d days ago, and returns are taken for %(limit)d days."
+        )
     elif ReturnRequest.objects.filter(order=order).exists():
         why = _("%(order)s is being returned already.")
     else:
@@ -28,7 +30,13 @@ def _returnable(ctx: Context, order_id: str) -> Order:
     title={"en": "Check the return rules", "zh": "查询退货资格"},
     when="The user only asks whether an order is still eligible for a return.",
     when_not="The user wants to start sending it back: use process_return.",
-    examples=["Is ORD-1003 eligible under the return rules?", "Is ORD-1004 still within the return window?", "Is it too late for a return of ORD-1004?", "ORD-1003 符合退货条件吗", "ORD-1004 过了退货期限没有"],
+    examples=[
+        "Is ORD-1003 eligible under the return rules?",
+        "Is ORD-1004 still within the return window?",
+        "Is it too late for a return of ORD-1004?",
+        "ORD-1003 符合退货条件吗",
+        "ORD-1004 过了退货期限没有",
+    ],
 )
 def check_return_rules(ctx: Context, order_id: OrderId) -> Result:
     """Check whether an order is eligible under the 30-day return policy."""
@@ -39,21 +47,42 @@ def check_return_rules(ctx: Context, order_id: OrderId) -> Result:
 
 def confirm_return(ctx: Context, order_id: str, reason: str = "") -> str:
     order = _returnable(ctx, order_id)
-    return _("Return %(order)s (%(items)s) for a refund of ¥%(total)s?") % {"order": order, "items": order.contents, "total": order.total}
+    return _("Return %(order)s (%(items)s) for a refund of ¥%(total)s?") % {
+        "order": order,
+        "items": order.contents,
+        "total": order.total,
+    }
 
 
-@skill(domain="returns", title={"en": "Create the return", "zh": "创建退货单"}, effect="write", internal=True, confirm=confirm_return)
+@skill(
+    domain="returns",
+    title={"en": "Create the return", "zh": "创建退货单"},
+    effect="write",
+    internal=True,
+    confirm=confirm_return,
+)
 def create_return_request(
-    ctx: Context, order_id: OrderId, reason: Annotated[str, Field(description="Why it is sent back.", max_length=200)] = ""
+    ctx: Context,
+    order_id: OrderId,
+    reason: Annotated[str, Field(description="Why it is sent back.", max_length=200)] = "",
 ) -> Result:
     """Record the return of an order."""
     order = _returnable(ctx, order_id)
     request = ReturnRequest.objects.create(order=order, reason=reason)
     wording = _("Your return of %(order)s is %(request)s. ¥%(total)s will be refunded when it reaches us.")
-    return Result(wording % {"order": order, "request": request, "total": order.total}, {"return_id": str(request), "refund": order.total})
+    return Result(
+        wording % {"order": order, "request": request, "total": order.total},
+        {"return_id": str(request), "refund": order.total},
+    )
 
 
-@skill(domain="returns", title={"en": "Tell the warehouse", "zh": "通知仓库"}, effect="write", internal=True, idempotent=True)
+@skill(
+    domain="returns",
+    title={"en": "Tell the warehouse", "zh": "通知仓库"},
+    effect="write",
+    internal=True,
+    idempotent=True,
+)
 def notify_warehouse(ctx: Context, order_id: OrderId) -> str:
     """Tell the warehouse to expect a return."""
     if not ReturnRequest.objects.filter(order=shop.order(ctx, order_id)).update(warehouse_notified=True):

@@ -10,8 +10,28 @@ from pydantic import Field
 from skills import Context, Param, Result, SkillError, skill
 
 DAYS_AHEAD = 7
-DAILY = {"low": "temperature_2m_min", "high": "temperature_2m_max", "rain": "precipitation_probability_max", "uv": "uv_index_max"}
-CITIES = ["Beijing", "Shanghai", "Guangzhou", "Shenzhen", "Hangzhou", "Chengdu", "London", "New York", "北京", "上海", "广州", "深圳", "杭州", "成都"]
+DAILY = {
+    "low": "temperature_2m_min",
+    "high": "temperature_2m_max",
+    "rain": "precipitation_probability_max",
+    "uv": "uv_index_max",
+}
+CITIES = [
+    "Beijing",
+    "Shanghai",
+    "Guangzhou",
+    "Shenzhen",
+    "Hangzhou",
+    "Chengdu",
+    "London",
+    "New York",
+    "北京",
+    "上海",
+    "广州",
+    "深圳",
+    "杭州",
+    "成都",
+]
 
 
 def _fetch(service: str, path: str, **query: Any) -> Any:
@@ -21,14 +41,16 @@ def _fetch(service: str, path: str, **query: Any) -> Any:
     try:
         return httpx2.get(base.rstrip("/") + path, params=query, timeout=4).raise_for_status().json()
     except (httpx2.HTTPError, ValueError):
-        raise SkillError(_("The weather service can't be reached just now."), code="unavailable", retriable=True) from None
+        raise SkillError(
+            _("The weather service can't be reached just now."), code="unavailable", retriable=True
+        ) from None
 
 
 @skill(
     domain="weather",
     title={"en": "Get the weather", "zh": "查询天气"},
     when="The user asks about rain, sun, temperature or what to wear or bring on some day.",
-    when_not="The user complains that this feature is broken or gives errors. 用户抱怨这个功能出错、不好用。",
+    when_not="The user complains that this feature is broken or gives errors. 用户抱怨天气功能老是出错。",
     cautions="From today to 7 days ahead only.",
     examples=[
         "What's the weather in London tomorrow?",
@@ -43,17 +65,31 @@ def _fetch(service: str, path: str, **query: Any) -> Any:
 )
 def get_weather(
     ctx: Context,
-    city: Annotated[str, Field(description="The city's name.", min_length=1, max_length=80, examples=CITIES), Param(title={"en": "City", "zh": "城市"})],
-    date: Annotated[datetime.date, Field(description="The day, as YYYY-MM-DD."), Param(title={"en": "Date", "zh": "日期"})],
+    city: Annotated[
+        str,
+        Field(description="The city's name.", min_length=1, max_length=80, examples=CITIES),
+        Param(title={"en": "City", "zh": "城市"}),
+    ],
+    date: Annotated[
+        datetime.date, Field(description="The day, as YYYY-MM-DD."), Param(title={"en": "Date", "zh": "日期"})
+    ],
 ) -> Result:
     """Get the weather forecast for a city on a day."""
     if not 0 <= (date - ctx.now.date()).days <= DAYS_AHEAD:
-        raise SkillError(_("There are forecasts from today to %(days)d days ahead.") % {"days": DAYS_AHEAD}, code="out_of_range")
-    places = _fetch("geocoding-api", "/v1/search", name=city, count=1, language="en" if city.isascii() else "zh").get("results")
+        raise SkillError(
+            _("There are forecasts from today to %(days)d days ahead.") % {"days": DAYS_AHEAD}, code="out_of_range"
+        )
+    places = _fetch("geocoding-api", "/v1/search", name=city, count=1, language="en" if city.isascii() else "zh").get(
+        "results"
+    )
     if not places:
         raise SkillError(_("I can't find a city called %(city)s.") % {"city": city}, code="not_found")
     where = {name: places[0][name] for name in ("latitude", "longitude")}
-    daily = _fetch("api", "/v1/forecast", **where, daily=",".join(DAILY.values()), timezone="auto", start_date=date, end_date=date)["daily"]
+    daily = _fetch(
+        "api", "/v1/forecast", **where, daily=",".join(DAILY.values()), timezone="auto", start_date=date, end_date=date
+    )["daily"]
     forecast = {"city": places[0]["name"], "date": date, **{name: daily[field][0] for name, field in DAILY.items()}}
-    wording = _("%(city)s on %(date)s: %(low)s to %(high)s °C, a %(rain)s%% chance of rain, UV index %(uv)s. (Open-Meteo)")
+    wording = _(
+        "%(city)s on %(date)s: %(low)s to %(high)s °C, a %(rain)s%% chance of rain, UV index %(uv)s. (Open-Meteo)"
+    )
     return Result(wording % {name: "?" if value is None else value for name, value in forecast.items()}, forecast)

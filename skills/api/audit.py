@@ -1,0 +1,9 @@
+from skills.api.protocol import View
+
+
+class Usage(View):
+    pass
+
+
+class Audit(View):
+    pass

@@ -1,0 +1,130 @@
+"""The catalogue's texts and cases as a spreadsheet: a row for each skill."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import regex
+from django.utils.translation import gettext as _
+
+from skills import wording
+from skills.catalogue import Catalogue
+from skills.definition import DEFAULT_DOMAIN, Definition, Invalid
+from skills.importers.catalogue_file import Entries
+from skills.storable import clean_text
+from skills.tables import Rows
+
+COLUMNS = {
+    "name": ("skill", "skillname", "名称", "技能"),
+    "domain": ("领域",),
+    "title": ("titleen", "标题"),
+    "title_zh": ("中文标题",),
+    "description": ("描述",),
+    "when": ("适用场景",),
+    "when_not": ("不适用场景",),
+    "cautions": ("注意事项",),
+    "examples": ("示例",),
+    "cases": ("用例",),
+    "out_of_scope": ("范围外用例",),
+    "priority": ("优先级",),
+    "enabled": ("启用",),
+}
+HEADER_WITHIN = 30
+
+_NAMES = {spelling: column for column, others in COLUMNS.items() for spelling in (column.replace("_", ""), *others)}
+_TRUTH = {
+    **dict.fromkeys(["true", "yes", "y", "1", "是"], True),
+    **dict.fromkeys(["false", "no", "n", "0", "否"], False),
+}
+
+
+def cells(skill: Definition) -> dict[str, Any]:
+    texts = (skill.description, skill.when, skill.when_not, skill.cautions, wording.as_lines(skill.examples))
+    row = (
+        skill.name,
+        skill.domain,
+        *wording.titles(skill.title),
+        *texts,
+        *wording.case_lines(skill.cases),
+        skill.priority,
+        "yes" if skill.enabled else "no",
+    )
+    return dict(zip(COLUMNS, row, strict=True))
+
+
+def write_rows(skills: Iterable[Definition]) -> list[list[Any]]:
+    return [list(COLUMNS), *(list(cells(skill).values()) for skill in skills)]
+
+
+def _columns(row: list[str]) -> list[str | None]:
+    return [_NAMES.get(regex.sub(r"[\W_]+", "", cell).casefold()) for cell in row]
+
+
+def header_of(rows: Rows) -> int | None:
+    """The first row that names the `name` column and one more. Anything above it is a title."""
+    filled = [number for number, row in enumerate(rows) if any(cell.strip() for cell in row)]
+    found = ((number, set(_columns(rows[number])) - {None}) for number in filled[:HEADER_WITHIN])
+    return next((number for number, names in found if "name" in names and len(names) > 1), None)
+
+
+def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, list[str]]:
+    """The entries, and notes on what was passed over."""
+    header, columns = rows[start], _columns(rows[start])
+    for column in COLUMNS:
+        if columns.count(column) > 1:
+            raise Invalid({"": _("Two columns are both %(name)s. Remove one.") % {"name": column}})
+    unknown = [cell.strip() for cell, column in zip(header, columns, strict=True) if cell.strip() and not column]
+    entries, places = Entries(), dict[str, int]()
+    for number, row in enumerate(rows[start + 1 :], start + 2):
+        place = _("row %(number)d") % {"number": number}
+        given = {
+            column: clean_text(cell).replace("\r\n", "\n").replace("\r", "\n").strip()
+            for column, cell in zip(columns, row, strict=False)
+            if column
+        }
+        if any(cell.strip() for cell in row[len(header) :]):
+            raise Invalid(
+                {"": _("it has more cells than the header. Put quotes around text that holds the separator")}, place
+            )
+        if not any(given.values()) or _columns(row) == columns:
+            continue
+        if not (name := given.pop("name", "")):
+            raise Invalid({"name": _("this is required")}, place)
+        if name in places:
+            raise Invalid(
+                {"name": _("%(name)s is in row %(number)d too") % {"name": name, "number": places[name]}}, place
+            )
+        places[name], entries.skills[name] = number, _fields(name, given, catalogue, place)
+        entries.places[name] = place
+    return entries, [_("The column “%(name)s” isn't one that is imported.") % {"name": name} for name in unknown]
+
+
+def _fields(name: str, given: dict[str, str], catalogue: Catalogue, place: str) -> dict[str, Any]:
+    """Only cells that differ from the catalogue become changes."""
+    old = (
+        catalogue.entries[name].definition
+        if name in catalogue.entries
+        else Definition.model_construct(name=name, description="")
+    )
+    before = cells(old)
+    now = before | given
+    changed = {column for column in given if given[column] != str(before[column])}
+    fields: dict[str, Any] = {
+        column: given[column] for column in changed & {"description", "when", "when_not", "cautions"}
+    }
+    if "domain" in changed:
+        fields["domain"] = given["domain"] or DEFAULT_DOMAIN
+    if changed & {"title", "title_zh"}:
+        fields["title"] = wording.with_titles(old.title, now["title"], now["title_zh"])
+    if "examples" in changed:
+        fields["examples"] = wording.from_lines(given["examples"], old.examples)
+    if changed & {"cases", "out_of_scope"}:
+        fields["cases"] = wording.with_case_lines(name, old.cases, now["cases"], now["out_of_scope"])
+    if "priority" in changed and given["priority"]:
+        if not (whole := regex.fullmatch(r"([-+]?\d+)(?:[.,]0{1,2})?", given["priority"].replace("−", "-"))):
+            raise Invalid({"priority": _("expected a whole number, not %(text)s") % {"text": given["priority"]}}, place)
+        fields["priority"] = int(whole[1])
+    if "enabled" in changed and given["enabled"]:
+        if given["enabled"].casefold() not in _TRUTH:
+            raise Invalid({"enabled": _("expected yes or no, not %(text)s") % {"text": given["enabled"]}}, place)
+        fields["enabled"] = _TRUTH[given["enabled"].casefold()]
+    return fields

@@ -1,0 +1,167 @@
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from skills import catalogue, documents, lint
+from skills.actions import catalogue as editing
+from skills.actions import files
+from skills.catalogue import Entry
+from skills.definition import Invalid
+from skills.editing import Edit, Proposal
+from skills.errors import Conflict
+from skills.llm.messages import ModelError
+from skills.management import testing
+from skills.management.console import prepare_embeddings
+from skills.merge import differences
+from skills.storable import dumps
+
+
+class Command(BaseCommand):
+    help = "List, lint, export, import, retire and test skills."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        verbs = parser.add_subparsers(dest="verb", required=True)
+
+        def verb(name: str, text: str, *, json: bool = True) -> argparse.ArgumentParser:
+            added: argparse.ArgumentParser = verbs.add_parser(name, help=text, description=text)
+            if json:
+                added.add_argument("--json", action="store_true", help="print JSON")
+            return added
+
+        verb("list", "List the skills.")
+        verb("lint", "Advise on the skills' wording.").add_argument("names", nargs="*")
+        export = verb("export", "Print a catalogue file, or a spreadsheet of the texts and cases.")
+        export.add_argument("--format", choices=list(files.FORMATS), help="default: the output's extension, or yaml")
+        export.add_argument("--output", "-o", type=Path, help="write to this file")
+        retire = verb("retire", "Take skills out of the catalogue and the audits, keeping their history.", json=False)
+        retire.add_argument("names", nargs="*")
+        retire.add_argument("--missing", action="store_true", help="every skill whose handler has gone")
+        load = verb("import", "Import a file. What it holds is live at once.", json=False)
+        load.add_argument("path")
+        load.add_argument("--only", action="append", default=[], metavar="GLOB", help="only skills with such names")
+        load.add_argument("--groups", default="", metavar="A,B", help="limit the skills to these groups")
+        load.add_argument("--disabled", action="store_true", help="import them switched off")
+        load.add_argument(
+            "--dry-run", action="store_true", help="show the changes and what they would break, and save nothing"
+        )
+        testing.add_arguments(verb("test", "Run cases on the router, or on the model. No handler runs."))
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            getattr(self, f"_{options['verb']}")(options)
+        except (Invalid, Conflict, ModelError) as error:
+            raise CommandError(error) from None
+
+    def _print_json(self, value: Any) -> None:
+        self.stdout.write(json.dumps(value, ensure_ascii=False, indent=2))
+
+    def _list(self, options: dict[str, Any]) -> None:
+        columns = ("name", "domain", "kind", "level", "description")
+        rows = [
+            {name: getattr(entry.definition, name) for name in columns} | {"state": _state(entry)}
+            for entry in catalogue.current().entries.values()
+        ]
+        if options["json"]:
+            self._print_json(rows)
+            return
+        widths = {
+            name: max((len(row[name]) for row in rows), default=0) for name in ("name", "domain", "kind", "state")
+        }
+        for row in rows:
+            self.stdout.write(
+                "  ".join(
+                    [
+                        *(row[name].ljust(width) for name, width in widths.items()),
+                        row["description"].splitlines()[0][:70],
+                    ]
+                )
+            )
+
+    def _lint(self, options: dict[str, Any]) -> None:
+        skills = catalogue.current()
+        if unknown := set(options["names"]) - skills.entries.keys():
+            raise CommandError(f"There is no skill named {min(unknown)}.")
+        chosen = [skills.entries[name].definition for name in options["names"] or skills.entries]
+        found = [{"skill": skill.name, **vars(advice)} for skill in chosen for advice in lint.lint(skill, skills)]
+        if options["json"]:
+            self._print_json(found)
+        else:
+            self.stdout.write(
+                "\n".join(f"{item['skill']}: {item['message']}" for item in found) or "Nothing to advise."
+            )
+
+    def _export(self, options: dict[str, Any]) -> None:
+        path = options["output"]
+        suffix = path.suffix.lower().lstrip(".") if path else ""
+        kind = options["format"] or ("json" if options["json"] else suffix if suffix in files.FORMATS else "yaml")
+        content = files.export(catalogue.current(), kind)
+        if path:
+            try:
+                path.write_bytes(content)
+            except OSError as error:
+                raise CommandError(f"Can't write {path}: {error.strerror}.") from None
+        elif kind == "xlsx":
+            raise CommandError("A workbook needs a file: add --output skills.xlsx.")
+        else:
+            self.stdout.write(content.decode(), ending="")
+
+    def _retire(self, options: dict[str, Any]) -> None:
+        if not options["names"] and not options["missing"]:
+            raise CommandError("Name the skills to retire, or give --missing.")
+        gone = [name for name, entry in catalogue.current().entries.items() if entry.missing and options["missing"]]
+        retired = editing.save(None, Edit(retire=list(dict.fromkeys(options["names"] + gone)))).retired
+        self.stdout.write(f"Retired: {', '.join(retired) or 'nothing'}.")
+
+    def _import(self, options: dict[str, Any]) -> None:
+        path = Path(options["path"])
+        groups = [name.strip() for name in options["groups"].split(",") if name.strip()]
+        wanted = files.Options(options["only"], groups, options["disabled"])
+        edit, notes = files.as_edit(path.name, documents.read_bytes(path), catalogue.current(), wanted)
+        proposal = (
+            editing.propose(None, edit)
+            if options["dry_run"]
+            else editing.save(None, edit, f"Imported from {path.name}")
+        )
+        self.stdout.write("\n".join([*notes, *_diff(proposal)]) or "Nothing changes.")
+        added = sum(proposal.old(skill.name) is None for skill in proposal.skills)
+        self.stdout.write(
+            f"{added} added, {len(proposal.skills) - added} changed, {len(edit.skills) - len(proposal.skills)} unchanged."
+        )
+        if proposal:
+            prepare_embeddings(self.stderr, download=False)
+        if options["dry_run"]:
+            for change in editing.preview(None, edit).broken:
+                self.stdout.write(f"Would break: {change.message!r} goes to {change.after or 'no skill'}.")
+            self.stdout.write("This was a dry run, so nothing was saved.")
+
+    def _test(self, options: dict[str, Any]) -> None:
+        report, stored = testing.run(options, self.stderr)
+        if options["json"]:
+            self._print_json(report)
+        else:
+            self.stdout.write("\n".join(testing.lines(report)))
+        if stored and report["misses"]:
+            raise CommandError(f"{len(report['misses'])} of {report['cases']} stored cases failed.")
+
+
+def _state(entry: Entry) -> str:
+    flags = {
+        "missing": entry.missing,
+        "disabled": not entry.definition.enabled,
+        "trial": entry.definition.trial,
+        "internal": entry.definition.internal,
+    }
+    return next((name for name, applies in flags.items() if applies), "enabled")
+
+
+def _diff(proposal: Proposal) -> list[str]:
+    lines = [f"~ domain {domain.domain}" for domain in proposal.domains]
+    for skill in proposal.skills:
+        old = proposal.old(skill.name)
+        lines.append(f"{'~' if old else '+'} {skill.name}")
+        for field, values in differences(old.as_json(), skill.as_json()).items() if old else []:
+            lines += [f"    {sign} {field}: {dumps(value)}" for sign, value in zip("-+", values, strict=True)]
+    return lines

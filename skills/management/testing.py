@@ -1,0 +1,74 @@
+"""`skills test`."""
+
+import argparse
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError, OutputWrapper
+
+from skills import catalogue, documents, editing
+from skills.actions import files
+from skills.cases import trials
+from skills.cases.files import read_cases
+from skills.cases.report import summarise
+from skills.catalogue import Catalogue
+from skills.llm import client
+from skills.management.console import narrate
+from skills.models import Assistant
+from skills.routing.embeddings import Embeddings
+from skills.routing.router import Router
+from skills.storable import dumps
+
+FIGURES = {
+    "top1": "top-1",
+    "recall_at_8": "recall@8",
+    "false_calls": "false calls on out-of-scope messages",
+    "argument_validity": "argument validity",
+    "argument_accuracy": "argument accuracy",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cases", type=Path, metavar="FILE", help="JSON Lines, in place of the stored cases")
+    parser.add_argument("--catalog", type=Path, metavar="FILE", help="rank this file's skills alone, and store nothing")
+    parser.add_argument("--model", action="store_true", help="ask the configured model")
+    parser.add_argument("--repeat", type=int, default=1, metavar="N", help="try each case N times")
+
+
+def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any], bool]:
+    """The report, and whether its cases were stored ones. A file of cases is a measurement, and can't fail."""
+    if options["model"] and not client.is_configured():
+        raise CommandError("--model needs SKILLDESK_MODEL.")
+    if not 1 <= options["repeat"] <= 100:
+        raise CommandError("--repeat takes a number from 1 to 100.")
+    skills = read_catalogue(options["catalog"]) if options["catalog"] else catalogue.current()
+    path = options["cases"]
+    cases = (
+        read_cases(documents.decode(documents.read_bytes(path)), skills) if path else list(trials.stored_cases(skills))
+    )
+    model = narrate(Embeddings(settings.ENV.SKILLDESK_EMBEDDINGS, store=not options["catalog"]), progress)
+    view = Router.prepared(skills, model).test_view
+    attempt = partial(trials.on_model, persona=Assistant.current().persona) if options["model"] else trials.on_router
+    tried = [attempt(view, case) for case in cases for _time in range(options["repeat"])]
+    return {"mode": view.mode, "on": "model" if options["model"] else "router", **summarise(tried, skills)}, not path
+
+
+def read_catalogue(path: Path) -> Catalogue:
+    empty = Catalogue({})
+    edit, _notes = files.as_edit(path.name, documents.read_bytes(path), empty, files.Options())
+    return editing.propose(edit, empty).after
+
+
+def lines(report: dict[str, Any]) -> Iterator[str]:
+    for miss in report["misses"]:
+        yield f"MISS {dumps(miss['message'])}: expected {' + '.join(miss['expected']) or 'no skill'}, got {miss['got'] or 'no skill'}"
+    for miss in report["wrong_arguments"]:
+        yield f"ARGUMENTS {dumps(miss['message'])}: expected {dumps(miss['expected'])}, got {dumps(miss['got'])}"
+    for case in report["unstable"]:
+        yield f"UNSTABLE {dumps(case['message'])}: {dumps(case['choices'])}"
+    yield f"{report['passed']} of {report['cases']} cases passed on the {report['on']}, with {report['mode']} routing."
+    for key, label in FIGURES.items():
+        yield f"  {label}: {'no cases' if report[key] is None else format(report[key], '.1%')}"

@@ -1,0 +1,45 @@
+"""How the assistant presents itself."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+
+class Assistant(models.Model):
+    """One row."""
+
+    name = models.CharField(_("name"), max_length=60, default="Skilldesk")
+    instructions = models.TextField(
+        _("instructions"),
+        blank=True,
+        max_length=8000,
+        help_text=_("Sent to the model with every request: tone, policies, what to avoid."),
+    )
+    greeting = models.TextField(
+        _("greeting"), blank=True, max_length=1000, help_text=_("Shown in an empty conversation.")
+    )
+    starters = models.TextField(
+        _("starter prompts"),
+        blank=True,
+        max_length=2000,
+        help_text=_("One on each line. Users send them with a click."),
+    )
+    contact = models.TextField(
+        _("contact text"),
+        blank=True,
+        max_length=1000,
+        help_text=_("Shown to a user who asks for a person when none is there."),
+    )
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("assistant")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def current(cls) -> "Assistant":
+        return cls.objects.first() or cls()
+
+    @property
+    def persona(self) -> str:
+        return f"Your name is {self.name}.\n{self.instructions}".strip()

@@ -1,0 +1,62 @@
+"""What people have made of audits. Findings themselves are worked out afresh, and stored only in a saved audit."""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from skills.models.fields import OrderedJSONField
+
+
+class SavedAudit(models.Model):
+    label = models.CharField(max_length=100, unique=True)
+    findings = OrderedJSONField(help_text="Without users' messages, which must not outlive their conversations.")
+    counts = OrderedJSONField(help_text="That day's counts so far, so that use can be counted from this moment on.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class Keep(models.Model):
+    """A finding that someone has accepted for a while."""
+
+    finding = models.CharField(max_length=400, unique=True)
+    reason = models.CharField(max_length=500)
+    until = models.DateField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return self.finding
+
+
+class AuditAction(models.Model):
+    """A change made from an audit: proposed, then applied, and perhaps undone."""
+
+    class State(models.TextChoices):
+        PROPOSED = "proposed"
+        APPLIED = "applied"
+        UNDONE = "undone"
+        REJECTED = "rejected"
+
+    kind = models.CharField(max_length=20)
+    arguments = OrderedJSONField()
+    reason = models.CharField(max_length=500, blank=True)
+    state = models.CharField(max_length=10, choices=State, default=State.PROPOSED)
+    before = OrderedJSONField(
+        default=dict, help_text="The definitions that it replaced. Null for a skill that it added."
+    )
+    revisions = OrderedJSONField(
+        default=dict, help_text="The revisions that it left. It can be undone while they stand."
+    )
+    proposed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.arguments}"

@@ -1,0 +1,93 @@
+"""Reads and writes CSV and XLSX, in which text stays text."""
+
+import csv
+import io
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import regex
+from django.utils.translation import gettext as _
+
+from skills import documents
+
+MAX_UNPACKED_BYTES = 200 * 1024 * 1024
+MAX_ROWS = 100_000
+MAX_COLUMNS = 200
+MAX_CELL = 32_767
+
+Rows = list[list[str]]
+
+_RISKY = regex.compile(r"'*(?:\s*[=+@-]|[\t\r])")
+csv.field_size_limit(documents.MAX_BYTES)
+
+
+def to_csv(rows: Iterable[Sequence[Any]]) -> bytes:
+    """With a BOM, without which Excel misreads Chinese. An apostrophe keeps a cell from being taken for a formula."""
+    output = io.StringIO()
+    guarded = ([f"'{cell}" if isinstance(cell, str) and _RISKY.match(cell) else cell for cell in row] for row in rows)
+    csv.writer(output).writerows(guarded)
+    return output.getvalue().encode("utf-8-sig")
+
+
+def to_xlsx(rows: Iterable[Sequence[Any]]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Alignment, Font
+
+    book, wrapped = Workbook(), Alignment(wrap_text=True, vertical="top")
+    sheet = book.worksheets[0]
+    for number, row in enumerate(rows, 1):
+        for column, value in enumerate(row, 1):
+            if len(str(value)) > MAX_CELL:
+                raise documents.unreadable(
+                    _("Row %(row)d has more text than a cell of Excel holds. Use CSV.") % {"row": number}
+                )
+            cell = sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub("", str(value)))
+            cell.data_type, cell.number_format, cell.alignment = "s", "@", wrapped
+            if number == 1:
+                cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), 32
+    sheet.freeze_panes = "B2"
+    book.save(output := io.BytesIO())
+    return output.getvalue()
+
+
+def is_xlsx(content: bytes) -> bool:
+    return content.startswith(b"PK") and b"xl/workbook" in content
+
+
+def csv_readings(text: str) -> Iterator[Rows]:
+    """The text as rows, by each separator that people use. The header shows which is right."""
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        yield [
+            [cell[1:] if cell[:1] == "'" and _RISKY.match(cell) else cell for cell in row] for row in _bounded(reader)
+        ]
+
+
+def xlsx_sheets(content: bytes) -> list[Rows]:
+    """A cell that Excel took for a formula is read as it was typed."""
+    from openpyxl import load_workbook
+
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_UNPACKED_BYTES:
+            raise documents.unreadable(
+                _("The workbook unpacks to more than %(limit)d MB.") % {"limit": MAX_UNPACKED_BYTES >> 20}
+            )
+        sheets = load_workbook(io.BytesIO(content), read_only=True).worksheets
+        for sheet in sheets:
+            sheet.reset_dimensions()  # type: ignore[attr-defined]
+        return [
+            [["" if cell is None else str(cell) for cell in row] for row in _bounded(sheet.values)] for sheet in sheets
+        ]
+    except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, OSError, zlib.error) as error:
+        raise documents.unreadable(_("The workbook is damaged: %(cause)s.") % {"cause": error}) from None
+
+
+def _bounded(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+    for number, row in enumerate(rows):
+        if number >= MAX_ROWS and any(row):
+            raise documents.unreadable(_("The sheet has more than %(limit)d rows. Split it.") % {"limit": MAX_ROWS})
+        if number < MAX_ROWS:
+            yield row[:MAX_COLUMNS]

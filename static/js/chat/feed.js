@@ -1,0 +1,87 @@
+// One conversation's events: the latest over REST, then live ones over a socket that reconnects and catches up.
+
+import { get } from "./api.js";
+import { apply, emptyState, stateOf } from "./state.js";
+
+const PAGE = 120;
+const SILENCE_MS = 25000;
+
+export class Feed {
+  state = emptyState();
+  loaded = false;
+  #events = [];
+  #failures = 0;
+  #closed = false;
+  #socket;
+  #timer;
+
+  // `listener` has changed(event), connected() and failed(error).
+  constructor(id, listener) {
+    this.id = id;
+    this.listener = listener;
+    this.#connect();
+  }
+
+  async #connect() {
+    try {
+      if (!this.loaded) await this.loadEarlier();
+      else if (this.#failures) await get(`conversations/${this.id}/`); // A refused socket doesn't say why.
+    } catch (error) {
+      if (!this.#closed) this.listener.failed(error);
+      if (error.status !== 404) this.#retry();
+      return;
+    }
+    if (this.#closed) return;
+    const scheme = location.protocol.replace("http", "ws");
+    this.#socket = new WebSocket(`${scheme}//${location.host}/ws/conversations/${this.id}/?after=${this.state.seq}`);
+    this.#socket.onopen = () => {
+      this.#failures = 0;
+      this.listener.connected();
+    };
+    this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+    this.#socket.onclose = () => this.#retry();
+    this.#expectNews();
+  }
+
+  #receive(event) {
+    this.#expectNews();
+    if (event.type === "heartbeat") return;
+    if (event.seq) this.#events.push(event);
+    apply(this.state, event);
+    this.listener.changed(event);
+  }
+
+  #expectNews() {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#retry(), SILENCE_MS);
+  }
+
+  #hangUp() {
+    clearTimeout(this.#timer);
+    if (this.#socket) Object.assign(this.#socket, { onopen: null, onmessage: null, onclose: null }).close();
+  }
+
+  #retry() {
+    this.#hangUp();
+    const delay = Math.min(250 * 2 ** this.#failures++, 8000) * (0.75 + Math.random() / 2);
+    if (!this.#closed) this.#timer = setTimeout(() => this.#connect(), delay);
+  }
+
+  async loadEarlier() {
+    const before = this.state.first || 2 ** 31 - 1;
+    const { results } = await get(`conversations/${this.id}/events/`, { before, limit: PAGE });
+    if (this.#closed || before !== (this.state.first || before)) return;
+    this.#events = [...results, ...this.#events];
+    this.state = { ...stateOf(this.#events), draft: this.state.draft };
+    // Without the start of the last turn, we couldn't tell whether it is still running.
+    const hasTurn = this.#events.some((event) => event.type === "turn.started" || event.type === "turn.finished");
+    if (!hasTurn && this.state.first > 1) return this.loadEarlier();
+    this.loaded = true;
+    this.listener.changed();
+  }
+
+  close() {
+    this.#closed = true;
+    this.#hangUp();
+  }
+}

@@ -1,0 +1,85 @@
+// Messages on their way. Each is kept until the server has it, and its client_id makes sending it again harmless.
+
+import { post } from "./api.js";
+import { load, save } from "./storage.js";
+
+const RETRY_MS = 1500;
+const timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+export class Outbox {
+  accepted = []; // Shown until their events arrive.
+  #busy = false;
+  #timer;
+
+  // `listener` has changed(), created(conversation), refused(message, error) and delayed(error).
+  constructor(listener) {
+    this.listener = listener;
+    addEventListener("online", () => this.flush());
+  }
+
+  get #waiting() {
+    return load("outbox", []);
+  }
+
+  shownIn(conversation) {
+    return [...this.accepted, ...this.#waiting].filter((message) => message.conversation === conversation);
+  }
+
+  arrived(clientId) {
+    this.accepted = this.accepted.filter((message) => message.client_id !== clientId);
+  }
+
+  // The conversation "new" doesn't exist yet.
+  add(conversation, text, more = {}) {
+    save("outbox", [...this.#waiting, { conversation, text, client_id: randomId(), time_zone: timeZone, ...more }]);
+    this.listener.changed();
+    this.flush();
+  }
+
+  async flush() {
+    if (this.#busy) return;
+    this.#busy = true;
+    clearTimeout(this.#timer);
+    // One tab at a time, or two could each start a conversation for the same message.
+    await (navigator.locks ? navigator.locks.request("outbox", () => this.#sendAll()) : this.#sendAll());
+    this.#busy = false;
+    if (this.#waiting.length) this.#timer = setTimeout(() => this.flush(), RETRY_MS);
+  }
+
+  async #sendAll() {
+    const held = new Set();
+    for (let message; (message = this.#waiting.find((next) => !held.has(next.conversation))); ) {
+      try {
+        await this.#send(message);
+      } catch (error) {
+        if ([400, 404, 413].includes(error.status)) {
+          this.#drop(message);
+          this.listener.refused(message, error);
+        } else {
+          held.add(message.conversation);
+          if (error.status !== 409) this.listener.delayed(error);
+        }
+      }
+      this.listener.changed();
+    }
+  }
+
+  async #send(message) {
+    if (message.conversation === "new") {
+      const conversation = await post("conversations/", { domain: message.domain });
+      const moved = (other) => (other.conversation === "new" ? { ...other, conversation: conversation.id } : other);
+      save("outbox", this.#waiting.map(moved));
+      this.listener.created(conversation);
+      return;
+    }
+    await post(`conversations/${message.conversation}/messages/`, message);
+    this.accepted.push(message);
+    this.#drop(message);
+  }
+
+  #drop(message) {
+    save("outbox", this.#waiting.filter((other) => other.client_id !== message.client_id));
+  }
+}

@@ -1,0 +1,43 @@
+// What surrounds the conversation: the menu on a phone, the theme and the keyboard shortcuts.
+
+import { byId, isComposing } from "./dom.js";
+
+function showMenu(shown) {
+  byId("app").classList.toggle("menu-open", shown);
+  byId("menu").setAttribute("aria-expanded", String(shown));
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const chosen = ["light", "dark"].includes(root.dataset.theme);
+  const isDark = chosen ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = isDark ? "light" : "dark";
+  localStorage.setItem("adminTheme", JSON.stringify(root.dataset.theme));
+}
+
+function search() {
+  showMenu(true);
+  byId("search").focus();
+}
+
+export function watchShell({ startNew, stop }) {
+  byId("menu").addEventListener("click", () => showMenu(true));
+  byId("backdrop").addEventListener("click", () => showMenu(false));
+  byId("theme").addEventListener("click", switchTheme);
+  byId("new").addEventListener("click", (event) => {
+    event.preventDefault();
+    startNew();
+  });
+  addEventListener("keydown", (event) => {
+    if (event.defaultPrevented || isComposing(event) || byId("shortcuts").open) return;
+    const command = { o: event.shiftKey && startNew, k: search, "/": () => byId("shortcuts").showModal() }[event.key?.toLowerCase()];
+    if (command && (event.ctrlKey || event.metaKey)) {
+      event.preventDefault();
+      command();
+    } else if (event.key === "Escape") {
+      showMenu(false);
+      stop();
+    }
+  });
+  return { closeMenu: () => showMenu(false) };
+}
