@@ -49,4 +49,6 @@ def page(request: HttpRequest) -> HttpResponse:
 @login_required
 def download(request: HttpRequest) -> HttpResponse:
     headers = {"Content-Disposition": 'attachment; filename="my-data.json"'}
-    return JsonResponse(personal_data.collect(requester(request)), headers=headers, json_dumps_params={"ensure_ascii": False})
+    return JsonResponse(
+        personal_data.collect(requester(request)), headers=headers, json_dumps_params={"ensure_ascii": False}
+    )

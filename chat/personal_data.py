@@ -18,7 +18,9 @@ def collect(user: User) -> dict[str, Any]:
     outside = Call.objects.filter(user=user, in_turn=False, parent=None).order_by("created_at")
     return {
         "user": {name: getattr(user, name) for name in ("username", "first_name", "last_name", "email", "date_joined")},
-        "conversations": [export.as_json(conversation) | {"state": conversation.scope.state} for conversation in conversations],
+        "conversations": [
+            export.as_json(conversation) | {"state": conversation.scope.state} for conversation in conversations
+        ],
         "calls": list(outside.values("id", "name", "arguments", "result", "created_at")),
     }
 

@@ -82,14 +82,15 @@ def sweep() -> None:
 
 def start() -> None:
     """Make this process one that sweeps and, when embedded, runs the work too."""
-    _stopping.clear()
+    global _stopping
+    _stopping = threading.Event()
     if not settings.SCALED_OUT:
         _pools.update({name: ThreadPoolExecutor(size, name) for name, size in THREADS.items()})
-    threading.Thread(target=_keep_sweeping, name="sweeper", daemon=True).start()
+    threading.Thread(target=_keep_sweeping, args=[_stopping], name="sweeper", daemon=True).start()
 
 
-def _keep_sweeping() -> None:
-    while not _stopping.wait(SWEEP_SECONDS):
+def _keep_sweeping(stopping: threading.Event) -> None:
+    while not stopping.wait(SWEEP_SECONDS):
         try:
             sweep()
             leases.give_back_connection()

@@ -50,7 +50,11 @@ def verdict(ranking: Ranking) -> Decision:
     rivals = [
         other.score for other in others if other.score < best.score - NEAR_TIE or other.precedence >= best.precedence
     ]
-    return "run" if best.score >= limits.sure - _allowance(ranking) and best.score - max(rivals, default=0) >= limits.lead else "choose"
+    return (
+        "run"
+        if best.score >= limits.sure - _allowance(ranking) and best.score - max(rivals, default=0) >= limits.lead
+        else "choose"
+    )
 
 
 def _allowance(ranking: Ranking) -> float:

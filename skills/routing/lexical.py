@@ -40,7 +40,9 @@ _lock = threading.Lock()
 def _document(entry: Entry) -> _Document:
     definition = entry.definition
     head = " ".join([definition.name, definition.description, *texts.titles(definition)])
-    text = "\n".join([head, head, *map(without_ids, texts.attracting(definition)[1:]), *texts.parameter_words(definition.parameters)])
+    text = "\n".join(
+        [head, head, *map(without_ids, texts.attracting(definition)[1:]), *texts.parameter_words(definition.parameters)]
+    )
     words, parts = Counter(terms(text)), Counter(fragments(text))
     # A single Chinese character says too little to count against a skill.
     against = {

@@ -126,7 +126,8 @@ class View:
             return [Ranking(text, "lexical", self._by_keywords(text, depth), len(self.entries)) for text in texts]
         rows = zip(texts, vectors, self.router.semantic.similarity(vectors), strict=True)
         return [
-            Ranking(text, "semantic", self._by_both(text, vector, meaning, depth), len(self.entries)) for text, vector, meaning in rows
+            Ranking(text, "semantic", self._by_both(text, vector, meaning, depth), len(self.entries))
+            for text, vector, meaning in rows
         ]
 
     def _embed(self, texts: Sequence[str]) -> Vectors | None:

@@ -47,7 +47,9 @@ class Signs:
         scores += LACKS_A_NUMBER * np.clip(self._numbers_needed - values.count_numbers(text[:1000]), 0, 2)
         bare = skeleton(text)
         scores[list(self._examples.get(bare, []))] += SAME_AS_EXAMPLE
-        scores[list({at for end in range(min(len(bare), 40)) for at in self._openings.get(bare[:end], [])})] += OPENS_LIKE_EXAMPLE
+        scores[list({at for end in range(min(len(bare), 40)) for at in self._openings.get(bare[:end], [])})] += (
+            OPENS_LIKE_EXAMPLE
+        )
         return scores
 
 
@@ -58,5 +60,7 @@ def _openings(definition: Definition) -> Iterator[str]:
     for example in definition.examples if samples else []:
         for found in values.by_words(samples, example)[:1]:
             opening = example[: found.start]
-            if found.end == len(example.rstrip("?？.。")) and any(word.role is not Role.FILLER for word in tokens(opening, set(), [])):
+            if found.end == len(example.rstrip("?？.。")) and any(
+                word.role is not Role.FILLER for word in tokens(opening, set(), [])
+            ):
                 yield skeleton(opening)

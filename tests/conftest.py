@@ -1,0 +1,116 @@
+"""Every test gets a fresh installation of the sample shop, on a real database file, with its workers running."""
+
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+from django.conf import settings
+from django.core.cache import cache
+from django.db import connection
+from hypothesis import settings as hypothesis_settings
+
+import config.celery  # noqa: F401
+from config.environment import DEFAULT_EMBEDDINGS
+from skills import catalogue, guards, loading, registry, startup, sync, workers
+from skills.routing import embeddings
+from tests.support.model import ScriptedModel
+from tests.support.people import Person
+from tests.support.processes import Installation
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+hypothesis_settings.load_profile("seeded")
+workers.SWEEP_SECONDS = 0.05
+
+
+@pytest.fixture(scope="session")
+def template(django_db_blocker, tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "skilldesk.sqlite3"
+    with django_db_blocker.unblock():
+        startup.prepare(mark_missing=True)
+        with closing(sqlite3.connect(path)) as copy:
+            connection.connection.backup(copy)
+        yield path
+
+
+@pytest.fixture(autouse=True)
+def _fresh_shop(template):
+    connection.ensure_connection()
+    with closing(sqlite3.connect(template)) as original:
+        original.backup(connection.connection)
+    cache.clear()
+    guards._limiter.cache_clear()
+    handlers = dict(registry.handlers)
+    workers.start()
+    yield
+    workers.drain(0)
+    registry.handlers.clear()
+    registry.handlers.update(handlers)
+    for path in (settings.HOME / "skills").glob("*.py"):
+        path.unlink()
+
+
+@pytest.fixture
+def env(monkeypatch):
+    def change(**values):
+        for name, value in values.items():
+            monkeypatch.setattr(settings.ENV, name, value)
+
+    return change
+
+
+@pytest.fixture
+def deploy():
+    """Loads the skills that the test has declared, as starting the server would."""
+    return lambda: sync.sync(loading.load(), mark_missing=True)
+
+
+@pytest.fixture
+def user():
+    return Person("user")
+
+
+@pytest.fixture
+def operator():
+    return Person("operator", "operator")
+
+
+@pytest.fixture
+def reviewer():
+    return Person("reviewer", "reviewer")
+
+
+@pytest.fixture
+def admin():
+    return Person("admin", "admin")
+
+
+@pytest.fixture
+def model(env):
+    with ScriptedModel() as scripted:
+        env(SKILLDESK_MODEL="scripted", OPENAI_BASE_URL=scripted.url, OPENAI_API_KEY="secret-key")
+        yield scripted
+    assert scripted.violations == []
+
+
+@pytest.fixture
+def semantic(env):
+    """The real embedding model, which is downloaded the first time."""
+    env(SKILLDESK_EMBEDDINGS=DEFAULT_EMBEDDINGS)
+    embeddings.current().prepare(list(catalogue.current().entries.values()))
+    assert embeddings.current().status.state == "ready", embeddings.current().status
+
+
+@pytest.fixture
+def gate():
+    """For a handler to wait at until the test, or its end, lets it through."""
+    event = threading.Event()
+    yield event
+    event.set()
+
+
+@pytest.fixture
+def installation(tmp_path, template):
+    """A data folder for real `skilldesk` processes."""
+    with Installation(tmp_path / "home", template) as made:
+        yield made

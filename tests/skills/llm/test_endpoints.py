@@ -1,0 +1,266 @@
+"""What OpenAI-compatible endpoints really send, and what they refuse. The scripted one checks every request."""
+
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skills.llm import client
+from skills.llm.writing import Writer
+from skills.models import RoutingRecord
+from tests.support.model import HANG, Fails, calls, chunk, fragment, says
+from tests.support.people import add_skills, command
+
+A, B = '{"sku_id": "JACKET-001"}', '{"sku_id": "PANTS-002"}'
+STOCK = "query_inventory"
+
+
+@pytest.fixture(autouse=True)
+def _short_pauses(monkeypatch):
+    monkeypatch.setattr(client, "BACK_OFF_SECONDS", (0, 0))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        [fragment(STOCK, A[:5]), fragment(None, A[5:]), fragment(STOCK, B)],
+        [fragment(STOCK, A, index=1, id="a"), fragment(STOCK, B, index=2, id="b")],
+        [fragment(STOCK, A, index=0, id="a"), fragment(STOCK, "", index=0, id="b"), fragment(None, B, index=0)],
+        [fragment(STOCK, A, index=0, id=""), fragment(STOCK, B, index=0, id="")],
+        [fragment(STOCK, A, index=0, id="same"), fragment(STOCK, B, index=1, id="same")],
+        [
+            fragment(STOCK, A[:5], index=0),
+            fragment(STOCK, B[:5], index=1),
+            fragment(STOCK, A[5:], index=0),
+            fragment("", B[5:], index=1),
+        ],
+        [
+            {"choices": []},
+            {},
+            {"choices": [{}]},
+            fragment(STOCK, json.dumps(A), index=0),
+            fragment(STOCK, json.loads(B), index=1),
+        ],
+    ],
+    ids=["no-index", "from-one", "all-zero", "empty-ids", "same-id", "interleaved", "odd-chunks-and-encodings"],
+)
+def test_parallel_calls_are_told_apart_however_they_are_numbered(user, model, script):
+    model.will([*script, chunk("stop")])
+    assert user.say("stock?").calls == [(STOCK, json.loads(A)), (STOCK, json.loads(B))]
+    assert [result["data"]["total"] for result in model.results()] == [25, 12]
+
+
+def test_ids_that_an_endpoint_reuses_are_replaced(user, model):
+    model.will(calls(("list_todos", {})), calls(("list_orders", {})))
+    user.say("both")
+    assert (
+        len({message["tool_call_id"] for message in model.requests[-1]["messages"] if message["role"] == "tool"}) == 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [("", None), ("null", None), ('{"a": "cut', "invalid_arguments"), ("[1]", "invalid_arguments")],
+)
+def test_arguments_that_are_empty_or_broken_are_stored_as_an_object(user, model, arguments, code):
+    model.will([fragment("list_todos", arguments), chunk("tool_calls")])
+    assert user.say("todos").codes == [code]
+
+
+def test_requests_keep_to_what_every_provider_accepts(user, model, env):
+    env(SKILLDESK_SHORTLIST=100)
+    name = "3d.render." + "x" * 100
+    schema = {
+        "properties": {"a": {"$ref": "#/$defs/n"}},
+        "$defs": {"n": {"properties": {"next": {"$ref": "#/$defs/n"}}}},
+    }
+    add_skills(
+        {"name": name, "description": "Long. " * 500, "when_not": "Never.", "text": "rendered", "parameters": schema}
+    )
+    model.will(lambda request: calls((request["tools"][0]["function"]["name"], {}), ("made up!", {})))
+    events = user.say("render")
+    assert {event["skill"]: event["result"]["code"] for event in events.of("call.finished")} == {
+        name: None,
+        "made up!": "unknown_skill",
+    }
+    assert model.requests[0]["tools"][0]["function"]["description"].endswith("When not: Never.")
+    assert model.requests[0].keys() == {"model", "messages", "tools", "stream", "stream_options"}
+
+
+def test_options_are_merged_in_and_null_takes_a_field_out(user, model, env):
+    env(SKILLDESK_MODEL_OPTIONS={"temperature": 0, "stream_options": None})
+    user.say("hi")
+    assert (model.requests[0]["temperature"], "stream_options" in model.requests[0]) == (0, False)
+
+
+def test_the_start_of_a_request_is_stable_and_has_the_users_date(user, model):
+    from datetime import datetime
+    from zoneinfo import ZoneInfo
+
+    for _ in range(2):
+        user.start_afresh()
+        user.say("Is JACKET-001 in stock?", time_zone="Pacific/Kiritimati")
+    assert model.requests[0] == model.requests[1]
+    assert (
+        f"Today is {datetime.now(ZoneInfo('Pacific/Kiritimati')):%Y-%m-%d}"
+        in model.requests[0]["messages"][0]["content"]
+    )
+
+
+def test_what_a_provider_wants_echoed_is_sent_back_and_kept_out_of_the_reply(user, model):
+    signature = {"google": {"thought_signature": "sig"}}
+    model.will(
+        [chunk(reasoning_content="Hmm"), fragment("list_todos", "{}", extra_content=signature), chunk("tool_calls")],
+        [chunk(reasoning="So. "), *says("<th", "ink>Well</thi", "nk>\n\nNone.")],
+    )
+    events = user.say("todos")
+    sent = model.requests[1]["messages"][-2]
+    assert (sent["reasoning_content"], sent["tool_calls"][0]["extra_content"]) == ("Hmm", signature)
+    assert (events.reply, events.of("message.created")[-1]["reasoning"]) == ("None.", "So. Well")
+
+
+@given(st.lists(st.integers(0, 40)))
+def test_think_tags_are_found_wherever_the_chunks_break(cuts):
+    text, shown = " <think>a <b> c</think> It is <think> tag", []
+    writer = Writer(shown.append)
+    edges = [0, *sorted(cuts), len(text)]
+    for start, end in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+        writer.write(text[start:end])
+    reply = writer.close()
+    assert (reply.reasoning, reply.text, "".join(shown)) == ("a <b> c", "It is <think> tag", "It is <think> tag")
+
+
+def test_usage_that_repeats_counts_once_for_each_round(user, model):
+    usage = [{"usage": {"prompt_tokens": 10, "completion_tokens": count}} for count in (1, 4)]
+    model.will([*calls(("list_todos", {})), *usage], [*says("Hi"), *usage])
+    assert user.say("hi").of("turn.finished")[0]["tokens"] == {"input": 20, "output": 8}
+
+
+def test_line_separators_and_split_characters_survive(user, model):
+    raw = f"data: {json.dumps(chunk(content='a' + chr(0x2028) + '中'), ensure_ascii=False)}\r\n\r\n".encode()
+    cut = raw.index("中".encode()) + 1
+    model.will([b": comment\n\n", raw[:cut], raw[cut:], *says("\ud83d", "\ude00", "\x00")])
+    assert user.say("hi").reply == "a\u2028中😀\ufffd"
+
+
+def test_a_filtered_answer_keeps_its_text_and_says_so(user, model):
+    model.will([chunk(content="Half"), chunk("content_filter")])
+    assert user.say("hi").reply == "Half\n\nThe model's provider stopped this answer."
+
+
+def test_a_stream_with_no_finish_reason_has_failed_and_its_text_is_discarded(user, model):
+    model.will([chunk(content="Lost")], says("Whole"))
+    assert user.say("hi").reply == "Whole"
+
+
+@pytest.mark.parametrize(
+    "markup", ['<tool_call>{"name": "x"}</tool_call>', "<｜DSML｜function_calls>", '{"name": "x", "arguments": {}}']
+)
+def test_call_markup_at_the_step_limit_is_not_shown(user, model, env, markup):
+    env(SKILLDESK_MAX_STEPS=1)
+    model.will(calls(("list_todos", {})), says(markup))
+    assert user.say("hi").reply == "I couldn't finish this in the steps that I have.\n\nYour list is empty."
+
+
+def test_a_stream_that_drips_is_ended_by_our_own_deadline(user, model, env):
+    def drip(request):
+        while True:
+            time.sleep(0.02)
+            yield b": still here\n\n"
+
+    env(SKILLDESK_MODEL_TIMEOUT=0.3)
+    model.will(drip)
+    user.say("hi")
+    assert "SKILLDESK_MODEL_TIMEOUT" in RoutingRecord.objects.get().fault
+
+
+@pytest.mark.parametrize(
+    ("failure", "requests", "cause"),
+    [
+        (Fails(401, "Incorrect key secret-key"), 1, "OPENAI_API_KEY"),
+        (Fails(429, "insufficient_quota"), 1, "quota"),
+        (Fails(402), 1, "quota"),
+        (Fails(429, headers={"Retry-After": "3600"}), 1, "limiting"),
+        (Fails(404, "no such model"), 1, "no such model"),
+        (Fails(503), 3, "OPENAI_BASE_URL"),
+        ([{"error": {"message": "overloaded"}}], 3, "overloaded"),
+        ([{"choices": "nonsense"}], 1, "unexpected shape"),
+    ],
+)
+def test_a_failing_endpoint_gives_the_user_calm_words_and_the_operator_the_cause(
+    user, model, caplog, failure, requests, cause
+):
+    model.otherwise = failure
+    events = user.say("Write me a poem")
+    assert (events.outcome, len(model.requests)) == ("failed", requests)
+    assert "The model isn't available just now" in events.reply
+    assert cause not in events.reply
+    assert cause in RoutingRecord.objects.get().fault
+    assert cause in caplog.text
+    assert "secret-key" not in caplog.text
+
+
+def test_a_short_retry_after_is_waited_out(user, model):
+    model.will(Fails(429, headers={"Retry-After": "0.1"}), says("Now"))
+    assert user.say("hi").reply == "Now"
+
+
+def test_text_that_a_provider_refuses_is_left_out_of_later_requests(user, model):
+    model.otherwise = lambda request: Fails(400, "data_inspection_failed") if "taboo" in str(request) else says("Fine")
+    assert "refused this message" in user.say("taboo 12345").reply
+    assert user.say("hello").reply == "Fine"
+
+
+@pytest.mark.parametrize(
+    "wording",
+    ["maximum context length is 8192", "Range of input length should be", "exceeds the available context size"],
+)
+def test_an_overflow_is_tried_again_with_less_history(user, model, wording):
+    user.say("long " * 1000)
+    model.will(Fails(400, wording), says("Fits"))
+    assert user.say("hi").reply == "Fits"
+    assert len(str(model.requests[2])) < len(str(model.requests[1])) - 4000
+
+
+@pytest.mark.parametrize("script", [HANG, [chunk(content="So far"), HANG]], ids=["before-headers", "mid-stream"])
+def test_stop_closes_the_connection_to_a_silent_model(user, model, script):
+    from chat import live
+    from tests.support.waiting import until
+
+    model.will(script)
+    turn = user.send("hi")
+    until(lambda: model.requests and (script is HANG or live.so_far(turn, 0)))
+    assert user.post(f"turns/{turn}/stop/").status_code == 200
+    assert model.hung_up.wait(10)
+    events = user.events(turn)
+    assert events.outcome == "stopped"
+    assert [event["text"] for event in events.of("message.created")][1:] == ([] if script is HANG else ["So far"])
+    assert user.say("again").reply == "OK."
+
+
+def test_the_responses_api_carries_calls_results_and_reasoning(user, model, env):
+    env(SKILLDESK_MODEL_API="responses")
+    thought = {"type": "reasoning", "id": "r1", "summary": [], "encrypted_content": "xyz"}
+    call = {"type": "function_call", "call_id": "theirs", "name": STOCK, "arguments": A}
+    done = {"type": "response.completed", "response": {"usage": {"input_tokens": 5, "output_tokens": 2}}}
+    model.will(
+        [*({"type": "response.output_item.done", "item": item} for item in (thought, call)), done],
+        [{"type": "response.output_text.delta", "delta": "25 left"}, done],
+    )
+    events = user.say("stock?")
+    asked, echoed, made, result = model.requests[1]["input"]
+    assert (events.reply, events.of("turn.finished")[0]["tokens"]) == ("25 left", {"input": 10, "output": 4})
+    assert (asked, echoed, made["call_id"]) == ({"role": "user", "content": "stock?"}, thought, result["call_id"])
+    assert json.loads(result["output"])["data"]["total"] == 25
+    assert model.requests[0]["store"] is False
+
+
+def test_doctor_makes_a_real_tool_call_and_fails_if_the_model_cannot(model):
+    from django.core.management import CommandError
+
+    model.will(calls(("echo", {"word": "ping"})))
+    assert "scripted called a tool and took its result" in command("doctor")
+    with pytest.raises(CommandError, match="model"):
+        command("doctor")

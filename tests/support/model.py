@@ -1,0 +1,156 @@
+"""A scripted OpenAI-compatible endpoint, as strict about requests as the real ones."""
+
+import json
+import re
+import select
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+HANG = object()
+"""In a script: stay silent until the client goes away."""
+
+
+def chunk(finish=None, **delta):
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+def says(*pieces):
+    return [*(chunk(content=piece) for piece in pieces), chunk("stop")]
+
+
+def fragment(name=None, arguments=None, **more):
+    return chunk(tool_calls=[{"function": {"name": name, "arguments": arguments}, **more}])
+
+
+def calls(*wanted):
+    parts = [
+        fragment(name, json.dumps(given), index=index, id=f"call_{index}") for index, (name, given) in enumerate(wanted)
+    ]
+    return [*parts, chunk("tool_calls")]
+
+
+@dataclass
+class Fails:
+    status: int
+    message: str = ""
+    headers: dict = field(default_factory=dict)
+
+
+class LocalServer(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 512
+
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
+        self.address = f"http://127.0.0.1:{self.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        pass  # Clients hang up on purpose.
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def answer(self, status, body, headers=()):
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", **dict(headers)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+
+class _Endpoint(Handler):
+    def do_POST(self):
+        model = self.server
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.endswith("/embeddings"):
+            return self._embed(request["input"])
+        model.violations += _violations(request)
+        model.requests.append(request)
+        script = model.scripts.pop(0) if model.scripts else model.otherwise
+        script = script(request) if callable(script) else script
+        if isinstance(script, Fails):
+            return self.answer(script.status, {"error": {"message": script.message}}, script.headers)
+        if script is HANG:
+            return self._hang()
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for step in script:
+            if step is HANG:
+                return self._hang()
+            if isinstance(step, threading.Event):
+                step.wait(60)
+            else:
+                self.wfile.write(step if isinstance(step, bytes) else f"data: {json.dumps(step)}\n\n".encode())
+        return self.wfile.write(b"data: [DONE]\n\n")
+
+    def _hang(self):
+        if select.select([self.connection], [], [], 60)[0]:
+            self.server.hung_up.set()
+
+    def _embed(self, texts):
+        if len(texts) > 10 or not self.server.embed:
+            return self.answer(400, {"error": {"message": "at most 10 texts, if any"}})
+        self.server.embedded += texts
+        return self.answer(
+            200, {"data": [{"index": n, "embedding": row} for n, row in enumerate(self.server.embed(texts).tolist())]}
+        )
+
+
+def _violations(request):
+    found, owed = [], []
+    tools = [tool.get("function", tool) for tool in request.get("tools", [])]
+    names = [tool["name"] for tool in tools]
+    for message in request.get("messages", []):
+        if message["role"] == "tool":
+            found += [] if owed and owed.pop(0) == message["tool_call_id"] else ["a result without its call"]
+            json.loads(message["content"])
+            continue
+        found += ["a call without its result"] * len(owed)
+        owed = [call["id"] for call in message.get("tool_calls", [])]
+        for call in message.get("tool_calls", []):
+            names.append(call["function"]["name"])
+            found += (
+                []
+                if isinstance(json.loads(call["function"]["arguments"]), dict)
+                else ["arguments that aren't an object"]
+            )
+    found += ["a call without its result"] * len(owed)
+    found += [f"the name {name}" for name in names if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name)]
+    found += ["a long description" for tool in tools if len(tool["description"]) > 1024]
+    found += ["too many tools, or none"] if "tools" in request and not 0 < len(tools) <= 128 else []
+    return found + (["$ref"] if "$ref" in json.dumps(tools) else [])
+
+
+class ScriptedModel(LocalServer):
+    def __init__(self):
+        super().__init__(_Endpoint)
+        self.url = f"{self.address}/v1"
+        self.scripts, self.requests, self.violations = [], [], []
+        self.otherwise = says("OK.")
+        self.hung_up = threading.Event()
+        self.embed, self.embedded = None, []
+
+    def will(self, *scripts):
+        self.scripts += scripts
+
+    def tools(self, request=-1):
+        return {tool["function"]["name"]: tool["function"] for tool in self.requests[request].get("tools", [])}
+
+    def results(self, request=-1):
+        return [
+            json.loads(message["content"])
+            for message in self.requests[request]["messages"]
+            if message["role"] == "tool"
+        ]

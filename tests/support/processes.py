@@ -1,0 +1,109 @@
+"""Real `skilldesk` processes on a data folder of their own."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx2
+from websockets.sync.client import connect
+
+from tests.support.people import Chatting
+from tests.support.waiting import until
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Installation:
+    def __init__(self, home, template=None, executable=None):
+        self.home, self.port = home, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.executable = executable or Path(sys.executable).with_name("skilldesk")
+        self.env = {**os.environ, "SKILLDESK_HOME": str(home), "SKILLDESK_PORT": str(self.port)}
+        self.env.pop("DJANGO_SETTINGS_MODULE", None)
+        self.server, self.processes = None, []
+        (home / "skills").mkdir(parents=True)
+        if template:
+            shutil.copy(template, home / "skilldesk.sqlite3")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+
+    def run(self, *arguments, **env):
+        command = [self.executable, *map(str, arguments)]
+        return subprocess.run(
+            command, env=self.env | env, cwd=self.home.parent, capture_output=True, text=True, check=False
+        )
+
+    @property
+    def log(self):
+        return (self.home / "log").read_text()
+
+    def start(self, *arguments, **env):
+        with (self.home / "log").open("a") as log:
+            command = [self.executable, *arguments]
+            self.processes.append(
+                subprocess.Popen(command, env=self.env | env, cwd=self.home.parent, stdout=log, stderr=log)
+            )
+        return self.processes[-1]
+
+    def serve(self, model=None, **env):
+        env |= {"SKILLDESK_MODEL": "scripted", "OPENAI_BASE_URL": model.url} if model else {}
+        self.server = self.start("serve", **env)
+        until(self._answers, 90)
+        return self
+
+    def _answers(self):
+        assert self.server.poll() is None, self.log
+        try:
+            return httpx2.get(f"{self.url}/healthz", timeout=30).status_code == 200
+        except httpx2.TransportError:
+            return False
+
+    def kill(self):
+        self.server.kill()
+        self.server.wait()
+
+    @property
+    def first_link(self):
+        return re.findall(r"http://\S+/welcome/\S+", self.log)[-1]
+
+    def person(self, name, role="user"):
+        return RemotePerson(self.url, self.run("token", name, "--role", role).stdout.strip())
+
+
+class RemotePerson(Chatting):
+    def __init__(self, url, token):
+        self.url, self.headers = url, {"Authorization": f"Bearer {token}"}
+        self.http = httpx2.Client(headers=self.headers, limits=httpx2.Limits(max_keepalive_connections=0), timeout=30)
+
+    def get(self, path):
+        return self.http.get(f"{self.url}/api/v1/{path}")
+
+    def post(self, path, /, **body):
+        return self.http.post(f"{self.url}/api/v1/{path}", json=body)
+
+    def socket(self, after=0, conversation=None):
+        address = (
+            f"{self.url.replace('http', 'ws')}/ws/conversations/{conversation or self.conversation}/?after={after}"
+        )
+        return connect(address, additional_headers=self.headers, proxy=None)
+
+
+def frames_until(connection, kind):
+    frames = []
+    while not frames or frames[-1]["type"] != kind:
+        frames.append(json.loads(connection.recv(30)))
+    return frames
