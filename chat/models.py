@@ -68,7 +68,7 @@ class Turn(Leased):
     outcome = models.CharField(max_length=12, choices=Outcome, blank=True)
     responder = models.CharField(max_length=10, choices=Responder, blank=True)
     text = models.TextField(blank=True)
-    report_of = models.OneToOneField(Call, models.CASCADE, null=True, related_name="+")
+    report_of = models.OneToOneField(Call, models.SET_NULL, null=True, related_name="+")
     language = models.CharField(max_length=20)
     time_zone = models.CharField(max_length=64)
     traffic = models.CharField(max_length=10, choices=Traffic)

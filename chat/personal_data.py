@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from accounts.roles import Role, members
 from chat import export
+from skills.audit.upkeep import retention_limit
 from skills.errors import Conflict
 from skills.models import Call, Scope
 
@@ -32,3 +33,9 @@ def erase(user: User, *, account_too: bool) -> None:
     Scope.objects.filter(Q(conversation__user=user) | Q(pk__in=Call.objects.filter(user=user).values("scope"))).delete()
     if account_too:
         user.delete()
+
+
+def forget_old_conversations() -> None:
+    if limit := retention_limit():
+        for scope in Scope.objects.filter(conversation__updated_at__lt=limit).exclude(calls__expires_at__isnull=False):
+            scope.delete()

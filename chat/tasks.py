@@ -1,8 +1,9 @@
 from celery import shared_task
 
-from chat import handoff, turns
+from chat import handoff, personal_data, turns
 from chat.models import Turn
 from skills import workers
+from skills.audit.upkeep import hourly
 
 
 @shared_task
@@ -11,4 +12,4 @@ def run_turn(turn_id: str) -> None:
 
 
 workers.jobs[Turn] = workers.Job(run_turn, "turns")
-workers.chores.append(handoff.end_unanswered)
+workers.chores += [handoff.end_unanswered, hourly(personal_data.forget_old_conversations)]

@@ -1,6 +1,7 @@
 """Claims a turn, lets its responder conduct it, and sees that it ends."""
 
 import logging
+import time
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, connection
@@ -9,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from chat import handoff, lifecycle
 from chat.models import Outcome, Turn
-from chat.responders import agent, direct
+from chat.responders import agent, direct, scripted
 from chat.run import Paused, Run
 from skills import leases, ledger
 from skills.tracing import reference, traced
@@ -35,12 +36,20 @@ def conduct(turn_id: UUID | str) -> None:
                 _fail(turn, lease)
 
 
+def see_through(turn_id: UUID) -> None:
+    """Conduct a turn on this thread or, if a worker was quicker, wait for it."""
+    conduct(turn_id)
+    while Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING).exists():
+        time.sleep(0.01)
+        conduct(turn_id)
+
+
 def _conduct(turn: Turn, lease: leases.Lease) -> None:
     if turn.losses >= leases.MAX_LOSSES:
         logger.error("The turn was interrupted %d times, and is given up.", turn.losses)
         _fail(turn, lease)
         return
-    responder = agent if turn.responder == Turn.Responder.AGENT else direct
+    responder = scripted if "script" in turn.plan else agent if turn.responder == Turn.Responder.AGENT else direct
     ending = responder.respond(Run(turn, lease))
     with lease.store():
         if ending.outcome == Outcome.HANDED_OFF:

@@ -11,5 +11,6 @@ urlpatterns = [
     path("support/", views.support, name="support"),
     path("account/", account.page, name="account"),
     path("account/data.json", account.download, name="account-data"),
+    path("audit/samples/", views.sample_history, name="audit-samples"),
     path("healthz", views.health),
 ]

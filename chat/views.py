@@ -5,17 +5,20 @@ from uuid import UUID
 
 from django.apps import apps
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils.translation import get_language
 from django.utils.translation.trans_real import DjangoTranslation
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
+from django.views.decorators.http import require_POST
 
 from accounts.access import requester
 from accounts.roles import Role, has_role
-from chat import access, export
+from chat import access, export, samples
+from skills.errors import Conflict
 from skills.llm import client
 from skills.models import Assistant
 from skills.routing import embeddings
@@ -80,6 +83,16 @@ def download(request: HttpRequest, id: UUID, kind: str) -> HttpResponse:
         response = HttpResponse(export.as_markdown(conversation), content_type="text/markdown; charset=utf-8")
     response["Content-Disposition"] = f'attachment; filename="conversation-{id}.{kind}"'
     return response
+
+
+@require_POST
+def sample_history(request: HttpRequest) -> HttpResponse:
+    requester(request, Role.OPERATOR)
+    try:
+        samples.remove() if "remove" in request.POST else samples.add()
+    except Conflict as error:
+        messages.error(request, str(error))
+    return redirect("audit")
 
 
 def health(request: HttpRequest) -> HttpResponse:

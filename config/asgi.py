@@ -2,9 +2,9 @@
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
+from django.urls import path, re_path
 
 from chat.consumers import ConversationConsumer, UnknownRoute
-from django.urls import path, re_path
 
 sockets = URLRouter(
     [

@@ -15,6 +15,7 @@ NEED_DATA = {
     "createsuperuser",
     "doctor",
     "invite",
+    "sample_history",
     "serve",
     "skills",
     "token",

@@ -1,14 +1,28 @@
-"""The Content-Security-Policy of every page."""
+"""What holds for every request: its size, and the Content-Security-Policy of its answer."""
 
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from skills.documents import MAX_BYTES
 
 View = Callable[[HttpRequest], HttpResponse]
 
 STRICT = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 # The admin's theme evaluates Alpine.js expressions and sets its colours inline. Inline scripts stay forbidden.
 STAFF = f"{STRICT}; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
+
+
+def size_limit(view: View) -> View:
+    """Refuses by the declared length, before anything parses the body."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        length = request.headers.get("Content-Length", "")
+        if length.isdecimal() and int(length) > MAX_BYTES + 65_536:
+            return JsonResponse({"detail": f"The upload is too large: the limit is {MAX_BYTES >> 20} MB."}, status=413)
+        return view(request)
+
+    return respond
 
 
 def content_security_policy(view: View) -> View:

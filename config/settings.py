@@ -61,6 +61,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "config.middleware.size_limit",
     "config.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
@@ -148,6 +149,7 @@ UNFOLD = {
     "SITE_HEADER": "Skilldesk",
     "SITE_SYMBOL": "handyman",
     "SIDEBAR": {"navigation": "config.site.navigation"},
+    "SHOW_LANGUAGES": True,
     "STYLES": ["/static/css/staff.css"],
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/icon.svg"}],
 }

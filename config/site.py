@@ -17,6 +17,11 @@ class Site(UnfoldAdminSite):  # type: ignore[misc]
     def has_permission(self, request: HttpRequest) -> bool:
         return has_role(request.user, Role.REVIEWER) or (request.user.is_active and request.user.is_staff)
 
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        if not has_role(request.user, Role.REVIEWER):
+            return super().index(request, extra_context)  # type: ignore[no-any-return]
+        return redirect("admin:skills_skill_changelist" if has_role(request.user, Role.OPERATOR) else "audit")
+
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if self.has_permission(request):
             return redirect("admin:index")
@@ -29,11 +34,17 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
     sections = {
         _("Catalogue"): [
             (_("Skills"), "handyman", "admin:skills_skill_changelist", Role.OPERATOR),
+            (_("Playground"), "science", "admin:skills_playground", Role.OPERATOR),
+            (_("Import and export"), "table", "admin:skills_import", Role.OPERATOR),
             (_("Domains"), "category", "admin:skills_domain_changelist", Role.OPERATOR),
             (_("Assistant"), "smart_toy", "admin:skills_assistant_changelist", Role.OPERATOR),
         ],
         _("Use"): [
             (_("Audit"), "monitoring", "audit", Role.REVIEWER),
+            (_("Review queue"), "reviews", "audit-review", Role.REVIEWER),
+            (_("Changes"), "history", "audit-actions", Role.REVIEWER),
+            (_("Saved audits"), "bookmark", "audit-saved", Role.REVIEWER),
+            (_("Look up a turn"), "search", "audit-trace", Role.REVIEWER),
             (_("Chat"), "chat", "chat", Role.USER),
         ],
         _("People"): [

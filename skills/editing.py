@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 from accounts.roles import Role, has_role
 from skills.catalogue import Catalogue
 from skills.definition import HANDLER_FIELDS, Definition, DomainDefinition, Invalid, parse
+from skills.errors import Conflict
 from skills.flows.check import check_flow, descendants
 from skills.loosening import loosened, widens
 from skills.schema import structure
@@ -25,6 +27,8 @@ class Edit:
     skills: Mapping[str, Fields] = field(default_factory=dict)
     domains: Mapping[str, Fields] = field(default_factory=dict)
     retire: Sequence[str] = ()
+    based_on: Mapping[str, UUID] = field(default_factory=dict)
+    """The revisions that its author saw. If one is no longer current, the edit is refused."""
     places: Mapping[str, str] = field(default_factory=dict)
     """Where in a file each skill stands, for error messages."""
 
@@ -48,6 +52,9 @@ class Proposal:
 
 def propose(edit: Edit, catalogue: Catalogue) -> Proposal:
     """Raises Invalid, naming the entry and the field."""
+    for name, revision in edit.based_on.items():
+        if name in catalogue.entries and catalogue.entries[name].revision_id != revision:
+            raise Conflict(_("Someone else saved this skill just now. Save again to see their changes."))
     skills = []
     for name, fields in edit.skills.items():
         old = catalogue.entries[name].definition if name in catalogue.entries else None
@@ -126,7 +133,7 @@ def authorise(author: User | None, proposal: Proposal) -> None:
         if new.python and not proposal.old(new.name):
             raise Loosens(new.name, "python", _("add a Python skill"))
         for alias in set(new.aliases) - set(getattr(proposal.old(new.name), "aliases", [])):
-            if (taken := proposal.before.definition(alias)) and taken.internal:
+            if (taken := proposal.before.definition(alias)) and (taken.internal or new.internal):
                 raise Loosens(new.name, "aliases", _("put another skill in the place of an internal one"))
     for domain in proposal.domains:
         if widens(proposal.before.domain(domain.domain).groups, domain.groups):

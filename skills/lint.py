@@ -17,23 +17,10 @@ from skills.schema import Schema, types_of
 MAX_REQUIRED = 5
 
 VERBS = frozenset(
-    """accept activate add adjust analyse analyze answer append apply approve archive ask assess assign attach authorise
-    authorize block book borrow browse build buy calculate call cancel capture change charge check choose classify clear
-    close collect compare complete compose compute configure confirm connect convert copy count create deactivate decline
-    define delete deliver deploy describe detect disable dispatch download draft draw edit email enable end enrol enroll
-    escalate estimate evaluate execute explain export extend extract fetch file fill filter find fix forecast format
-    forward freeze fulfil fulfill generate get give grant hold identify import insert inspect install invite issue join
-    launch leave link list load locate lock log look lookup make manage mark match measure merge modify monitor move
-    notify open order parse patch pause pay pick ping place plan play post predict prepare preview print process publish
-    purchase put query quote raise rank rate read rebook recommend record redeem refresh refund register reject release
-    remind remove rename render renew rent reorder replace reply report request reschedule reserve reset resolve restart
-    restore resume retrieve return review revoke roll run save say scan schedule score search select sell send set share
-    ship show sign solve sort split start stop store submit subscribe suggest summarise summarize switch sync tag take
-    tell test toggle top track transfer translate trigger turn unblock unlock unsubscribe update upgrade upload validate
-    verify view watch withdraw write""".split()
+    ["accept", "activate", "add", "adjust", "analyse", "analyze", "answer", "append", "apply", "approve", "archive", "ask", "assess", "assign", "attach", "authorise", "authorize", "block", "book", "borrow", "browse", "build", "buy", "calculate", "call", "cancel", "capture", "change", "charge", "check", "choose", "classify", "clear", "close", "collect", "compare", "complete", "compose", "compute", "configure", "confirm", "connect", "convert", "copy", "count", "create", "deactivate", "decline", "define", "delete", "deliver", "deploy", "describe", "detect", "disable", "dispatch", "download", "draft", "draw", "edit", "email", "enable", "end", "enrol", "enroll", "escalate", "estimate", "evaluate", "execute", "explain", "export", "extend", "extract", "fetch", "file", "fill", "filter", "find", "fix", "forecast", "format", "forward", "freeze", "fulfil", "fulfill", "generate", "get", "give", "grant", "hold", "identify", "import", "insert", "inspect", "install", "invite", "issue", "join", "launch", "leave", "link", "list", "load", "locate", "lock", "log", "look", "lookup", "make", "manage", "mark", "match", "measure", "merge", "modify", "monitor", "move", "notify", "open", "order", "parse", "patch", "pause", "pay", "pick", "ping", "place", "plan", "play", "post", "predict", "prepare", "preview", "print", "process", "publish", "purchase", "put", "query", "quote", "raise", "rank", "rate", "read", "rebook", "recommend", "record", "redeem", "refresh", "refund", "register", "reject", "release", "remind", "remove", "rename", "render", "renew", "rent", "reorder", "replace", "reply", "report", "request", "reschedule", "reserve", "reset", "resolve", "restart", "restore", "resume", "retrieve", "return", "review", "revoke", "roll", "run", "save", "say", "scan", "schedule", "score", "search", "select", "sell", "send", "set", "share", "ship", "show", "sign", "solve", "sort", "split", "start", "stop", "store", "submit", "subscribe", "suggest", "summarise", "summarize", "switch", "sync", "tag", "take", "tell", "test", "toggle", "top", "track", "transfer", "translate", "trigger", "turn", "unblock", "unlock", "unsubscribe", "update", "upgrade", "upload", "validate", "verify", "view", "watch", "withdraw", "write"]
 )
 ABBREVIATIONS = frozenset(
-    "acct addr amt arg attr cat cfg cnt cur curr cust desc dest dept dt idx img loc msg nbr nm num obj ord param pwd prod qty req src str tel tm tmp ts txt usr val wh".split()
+    ["acct", "addr", "amt", "arg", "attr", "cat", "cfg", "cnt", "cur", "curr", "cust", "desc", "dest", "dept", "dt", "idx", "img", "loc", "msg", "nbr", "nm", "num", "obj", "ord", "param", "pwd", "prod", "qty", "req", "src", "str", "tel", "tm", "tmp", "ts", "txt", "usr", "val", "wh"]
 )
 
 _CHOICES = regex.compile(

@@ -2,6 +2,7 @@ from celery import shared_task
 
 from skills import workers
 from skills.actions import calls
+from skills.audit import upkeep
 from skills.models import Call
 
 
@@ -12,3 +13,4 @@ def run_call(call_id: str) -> None:
 
 workers.jobs[Call] = workers.Job(run_call, "jobs")
 workers.chores.append(calls.expire_waits)
+workers.chores += [upkeep.hourly(upkeep.forget_old_calls), upkeep.hourly(upkeep.save_weekly_audit)]

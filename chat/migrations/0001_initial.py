@@ -1,9 +1,11 @@
+import uuid
+
 import django.db.models.deletion
 import django.utils.timezone
-import skills.models.fields
-import uuid
 from django.conf import settings
 from django.db import migrations, models
+
+import skills.models.fields
 
 
 class Migration(migrations.Migration):
@@ -171,7 +173,7 @@ class Migration(migrations.Migration):
                 (
                     "report_of",
                     models.OneToOneField(
-                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="skills.call"
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="skills.call"
                     ),
                 ),
                 (

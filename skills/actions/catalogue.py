@@ -14,6 +14,7 @@ from skills.cases.preview import Preview
 from skills.catalogue import Catalogue
 from skills.editing import Edit, Proposal
 from skills.errors import Conflict
+from skills.merge import differences
 from skills.models import Skill
 
 ATTEMPTS = 3
@@ -41,7 +42,7 @@ def save(
         note = store.Note(author, reason, forced=check(proposal))
         with store.locked() as version:
             if proposal.before.version in (version.token, None):
-                _write(proposal, note)
+                write(proposal, note)
                 return proposal
     raise Conflict(_("The catalogue keeps changing under this edit. Try again."))
 
@@ -70,12 +71,16 @@ def save_checked(author: User, edit: Edit, reason: str = "", force: bool = False
     return save(author, edit, reason, breaks_cases)
 
 
-def _write(proposal: Proposal, note: store.Note) -> None:
+def write(proposal: Proposal, note: store.Note) -> None:
     for domain in proposal.domains:
         store.write_domain(domain)
     rows = store.rows(definition.name for definition in proposal.skills)
-    for row in rows.values():
-        row.retired_at = None
+    for definition in proposal.skills:
+        if row := rows.get(definition.name):
+            row.retired_at = None
+            row.clashes = [
+                name for name in row.clashes if name not in differences(row.definition.as_json(), definition.as_json())
+            ]
     store.write_skills([(rows.get(definition.name, Skill()), definition) for definition in proposal.skills], note)
     if proposal.retired:
         Skill.objects.filter(name__in=proposal.retired).update(retired_at=timezone.now())

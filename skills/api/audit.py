@@ -1,9 +1,63 @@
-from skills.api.protocol import View
+"""Usage and findings, for reviewers."""
+
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.roles import Role
+from skills import catalogue
+from skills.api.protocol import Offset, View, documented, listed
+from skills.audit import counts, report
+from skills.audit.counts import Counts, Period
+
+
+class Days(Offset):
+    days = serializers.IntegerField(min_value=1, max_value=36500, default=report.DEFAULT_DAYS)
+
+
+class AuditFilter(serializers.Serializer[Any]):
+    days = serializers.IntegerField(min_value=1, max_value=36500, default=report.DEFAULT_DAYS)
+    grace_days = serializers.IntegerField(min_value=0, max_value=36500, required=False)
+
+
+class UsageShape(serializers.Serializer[Any]):
+    skill = serializers.CharField()
+    offered = serializers.IntegerField()
+    chosen = serializers.IntegerField()
+    succeeded = serializers.IntegerField()
+    failed = serializers.IntegerField()
+    steps = serializers.IntegerField()
+
+
+class FindingShape(serializers.Serializer[Any]):
+    kind = serializers.ChoiceField(report.KINDS)
+    skills = serializers.ListField(child=serializers.CharField())
+    cause = serializers.CharField(allow_null=True)
+    evidence = serializers.DictField()
+    suggestion = serializers.CharField()
+
+
+class AuditShape(serializers.Serializer[Any]):
+    findings = FindingShape(many=True)
+    not_called_yet = serializers.ListField(child=serializers.CharField())
 
 
 class Usage(View):
-    pass
+    role = Role.REVIEWER
+
+    @documented({200: listed(UsageShape)}, query=Days)
+    def get(self, request: Request) -> Response:
+        found = counts.by_skill(Period.of_days(self.query(Days)["days"]))
+        entries = list(catalogue.current().entries.values())
+        return self.page(entries, lambda entry: {"skill": entry.name, **vars(found.get(entry.id, Counts()))}, size=1000)
 
 
 class Audit(View):
-    pass
+    role = Role.REVIEWER
+
+    @documented({200: AuditShape}, query=AuditFilter)
+    def get(self, request: Request) -> Response:
+        wanted = self.query(AuditFilter)
+        return Response(report.audit(self.user, Period.of_days(wanted["days"]), wanted.get("grace_days")).as_json())

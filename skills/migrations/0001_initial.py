@@ -1,9 +1,11 @@
+import uuid
+
 import django.db.models.deletion
 import django.utils.timezone
-import skills.models.fields
-import uuid
 from django.conf import settings
 from django.db import migrations, models
+
+import skills.models.fields
 
 
 class Migration(migrations.Migration):
@@ -356,6 +358,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("missing", models.BooleanField(default=False, help_text="Its source no longer has it.")),
+                (
+                    "open_findings",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="As of the last audit.", verbose_name="open findings"
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("retired_at", models.DateTimeField(blank=True, null=True)),
                 (
@@ -599,6 +607,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="call",
             index=models.Index(fields=["skill", "-created_at"], name="call_by_skill"),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(fields=["status", "-created_at"], name="call_by_status"),
         ),
         migrations.AddConstraint(
             model_name="call",

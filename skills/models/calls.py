@@ -108,6 +108,7 @@ class Call(Leased):
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="call_expiry"),
             models.Index(fields=["user"], condition=Q(finished_at__isnull=True), name="call_open"),
             models.Index(fields=["skill", "-created_at"], name="call_by_skill"),
+            models.Index(fields=["status", "-created_at"], name="call_by_status"),
         ]
         constraints = [
             models.CheckConstraint(

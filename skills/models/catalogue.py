@@ -57,6 +57,7 @@ class Skill(Proposed):
     trial = models.BooleanField(_("on trial"))
     origin = models.CharField(max_length=200, blank=True, help_text="`code`, a source's name, or blank: an operator.")
     missing = models.BooleanField(default=False, help_text="Its source no longer has it.")
+    open_findings = models.PositiveSmallIntegerField(_("open findings"), default=0, help_text="As of the last audit.")
     created_at = models.DateTimeField(default=timezone.now)
     retired_at = models.DateTimeField(null=True, blank=True)
 

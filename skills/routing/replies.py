@@ -91,6 +91,6 @@ def read_answer(view: View, entry: Entry, form: Schema, text: str, now: datetime
         return Answer(parameter=name, search=search)
     value = mend(text.strip() if is_prose(name, rule) else reading.rest or text.strip(), rule)
     fits = sort_of(name, rule) in ("text", "other") and (
-        is_prose(name, rule) or len(terms(text)) <= 12 and len(text.split()) <= 5
+        is_prose(name, rule) or (len(terms(text)) <= 12 and len(text.split()) <= 5)
     )
     return Answer({name: value}) if fits and is_valid(value, rule) else None

@@ -147,8 +147,8 @@ def _carried(name: str, rule: Schema, memory: Memory) -> Any:
     """The value that the latest turn to use this parameter gave it, if that turn gave it only one."""
     sort = sort_of(name, rule)
     if (
-        sort in ("number", "flag", "other")
-        and not lookup_of(rule)
+        (sort in ("number", "flag", "other")
+        and not lookup_of(rule))
         or (sort == "text" and free_text.is_prose(name, rule))
     ):
         return None

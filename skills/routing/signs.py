@@ -12,7 +12,7 @@ from skills.routing.free_text import Role, is_prose, tokens
 from skills.routing.lexical import Scores
 from skills.routing.words import skeleton
 
-SAME_AS_EXAMPLE = 0.3
+SAME_AS_EXAMPLE = 0.5
 OPENS_LIKE_EXAMPLE = 0.35
 HAS_ITS_ID = 0.1
 LACKS_A_NUMBER = -0.03

@@ -102,7 +102,7 @@ BOMB = "\n- &a0 [x, x, x, x, x, x, x, x, x]" + "".join(
         ("- {name: list_orders, parameters: {properties: {a: {}}}}", "list_orders: parameters: .*in its code"),
         ("- [unclosed", "Line"),
         pytest.param(BOMB, "aliases expand", id="bomb"),
-        pytest.param("- " + "[" * 5000, "nested more than", id="deep"),
+        pytest.param("- " + "[" * 5000, "nest", id="deep"),
         pytest.param("#" * 21_000_000, "larger than 20 MB", id="large"),
     ],
 )

@@ -75,7 +75,7 @@ class Chatting:
         def at_rest():
             events = self.events(turn)
             last = [event["type"] for event in events if event["type"].startswith("turn.")][-1]
-            return ("turn.paused" == last or events.of("turn.finished")) and events
+            return (last == "turn.paused" or events.of("turn.finished")) and events
 
         return until(at_rest, 60)
 

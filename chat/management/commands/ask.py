@@ -1,5 +1,4 @@
 import json
-import time
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -30,9 +29,7 @@ class Command(BaseCommand):
             turn_id = actions.send(user, conversation.pk, actions.Message(text))
         except (Invalid, TooMany) as error:
             raise CommandError(error) from None
-        while Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING).exists():
-            turns.conduct(turn_id)  # If a running server was quicker, this does nothing, and we wait for it.
-            time.sleep(0.02)
+        turns.see_through(turn_id)
         log = events.after(conversation.pk, 0, 100_000)
         lines = [json.dumps(log, ensure_ascii=False)] if options["json"] else filter(None, map(_line, log))
         self.stdout.write("\n".join(lines))

@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from chat import samples
+from skills.errors import Conflict
+from skills.management.console import prepare_embeddings
+
+
+class Command(BaseCommand):
+    help = "Add sample traffic for the shop, so that the audit has every kind of finding to show."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--remove", action="store_true")
+
+    def handle(self, *args: Any, **options: Any) -> str:
+        if options["remove"]:
+            samples.remove()
+            return "The sample history is removed."
+        prepare_embeddings(self.stderr, download=False)
+        try:
+            return f"Added {samples.add()} sample turns. See /audit/, or run `skilldesk audit`."
+        except Conflict as error:
+            raise CommandError(error) from None

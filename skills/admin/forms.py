@@ -1,0 +1,143 @@
+"""The skill editor's form: a definition's fields as people type them."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import Group
+from django.utils.translation import gettext_lazy as _
+
+from skills import documents, wording
+from skills.catalogue import Catalogue
+from skills.definition import Definition, Invalid
+
+SAME_NAME = (
+    "domain",
+    "description",
+    "when",
+    "when_not",
+    "cautions",
+    "level",
+    "priority",
+    "timeout",
+    "rate",
+    "effect",
+    "approval",
+    "internal",
+    "groups",
+    "enabled",
+    "trial",
+)
+
+
+def prose(label: Any, help_text: Any = "", rows: int = 2, **options: Any) -> forms.CharField:
+    return ProseField(
+        label=label, help_text=help_text, widget=forms.Textarea({"rows": rows}), **{"required": False} | options
+    )
+
+
+class ProseField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+def flag(label: Any) -> forms.BooleanField:
+    return forms.BooleanField(label=label, required=False)
+
+
+def group_choices(present: Iterable[str]) -> list[tuple[str, str]]:
+    return [(name, name) for name in sorted({*Group.objects.values_list("name", flat=True), *present})]
+
+
+class SkillForm(forms.Form):
+    name = forms.CharField(label=_("Name"), help_text=_("A verb and a noun in snake_case, such as find_book."))
+    domain = forms.ChoiceField(label=_("Domain"))
+    title = forms.CharField(label=_("Title in English"), required=False)
+    title_zh = forms.CharField(label=_("Title in Chinese"), required=False)
+    description = prose(_("What it does"), _("One sentence, in the words that users would use."), required=True)
+    when = prose(_("When"), _("What the user is asking for when this is the right skill."))
+    when_not = prose(
+        _("When not"),
+        _("The nearest requests that it isn't for, and the skill to use then. Such messages are steered away."),
+    )
+    cautions = prose(_("Cautions"), _("Limits that the model should know."))
+    examples = prose(
+        _("Examples"), _("Messages that should lead here, one on each line. Nothing helps routing more."), 6
+    )
+    cases = prose(
+        _("Cases"), _("Messages that every edit is tested on, one on each line. Use other words than the examples."), 4
+    )
+    out_of_scope = prose(_("Out-of-scope cases"), _("Messages that sound close, but should run no skill."))
+    parameters = prose("JSON Schema", rows=12)
+    text = prose(_("Text"), _("The reply of a skill that only gives a fixed text."), 3)
+    flow = prose(_("Flow"), _("A YAML list of steps, each with id, skill, with and if."), 8)
+    level = forms.ChoiceField(
+        label=_("Level"),
+        choices=[("atomic", _("One action")), ("business", _("Several actions")), ("process", _("A whole process"))],
+    )
+    priority = forms.IntegerField(label=_("Priority"), help_text=_("The higher wins a near tie."))
+    timeout = forms.FloatField(label=_("Timeout, seconds"), required=False)
+    rate = forms.CharField(label=_("Rate for each user"), required=False, help_text="30/minute")
+    effect = forms.ChoiceField(
+        label=_("Effect"), choices=[("read", _("Only reads")), ("write", _("Changes something"))]
+    )
+    approval = flag(_("Ask the user before it runs"))
+    internal = flag(_("Runs only as a step"))
+    groups = forms.MultipleChoiceField(
+        label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple, help_text=_("None means everyone.")
+    )
+    enabled = flag(_("Enabled"))
+    trial = flag(_("On trial: for operators only"))
+    reason = forms.CharField(label=_("Reason"), required=False, max_length=500)
+    revision = forms.UUIDField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, data: Any, skill: Definition, catalogue: Catalogue, **initial: Any) -> None:
+        super().__init__(data, initial=as_typed(skill) | initial, label_suffix="")
+        self.skill = skill
+        self.fields["name"].disabled = skill.name in catalogue.entries
+        self.fields["domain"].choices = [(name, name) for name in sorted({*catalogue.domains, skill.domain})]  # type: ignore[attr-defined]
+        self.fields["groups"].choices = group_choices(skill.groups)  # type: ignore[attr-defined]
+        if skill.kind not in ("text", "flow", "draft"):
+            del self.fields["text"], self.fields["flow"]
+
+    def definition_fields(self) -> dict[str, Any]:
+        """Raises Invalid if the JSON or YAML can't be read."""
+        typed, skill = self.cleaned_data, self.skill
+        fields = {name: typed[name] for name in SAME_NAME} | {
+            "title": wording.with_titles(skill.title, typed["title"], typed["title_zh"]),
+            "examples": wording.from_lines(typed["examples"], skill.examples),
+            "cases": wording.with_case_lines(typed["name"], skill.cases, typed["cases"], typed["out_of_scope"]),
+            "parameters": self._parsed("parameters") or {},
+        }
+        if "text" in self.fields:
+            fields |= {
+                "text": skill.text if typed["text"] == (skill.text or "").strip() else typed["text"] or None,
+                "flow": self._parsed("flow"),
+            }
+        return fields
+
+    def _parsed(self, name: str) -> Any:
+        try:
+            return documents.parse(self.cleaned_data[name]) if self.cleaned_data[name] else None
+        except Invalid as error:
+            raise Invalid({name: str(error)}) from None
+
+    def show(self, error: Invalid) -> None:
+        own = error.entry in ("", self.cleaned_data.get("name"))
+        for name, fault in error.fields.items():
+            self.add_error(*((name, fault) if own and name in self.fields else (None, str(error))))
+
+
+def as_typed(skill: Definition) -> dict[str, Any]:
+    titles, cases = wording.titles(skill.title), wording.case_lines(skill.cases)
+    return {name: getattr(skill, name) for name in ("name", *SAME_NAME)} | {
+        "title": titles[0],
+        "title_zh": titles[1],
+        "examples": wording.as_lines(skill.examples),
+        "cases": cases[0],
+        "out_of_scope": cases[1],
+        "parameters": json.dumps(skill.parameters, ensure_ascii=False, indent=2),
+        "text": skill.text or "",
+        "flow": documents.as_yaml(skill.compact()["flow"]) if skill.flow else "",
+    }

@@ -1,0 +1,91 @@
+"""Trying a message on the router, and a skill from its form."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone, translation
+from django.utils.html import escape
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role
+from skills import catalogue, wording
+from skills.access import Audience
+from skills.actions import calls
+from skills.admin import changes
+from skills.admin.forms import prose
+from skills.audit import remedies
+from skills.definition import Case, Definition, Invalid
+from skills.models import Entrance, Skill
+from skills.params import label_of, title_of
+from skills.routing import embeddings, explain
+from skills.staff_pages import as_text, needs, page
+
+
+@needs(Role.OPERATOR)
+def playground(request: HttpRequest, user: User) -> HttpResponse:
+    form = forms.Form(request.POST or None, label_suffix="")
+    form.fields = {
+        "message": prose(_("Message"), required=True, max_length=20_000),
+        "history": prose(_("Earlier messages"), _("For a follow-up: one on each line."), max_length=5000),
+    }
+    context: dict[str, Any] = {"form": form, "status": embeddings.current().status}
+    if form.is_valid():
+        given = form.cleaned_data
+        if skill := request.POST.get("case") or request.POST.get("out_of_scope"):
+            try:
+                edit = remedies.case(
+                    catalogue.current(), given | {"skill": skill, "out_of_scope": request.POST.get("out_of_scope", "")}
+                )
+                return changes.save_or_ask(request, user, edit, "A case from the playground", then=request.path)
+            except Invalid as error:
+                form.add_error(None, str(error))
+        case = Case(
+            message=given["message"],
+            skills=[],
+            history=wording.from_lines(given["history"])[-20:],
+            now=timezone.localtime(),
+        )
+        route = explain.explain(explain.view_for(user), case, 10)
+        decisions = {"run": _("It would run:"), "choose": _("It would offer:"), "none": _("Nothing fits.")}
+        context |= {
+            "route": route,
+            "decision": decisions[route["decision"]],
+            "arguments": as_text(route["arguments"] or None),
+        }
+    return page(request, "admin/skills/playground.html", _("Playground"), **context)
+
+
+def _arguments_form(skill: Definition, data: Any) -> forms.Form:
+    """Everything is typed as text. The pipeline mends and checks it, as it does for any caller."""
+    form, language = forms.Form(data, label_suffix="", prefix="argument"), translation.get_language()
+    for name, rule in skill.properties.items():
+        choices = [("", ""), *((value, label_of(value, rule, language)) for value in rule.get("enum", []))]
+        widget = forms.Select(choices=choices) if "enum" in rule else None
+        required = name in skill.parameters.get("required", [])
+        form.fields[name] = forms.CharField(
+            label=title_of(name, rule, language),
+            required=required,
+            widget=widget,
+            help_text=escape(rule.get("description", "")),
+        )
+    return form
+
+
+@needs(Role.OPERATOR)
+def try_skill(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
+    skills = catalogue.current()
+    entry = skills.entries.get(row.name)
+    form = _arguments_form(row.definition, request.POST or None)
+    allowed, writes = bool(entry and Audience.of(user).may_choose(entry, skills)), bool(entry and skills.writes(entry))
+    if writes:
+        form.fields["really run"] = forms.BooleanField(label=_("This really changes things. Run it all the same."))
+    context: dict[str, Any] = {"form": form, "row": row, "allowed": allowed}
+    if allowed and form.is_valid():
+        given = {
+            name: value for name, value in form.cleaned_data.items() if value and name in row.definition.properties
+        }
+        call = calls.invoke(user, row.name, given, Entrance.ADMIN)
+        context |= {"call": call, "result": as_text(call.result)}
+    return page(request, "admin/skills/try.html", _("Try %(name)s") % {"name": row.name}, **context)

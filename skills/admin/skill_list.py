@@ -1,0 +1,144 @@
+"""The list of skills, and the routes to the pages around it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from unfold.admin import ModelAdmin
+
+from accounts.access import requester
+from skills import catalogue
+from skills.admin import changes, editor, playground
+from skills.audit.counts import Period
+from skills.editing import Edit
+from skills.models import CatalogueVersion, DailyUsage, RoutingRecord, Skill
+from skills.shorten import clip
+from skills.staff_pages import page
+
+STATES = {
+    "retired": (_("Retired"), Q(retired_at__isnull=False)),
+    "missing": (_("Handler missing"), Q(missing=True)),
+    "disabled": (_("Disabled"), Q(enabled=False)),
+    "draft": (_("Draft"), Q(kind="draft")),
+    "trial": (_("On trial"), Q(trial=True)),
+    "enabled": (_("Enabled"), Q(enabled=True)),
+}
+
+
+class StateFilter(admin.SimpleListFilter):
+    title, parameter_name = _("State"), "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [(name, label) for name, (label, _where) in STATES.items()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Skill]) -> QuerySet[Skill]:
+        chosen = queryset.filter(STATES[self.value() or ""][1]) if self.value() in STATES else queryset
+        return chosen if self.value() == "retired" else chosen.filter(retired_at=None)
+
+
+@admin.register(Skill)
+class SkillAdmin(ModelAdmin):  # type: ignore[misc]
+    list_display = ["name", "job", "domain", "kind", "state", "use", "success", "open_findings"]
+    list_filter = ["domain", "level", "kind", StateFilter]
+    list_select_related = ["domain"]
+    search_fields = ["name", "description"]
+    actions = ["enable", "disable", "move"]
+    show_full_result_count = False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Skill]:
+        recent = DailyUsage.objects.filter(Period.of_days(30).rows, skill=OuterRef("pk")).values("skill")
+        sums = {
+            name: Coalesce(Subquery(recent.annotate(sum=Sum(name)).values("sum")), 0)
+            for name in ("chosen", "succeeded", "failed")
+        }
+        return Skill.objects.defer("baseline").annotate(**sums)
+
+    @admin.display(description=_("What it does"))
+    def job(self, skill: Skill) -> str:
+        return clip(skill.description, 70)
+
+    @admin.display(description=_("State"))
+    def state(self, skill: Skill) -> str:
+        applies = (skill.retired_at, skill.missing, not skill.enabled, skill.kind == "draft", skill.trial, True)
+        label = next(label for (label, _where), holds in zip(STATES.values(), applies, strict=True) if holds)
+        return f"{label} · {_('Clash')}" if skill.clashes else str(label)
+
+    @admin.display(description=_("Use in 30 days"), ordering="chosen")
+    def use(self, skill: Any) -> int:
+        return int(skill.chosen)
+
+    @admin.display(description=_("Succeeded"))
+    def success(self, skill: Any) -> str:
+        return f"{skill.succeeded / (skill.succeeded + skill.failed):.0%}" if skill.succeeded + skill.failed else "–"
+
+    def _change_all(self, request: HttpRequest, skills: QuerySet[Skill], **fields: Any) -> HttpResponse:
+        edit = Edit(dict.fromkeys(skills.filter(retired_at=None).values_list("name", flat=True), fields))
+        return changes.save_or_ask(request, requester(request), edit, "A bulk action")
+
+    @admin.action(description=_("Enable"), permissions=["change"])
+    def enable(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:
+        return self._change_all(request, skills, enabled=True)
+
+    @admin.action(description=_("Disable"), permissions=["change"])
+    def disable(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:
+        return self._change_all(request, skills, enabled=False)
+
+    @admin.action(description=_("Move to a domain"), permissions=["change"])
+    def move(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:
+        form = forms.Form(request.POST if "domain" in request.POST else None, label_suffix="")
+        form.fields["domain"] = forms.ChoiceField(
+            label=_("Domain"), choices=[(name, name) for name in catalogue.current().domains]
+        )
+        if form.is_valid():
+            return self._change_all(request, skills, **form.cleaned_data)
+        carried = [
+            (name, value)
+            for name in ("action", "select_across", "_selected_action")
+            for value in request.POST.getlist(name)
+        ]
+        return page(request, "admin/skills/move.html", str(_("Move to a domain")), form=form, carried=carried)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Skill | None = None) -> bool:
+        return False  # Calls point at it. It can be retired.
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        """What an operator should know first: code that didn't load, and a model that is failing."""
+        if request.method == "GET" and self.has_change_permission(request):
+            problems = CatalogueVersion.objects.values_list("problems", flat=True).first() or []
+            fault = RoutingRecord.objects.order_by("-created_at").values_list("fault", flat=True).first()
+            for problem in [*problems, *([f"{_('The model failed')}: {fault.partition(' (')[0]}"] if fault else [])]:
+                messages.warning(request, problem)
+        return super().changelist_view(request, extra_context)
+
+    def _row(self, number: str) -> Skill:
+        if number.isdecimal() and len(number) < 18 and (row := Skill.objects.filter(pk=number).first()):
+            return row
+        raise Http404
+
+    def changeform_view(
+        self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        return editor.edit(request, self._row(object_id) if object_id else None)
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        return changes.history(request, self._row(object_id))
+
+    def get_urls(self) -> list[Any]:
+        pages: dict[str, tuple[str, Callable[..., HttpResponse]]] = {
+            "playground/": ("playground", playground.playground),
+            "import/": ("import", changes.import_file),
+            "export.<str:kind>": ("export", changes.export),
+            "confirm/<slug:key>/": ("confirm", changes.confirm),
+            "<str:number>/try/": ("try", lambda request, number: playground.try_skill(request, self._row(number))),
+        }
+        own = [
+            path(route, self.admin_site.admin_view(view), name=f"skills_{name}")
+            for route, (name, view) in pages.items()
+        ]
+        return [*own, *super().get_urls()]

@@ -1,0 +1,115 @@
+"""Reads the daily counts. Nothing here looks at single calls, so its cost doesn't grow with traffic."""
+
+from dataclasses import dataclass, fields
+from datetime import date, datetime, time, timedelta
+from typing import Any, Self
+
+from django.db.models import Q, Sum
+from django.utils import timezone
+
+from skills.models import DailyTurns, DailyUsage, SavedAudit, Traffic
+from skills.usage import day_of
+
+
+@dataclass(frozen=True)
+class Period:
+    first: date
+    last: date
+    domain: str = ""
+    with_staff: bool = True
+    since: SavedAudit | None = None
+
+    @classmethod
+    def of_days(cls, days: int, **more: Any) -> Self:
+        today = day_of(timezone.now())
+        return cls(today - timedelta(days=days - 1), today, **more)
+
+    @classmethod
+    def after(cls, saved: SavedAudit) -> Self:
+        return cls(day_of(saved.created_at), day_of(timezone.now()), since=saved)
+
+    @property
+    def traffic(self) -> list[str]:
+        return [Traffic.REAL, Traffic.SAMPLE, *([Traffic.STAFF] if self.with_staff else [])]
+
+    @property
+    def rows(self) -> Q:
+        return Q(day__range=(self.first, self.last), traffic__in=self.traffic)
+
+    @property
+    def records(self) -> Q:
+        zone = timezone.get_default_timezone()
+        start, end = (datetime.combine(day, time.min, zone) for day in (self.first, self.last + timedelta(days=1)))
+        return Q(
+            created_at__gte=self.since.created_at if self.since else start, created_at__lt=end, traffic__in=self.traffic
+        )
+
+    @property
+    def days(self) -> list[date]:
+        return [self.first + timedelta(days=number) for number in range((self.last - self.first).days + 1)]
+
+
+@dataclass(frozen=True)
+class Counts:
+    offered: int = 0
+    chosen: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    steps: int = 0
+    invalid: int = 0
+    repeated: int = 0
+    broke: int = 0
+    slow: int = 0
+    cut: int = 0
+    duration_ms: int = 0
+
+    @property
+    def calls(self) -> int:
+        return self.chosen + self.steps
+
+    @property
+    def success(self) -> float | None:
+        return self.succeeded / (self.succeeded + self.failed) if self.succeeded + self.failed else None
+
+    @property
+    def mean_ms(self) -> int | None:
+        return round(self.duration_ms / self.calls) if self.calls else None
+
+
+NAMES = [field.name for field in fields(Counts)]
+
+
+def _sums(period: Period, by: str, where: Q) -> dict[Any, Counts]:
+    rows = DailyUsage.objects.filter(period.rows, where).values_list(by).annotate(*map(Sum, NAMES))
+    return {key: Counts(*map(int, sums)) for key, *sums in rows}
+
+
+def by_skill(period: Period) -> dict[int, Counts]:
+    """By the skill's id. A saved audit knows its own day's counts up to its moment, which are taken off."""
+    counts = _sums(period, "skill", Q())
+    for skill_id, earlier in period.since.counts["skills"].items() if period.since else []:
+        if now := counts.get(int(skill_id)):
+            counts[int(skill_id)] = Counts(
+                **{name: max(0, getattr(now, name) - earlier.get(name, 0)) for name in NAMES}
+            )
+    return counts
+
+
+def by_day(period: Period, skill_id: int | None = None) -> dict[date, Counts]:
+    return _sums(
+        period, "day", Q(skill=skill_id) if skill_id else Q(skill__domain__name=period.domain) if period.domain else Q()
+    )
+
+
+def turns_by(period: Period, key: str) -> dict[Any, dict[str, int]]:
+    names = ("turns", "served", "duration_ms", "tokens")
+    rows = DailyTurns.objects.filter(period.rows, Q(domain=period.domain) if period.domain else Q())
+    return {
+        found: dict(zip(names, map(int, sums), strict=True))
+        for found, *sums in rows.values_list(key).annotate(*map(Sum, names))
+    }
+
+
+def turns(period: Period) -> int:
+    total = DailyTurns.objects.filter(period.rows).aggregate(turns=Sum("turns"))["turns"] or 0
+    return int(max(0, total - (period.since.counts["turns"] if period.since else 0)))

@@ -1,0 +1,106 @@
+"""Rules about one skill's own calls and wording."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+
+from skills.audit.facts import Facts, Finding
+from skills.catalogue import Entry
+from skills.ledger import SLOW_MS
+from skills.lint import lint
+from skills.usage import NOT_THE_SKILLS_FAULT
+
+FEWEST = 3
+"""Fewer bad calls than this are an accident."""
+SHARE = 0.2
+RARE_SHARE = 0.005
+
+
+def _often(kind: str, entry: Entry, bad: int, of: int, summary: str, step: str, **evidence: object) -> Finding | None:
+    if bad < FEWEST or bad < SHARE * of:
+        return None
+    return Finding(
+        kind,
+        [entry.name],
+        {"summary": summary % {"bad": bad, "of": of}, "count": bad, "calls": of, **evidence},
+        step,
+        weight=bad,
+    )
+
+
+def failing(entry: Entry, facts: Facts) -> Finding | None:
+    counts, codes = facts.of(entry), facts.codes.get(entry.name, Counter())
+    own = {code: count for code, count in codes.most_common() if code not in NOT_THE_SKILLS_FAULT}
+    step = _("Open its latest calls, and pass their references to whoever owns its code.")
+    return _often("failing", entry, counts.broke, counts.calls, _("%(bad)d of %(of)d calls failed."), step, codes=own)
+
+
+def slow(entry: Entry, facts: Facts) -> Finding | None:
+    counts = facts.of(entry)
+    summary, step = (
+        _("%(bad)d of %(of)d calls kept their user waiting."),
+        _("Speed it up, or make it a background skill."),
+    )
+    return _often("slow", entry, counts.slow, counts.calls, summary, step, over_ms=SLOW_MS, mean_ms=counts.mean_ms)
+
+
+def bad_arguments(entry: Entry, facts: Facts) -> Finding | None:
+    counts, faults = facts.of(entry), facts.faulty_arguments.get(entry.name, Counter())
+    # A name that isn't a parameter was made up by the model, perhaps from what a user said.
+    named = {name: count for name, count in faults.most_common() if name in entry.definition.properties}
+    step = _("Describe %(names)s better, with an example of a value.") % {
+        "names": ", ".join(named) or _("its parameters")
+    }
+    summary = _("%(bad)d of %(of)d calls had invalid arguments.")
+    return _often("bad_arguments", entry, counts.invalid, counts.calls, summary, step, parameters=named)
+
+
+def repeated(entry: Entry, facts: Facts) -> Finding | None:
+    counts = facts.of(entry)
+    summary, step = (
+        _("%(bad)d of %(of)d calls repeated an earlier one."),
+        _("Make its summary say plainly what was found, or that nothing was."),
+    )
+    return _often("repeated", entry, counts.repeated, counts.calls, summary, step)
+
+
+def bloated(entry: Entry, facts: Facts) -> Finding | None:
+    counts = facts.of(entry)
+    summary, step = (
+        _("%(bad)d of %(of)d results were cut for the model."),
+        _("Return fewer fields, or add a filter or a limit."),
+    )
+    return _often("bloated", entry, counts.cut, counts.chosen, summary, step)
+
+
+def rarely_used(entry: Entry, facts: Facts) -> Finding | None:
+    counts = facts.of(entry)
+    if entry.name in facts.too_new or counts.steps or not 0 < counts.chosen <= min(RARE_SHARE * facts.turns, FEWEST):
+        return None
+    summary = _("Calls in %(turns)d turns: %(calls)d.") % {"calls": counts.chosen, "turns": facts.turns}
+    return Finding(
+        "rarely_used",
+        [entry.name],
+        {"summary": summary},
+        _("Keep it if it matters when it is needed. If not, retire it."),
+        weight=counts.offered,
+    )
+
+
+def description(entry: Entry, facts: Facts) -> Finding | None:
+    if not (advice := [item.message for item in lint(entry.definition, facts.catalogue)]):
+        return None
+    summary = _("Points to improve: %(count)d.") % {"count": len(advice)}
+    return Finding(
+        "description",
+        [entry.name],
+        {"summary": summary, "advice": advice},
+        advice[0],
+        weight=len(advice) * (1 + facts.of(entry).offered),
+    )
+
+
+def health(facts: Facts) -> Iterator[Finding]:
+    for rule in (failing, slow, bad_arguments, repeated, bloated, rarely_used, description):
+        yield from filter(None, (rule(entry, facts) for entry in facts.judged))

@@ -1,0 +1,109 @@
+"""Skills that nobody called, each with the first cause that fits."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from skills.audit.facts import Facts, Finding
+from skills.cases import preview, trials
+from skills.catalogue import Entry
+from skills.models import RoutingRecord
+from skills.routing.decisions import THRESHOLDS
+from skills.routing.router import NEAR_TIE
+
+Taken = dict[str, list[RoutingRecord]]
+
+
+def not_called(facts: Facts) -> list[Entry]:
+    """A step of a flow that is used is in use, even if its condition never held."""
+    called = [entry for entry in facts.judged if facts.of(entry).calls]
+    in_use = {part.name for entry in called for part in facts.catalogue.parts(entry)}
+    return [entry for entry in facts.judged if entry.name not in in_use]
+
+
+def taken_messages(facts: Facts) -> Taken:
+    """For each skill, the messages that went elsewhere although it ranked first or nearly, or was named by a person."""
+    taken: Taken = defaultdict(list)
+    for record in facts.records:
+        if record.chosen and record.ranking and not record.follow_up:
+            floor = max(
+                max(score for _name, score in record.ranking) - NEAR_TIE, THRESHOLDS[record.mode].plausible * 0.8
+            )
+            rivals = (
+                {record.corrected_to}
+                if record.corrected_to
+                else {name for name, score in record.ranking if score >= floor}
+            )
+            for name in rivals - set(record.chosen):
+                taken[name].append(record)
+    return taken
+
+
+def unused(facts: Facts) -> Iterator[Finding]:
+    entries, taken = not_called(facts), taken_messages(facts)
+    preview.embed_cases(facts.router, (case for entry in entries for case in entry.definition.cases))
+    for entry in entries:
+        if (
+            finding := unreachable(entry, facts)
+            or shadowed(entry, facts, taken)
+            or unfindable(entry, facts)
+            or no_demand(entry, facts)
+        ):
+            yield finding
+
+
+def unreachable(entry: Entry, facts: Facts) -> Finding | None:
+    if entry.missing:
+        summary, step = _("Its handler is missing."), _("Deploy its code again, or retire it.")
+    elif not any(audience.may_run(entry, facts.catalogue) for audience in facts.audiences):
+        summary, step = (
+            _("No active user is in a group that may use it."),
+            _("Add people to its groups, or have an administrator widen them."),
+        )
+    else:
+        return None
+    return Finding("unused", [entry.name], {"summary": summary}, step, "unreachable", 4)
+
+
+def shadowed(entry: Entry, facts: Facts, taken: Taken) -> Finding | None:
+    if entry.name in facts.too_new or not taken.get(entry.name):
+        return None
+    ((winner, count),) = Counter(record.chosen[0] for record in taken[entry.name]).most_common(1)
+    evidence = {
+        "summary": _("%(winner)s took messages that fit it as well or better: %(count)d.")
+        % {"winner": winner, "count": count},
+        "messages": facts.quote((record for record in taken[entry.name] if record.chosen[0] == winner), entry.name),
+    }
+    step = _("If the two do the same, merge them. If not, give each a “when not”.")
+    return Finding("unused", [entry.name, winner], evidence, step, "shadowed", 3 + count / (count + 1))
+
+
+def unfindable(entry: Entry, facts: Facts) -> Finding | None:
+    view, size = facts.router.test_view, settings.ENV.SKILLDESK_SHORTLIST
+    cases = [case for case in entry.definition.cases if entry.name in case.skills and not entry.definition.internal]
+    lost = [case.message for case in cases if entry.name not in trials.on_router(view, case, quick=True).ranked[:size]]
+    if len(lost) * 2 <= len(cases):
+        return None
+    summary = _("%(lost)d of its %(cases)d cases don't bring it into the shortlist.") % {
+        "lost": len(lost),
+        "cases": len(cases),
+    }
+    step = _("Reword its description in users' words, and add examples.")
+    return Finding("unused", [entry.name], {"summary": summary, "cases": lost[:5]}, step, "unfindable", 2)
+
+
+def no_demand(entry: Entry, facts: Facts) -> Finding | None:
+    if entry.name in facts.too_new:
+        return None
+    summary = _("Nobody asked for it in %(turns)d turns.") % {"turns": facts.turns}
+    if entry.definition.internal:
+        step = _("It runs only as a step. Decide about the flows that use it.")
+    elif any(entry.name in case.skills for case in entry.definition.cases):
+        step = _("Tell users about it, or retire it.")
+    else:
+        step = _("It has no cases, so it may only be hard to find. Add some before you retire it.")
+    return Finding(
+        "unused", [entry.name], {"summary": summary, "offered": facts.of(entry).offered}, step, "no_demand", 1
+    )

@@ -1,0 +1,68 @@
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from skills.audit import report, upkeep
+from skills.audit.counts import Period
+from skills.definition import Invalid
+from skills.management.console import prepare_embeddings
+from skills.models import SavedAudit
+
+
+class Command(BaseCommand):
+    help = "Print what the audit finds."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--days", type=int, default=report.DEFAULT_DAYS)
+        parser.add_argument("--grace-days", type=int, help="0 judges every skill, however new it is")
+        parser.add_argument("--save", metavar="LABEL", help="keep this audit, to compare a later one with")
+        parser.add_argument("--since", metavar="LABEL", help="count use from a saved audit on, and compare with it")
+        parser.add_argument(
+            "--fail-on", action="append", default=[], metavar="KIND", help="exit 1 if there is such a finding"
+        )
+        parser.add_argument(
+            "--rebuild", action="store_true", help="first count again from the calls and messages that are kept"
+        )
+        parser.add_argument("--json", action="store_true")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        fatal = {kind.strip() for kinds in options["fail_on"] for kind in kinds.split(",")}
+        if unknown := fatal - set(report.KINDS):
+            raise CommandError(f"--fail-on: {min(unknown)} isn't one of {', '.join(report.KINDS)}.")
+        if not 1 <= options["days"] <= 36500 or not 0 <= (options["grace_days"] or 0) <= 36500:
+            raise CommandError("--days takes 1 to 36500, and --grace-days 0 to 36500.")
+        saved = SavedAudit.objects.filter(label=options["since"]).first() if options["since"] else None
+        if options["since"] and not saved:
+            raise CommandError(f"No audit is saved as {options['since']}.")
+        if options["rebuild"]:
+            upkeep.rebuild_counts()
+        prepare_embeddings(self.stderr, download=False)
+        found = report.audit(
+            None, Period.after(saved) if saved else Period.of_days(options["days"]), options["grace_days"]
+        )
+        try:
+            if options["save"] is not None:
+                report.save(options["save"], found)
+        except Invalid as error:
+            raise CommandError(error) from None
+        shown = found.as_json()
+        shown |= report.compare(saved.findings, shown["findings"]) if saved else {}
+        self.stdout.write(
+            json.dumps(shown, ensure_ascii=False, indent=2) if options["json"] else "\n".join(_lines(shown))
+        )
+        if present := fatal & {finding.kind for finding in found.findings}:
+            raise CommandError(f"There are findings of these kinds: {', '.join(sorted(present))}.")
+
+
+def _lines(shown: dict[str, Any]) -> Iterator[str]:
+    for finding in shown["findings"]:
+        yield f"{'/'.join(filter(None, [finding['kind'], finding['cause']]))} {', '.join(finding['skills'])}: {finding['evidence']['summary']}"
+        yield from (f"    “{message}”" for message in finding["evidence"].get("messages", []))
+        yield f"    → {finding['suggestion']}"
+    if shown["not_called_yet"]:
+        yield f"Not called yet: {', '.join(shown['not_called_yet'])}"
+    yield f"{len(shown['findings'])} findings over {shown['turns']} turns."
+    if "new" in shown:
+        yield ", ".join(f"{len(shown[state])} {state}" for state in ("new", "resolved", "remaining")) + "."

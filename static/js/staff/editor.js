@@ -1,0 +1,30 @@
+// The skill editor: advice that follows the typing, and marks on the fields that differ from the code.
+
+import { watchParameters } from "./parameters.js";
+
+const PAUSE_MS = 400;
+const form = document.getElementById("editor");
+let [timer, latest] = [0, 0];
+
+async function inspect() {
+  const request = ++latest;
+  const body = new FormData(form);
+  body.set("do", "inspect");
+  const response = await fetch(location.href, { method: "POST", body }).catch(() => null);
+  const html = response?.ok && !response.redirected && (await response.text());
+  if (html && request === latest) document.getElementById("inspection").innerHTML = html;
+}
+
+form.addEventListener("input", ({ target }) => {
+  clearTimeout(timer);
+  timer = setTimeout(inspect, PAUSE_MS);
+  if (target.name === "reason") return;
+  // The preview on show was for the text as it stood. So was any leave to save anyway.
+  document.getElementById("preview")?.classList.remove("good");
+  form.querySelector("[value=force]")?.remove();
+});
+
+for (const { dataset } of document.querySelectorAll("#departures [data-field]")) {
+  form.elements[dataset.field.split("/")[0]]?.closest?.(".field").classList.add("differs");
+}
+watchParameters(document.getElementById("parameter-table"), form.elements.parameters);

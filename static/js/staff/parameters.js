@@ -1,0 +1,68 @@
+// A table over the parameters' JSON Schema. The JSON is what is saved, and keeps whatever the table can't show.
+
+const TYPES = ["", "string", "integer", "number", "boolean", "array", "object"];
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+function put(rule, key, value) {
+  if (value?.length) rule[key] = value;
+  else delete rule[key];
+}
+
+function buildRow(name, rule, required, fixed) {
+  const titles = rule["x-titles"];
+  const language = titles && (Object.keys(titles).find((key) => document.documentElement.lang.startsWith(key)) ?? "en");
+  const type = make("select", { disabled: fixed });
+  type.append(...TYPES.map((value) => make("option", { textContent: value, selected: value === rule.type })));
+  const cells = {
+    name: make("input", { value: name, disabled: fixed }),
+    title: make("input", { value: (titles ? titles[language] : rule.title) ?? "" }),
+    type,
+    description: make("input", { value: rule.description ?? "" }),
+    choices: make("input", { value: rule.enum?.join(", ") ?? "", disabled: fixed }),
+    required: make("input", { type: "checkbox", checked: required, disabled: fixed }),
+  };
+  const asChoice = (text) => (["integer", "number"].includes(rule.type) ? Number(text) : text);
+  cells.title.oninput = () => put(titles ?? rule, language ?? "title", cells.title.value);
+  cells.type.oninput = () => put(rule, "type", type.value);
+  cells.description.oninput = () => put(rule, "description", cells.description.value);
+  cells.choices.oninput = () => put(rule, "enum", cells.choices.value.split(/[,，]/).map((text) => text.trim()).filter(Boolean).map(asChoice));
+  return { rule, cells };
+}
+
+export function watchParameters(table, box) {
+  const fixed = "fixed" in table.dataset;
+  let [schema, rows] = [{}, []];
+
+  function addRow(name = "", rule = { type: "string" }) {
+    rows.push(buildRow(name, rule, Boolean(schema.required?.includes(name)), fixed));
+    const line = table.tBodies[0].insertRow();
+    Object.values(rows.at(-1).cells).forEach((control, column) => {
+      control.ariaLabel = table.tHead.rows[0].cells[column].textContent;
+      line.insertCell().append(control);
+    });
+  }
+
+  function fromJson() {
+    table.tBodies[0].replaceChildren();
+    rows = [];
+    try {
+      schema = JSON.parse(box.value || "{}");
+      for (const [name, rule] of Object.entries(schema.properties ?? {})) addRow(name, rule);
+      if (!fixed) addRow();
+    } catch {
+      // Half-typed JSON: the table stays empty until it parses.
+    }
+  }
+
+  function toJson() {
+    const named = rows.filter(({ cells }) => cells.name.value.trim());
+    schema.properties = Object.fromEntries(named.map(({ cells, rule }) => [cells.name.value.trim(), rule]));
+    if (!fixed) put(schema, "required", named.filter(({ cells }) => cells.required.checked).map(({ cells }) => cells.name.value.trim()));
+    box.value = JSON.stringify(schema, null, 2);
+    if (!fixed && rows.at(-1).cells.name.value) addRow();
+  }
+
+  table.addEventListener("input", toJson);
+  box.addEventListener("input", fromJson);
+  fromJson();
+}
