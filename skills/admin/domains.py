@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
-from unfold.widgets import UnfoldAdminCheckboxSelectMultiple, UnfoldAdminTextInputWidget
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextInputWidget
 
 from accounts.access import requester
 from skills import wording
@@ -25,7 +25,7 @@ class DomainForm(forms.ModelForm[Domain]):
     title_en = forms.CharField(label=_("Title in English"), required=False, widget=UnfoldAdminTextInputWidget)
     title_zh = forms.CharField(label=_("Title in Chinese"), required=False, widget=UnfoldAdminTextInputWidget)
     open_to = forms.MultipleChoiceField(
-        label=_("Groups"), required=False, widget=UnfoldAdminCheckboxSelectMultiple, help_text=_("None means everyone.")
+        label=_("Groups"), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget, help_text=_("None means everyone.")
     )
 
     class Meta:

@@ -63,7 +63,7 @@ def calculate_total_price(sku_id: Sku, quantity: Quantity) -> Result:
     ],
 )
 def compare_prices(ctx: Context, sku_id: Sku) -> Result:
-    """Compare a product's price across three sales channels."""
+    """Compare a product's price across other sales channels."""
     product = shop.product(sku_id)
     offers = {}
     for number, (channel, factor) in enumerate(SAMPLE_CHANNELS, 1):

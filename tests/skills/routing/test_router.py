@@ -174,7 +174,7 @@ def test_a_damaged_model_cache_is_made_again(semantic, tmp_path, monkeypatch):
 
 def test_a_failing_stored_case_is_listed_with_the_skill_that_won():
     add_skills(text("get_hours", "Tell the hours.", cases=[{"message": "Show my orders"}]))
-    with pytest.raises(CommandError, match="1 of .* stored cases failed"):
+    with pytest.raises(CommandError, match=r"1 of \d+ stored cases failed"):
         command("skills", "test")
 
 
