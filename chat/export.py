@@ -25,4 +25,4 @@ def _paragraphs(conversation: Conversation) -> Iterator[str]:
         elif event.type == "call.finished":
             yield f"> `{event.data['skill']}`: {event.data['result']['code'] or event.data['result']['status']}"
         elif event.type == "turn.superseded":
-            yield f"_{_('The last message was sent again.')}_"
+            yield "_" + _("The last message was sent again.") + "_"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby
 
 from chat import rounds
 from chat.models import Turn
@@ -112,6 +111,9 @@ def _fit(lines: list[str], room: int) -> list[str]:
 def _joined(items: list[Item]) -> list[Item]:
     """Some chat templates insist that roles alternate."""
     joined: list[Item] = []
-    for role, group in groupby(items, lambda item: item.role if isinstance(item, Said) else None):
-        joined += [Said(role, "\n\n".join(item.text for item in group))] if role else group
+    for item in items:
+        if joined and isinstance(item, Said) and isinstance(last := joined[-1], Said) and last.role == item.role:
+            joined[-1] = Said(item.role, f"{last.text}\n\n{item.text}")
+        else:
+            joined.append(item)
     return joined

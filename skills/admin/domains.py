@@ -25,7 +25,10 @@ class DomainForm(forms.ModelForm[Domain]):
     title_en = forms.CharField(label=_("Title in English"), required=False, widget=UnfoldAdminTextInputWidget)
     title_zh = forms.CharField(label=_("Title in Chinese"), required=False, widget=UnfoldAdminTextInputWidget)
     open_to = forms.MultipleChoiceField(
-        label=_("Groups"), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget, help_text=_("None means everyone.")
+        label=_("Groups"),
+        required=False,
+        widget=UnfoldAdminCheckboxSelectMultipleWidget,
+        help_text=_("None means everyone."),
     )
 
     class Meta:

@@ -112,7 +112,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
         if request.method == "GET" and self.has_change_permission(request):
             problems = CatalogueVersion.objects.values_list("problems", flat=True).first() or []
             fault = RoutingRecord.objects.order_by("-created_at").values_list("fault", flat=True).first()
-            for problem in [*problems, *([f"{_('The model failed')}: {fault.partition(' (')[0]}"] if fault else [])]:
+            for problem in [*problems, *([_("The model failed: %s") % fault.partition(" (")[0]] if fault else [])]:
                 messages.warning(request, problem)
         return super().changelist_view(request, extra_context)
 

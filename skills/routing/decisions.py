@@ -11,6 +11,7 @@ import regex
 
 from skills.arguments import Arguments
 from skills.catalogue import Entry
+from skills.params import lookup_of
 from skills.routing import free_text
 from skills.routing.reading import read
 from skills.routing.requests import Memory, Remembered, Request, request_for, with_other_words
@@ -22,6 +23,7 @@ Decision = Literal["run", "choose", "none"]
 MAX_CHOICES = 3
 MAX_REQUESTS = 3
 CALIBRATED_AT = 150
+UNRIVALLED = 0.45
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,11 @@ def verdict(ranking: Ranking) -> Decision:
     rivals = [
         other.score for other in others if other.score < best.score - NEAR_TIE or other.precedence >= best.precedence
     ]
-    return (
-        "run"
-        if best.score >= limits.sure - _allowance(ranking) and best.score - max(rivals, default=0) >= limits.lead
-        else "choose"
-    )
+    lead = best.score - max(rivals, default=0)
+    # The name of a thing to look up is in no description, and so drags down the score of a skill that has no rival.
+    unrivalled = lead >= UNRIVALLED and any(map(lookup_of, best.entry.definition.properties.values()))
+    sure = best.score >= limits.sure - _allowance(ranking) and lead >= limits.lead
+    return "run" if sure or unrivalled else "choose"
 
 
 def _allowance(ranking: Ranking) -> float:

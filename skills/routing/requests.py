@@ -146,10 +146,8 @@ def _meant(text: str, reading: Reading, finder: Definition) -> bool:
 def _carried(name: str, rule: Schema, memory: Memory) -> Any:
     """The value that the latest turn to use this parameter gave it, if that turn gave it only one."""
     sort = sort_of(name, rule)
-    if (
-        (sort in ("number", "flag", "other")
-        and not lookup_of(rule))
-        or (sort == "text" and free_text.is_prose(name, rule))
+    if (sort in ("number", "flag", "other") and not lookup_of(rule)) or (
+        sort == "text" and free_text.is_prose(name, rule)
     ):
         return None
     uses = [call for call in memory.calls if call.age < CARRY_TURNS and call.succeeded and name in call.arguments]

@@ -71,7 +71,7 @@ def test_the_model_gets_a_skill_for_each_request_their_companions_and_recent_ski
     model.will(calls(("list_todos", {})))
     user.say("hello")
     user.say("Is JACKET-001 in stock? And will it rain tomorrow?")
-    companions = {"search_products", "track_shipment", "calculate_total_price"}
+    companions = {"search_products", "track_shipment", "calculate_total_price", "add_todo"}
     assert list(model.tools()) == [
         *sorted({"query_inventory", "get_weather", "list_todos"} | companions),
         "hand_off",
