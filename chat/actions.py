@@ -19,7 +19,8 @@ from skills import catalogue, guards, leases, ledger
 from skills.access import Audience, traffic_of, usable_skill
 from skills.definition import Invalid
 from skills.errors import Conflict, TooMany
-from skills.models import Call, RoutingRecord, Scope
+from skills.models import Call, Reason, RoutingRecord, Scope
+from skills.params import active_language
 from skills.shorten import clip
 from skills.storable import clean_text
 
@@ -94,7 +95,15 @@ def send(user: User, conversation_id: UUID, message: Message) -> UUID:
         if active:
             lifecycle.interrupt(active, ledger.declined(), then_next=False)
         _open(conversation, turn, message)
+        _decline_background_approvals(conversation)
     return turn.id
+
+
+def _decline_background_approvals(conversation: Conversation) -> None:
+    """A background flow that asks has no paused turn, but a new message answers it all the same."""
+    for call in Call.objects.filter(scope=conversation.pk, waiting=Reason.APPROVAL, expires_at__isnull=False):
+        ledger.abort(call, ledger.declined())
+        ledger.wake(call)
 
 
 def _sent_before(conversation: Conversation, message: Message) -> UUID | None:
@@ -124,7 +133,7 @@ def _new_turn(user: User, conversation: Conversation, text: str, message: Messag
     plan = answers.pick(previous, text, message.skill, skills)
     if plan:
         usable_skill(user, plan["skill"], skills)
-    in_use = previous.language if previous else translation.get_language() or settings.LANGUAGE_CODE
+    in_use = previous.language if previous else active_language()
     return Turn(
         scope_id=conversation.pk,
         text=text,

@@ -5,11 +5,14 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.utils import translation
+from django.utils.translation import gettext as _
 
 from chat import lifecycle
 from chat.models import Conversation, Turn
 from skills.access import Audience
 from skills.actions import calls
+from skills.arguments import allowed
 from skills.catalogue import Catalogue
 from skills.models import Call, Reason
 from skills.routing import router
@@ -24,6 +27,14 @@ class FormAnswer:
     def give(self, user: User, turn: Turn) -> None:
         if self.answer.arguments:
             calls.answer(user, self.call.pk, self.answer.arguments, partly=True)
+            return
+        if self.answer.unusable:
+            rule = self.call.question["schema"]["properties"][self.answer.parameter]
+            with translation.override(turn.language):
+                lifecycle.say(
+                    turn, _("%(title)s must be %(allowed)s.") % {"title": rule["title"], "allowed": allowed(rule)}
+                )
+            lifecycle.pause(turn)
             return
         turn.plan["typed"] = {
             "call": str(self.call.pk),

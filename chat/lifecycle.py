@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.utils import timezone, translation
+from django.utils.translation import gettext as _
 
 from chat import events, live, rounds
 from chat.digest import digest
@@ -66,7 +67,7 @@ def announce_result(call: Call, turn_id: UUID) -> None:
         skill=call.name,
         result=shorten(call.outcome, MAX_EVENT_RESULT, utf8_bytes),
         duration_ms=call.duration_ms,
-        wrote=call.write_started and (not call.code or call.code == Code.OUTCOME_UNKNOWN),
+        wrote=call.may_have_written,
         **({"title": entry.title(call.language)} if entry else {}),
     )
 
@@ -156,3 +157,8 @@ def queue_report(call: Call) -> None:
     turn.plan = {"result": rounds.for_model(call.outcome)}
     turn.save(force_insert=True)
     begin_next(call.scope_id)
+    if Turn.objects.filter(pk=turn.pk, state=Turn.State.QUEUED).exists():  # It may wait for a day behind an approval.
+        with translation.override(call.language):
+            events.append(
+                call.scope_id, "call.progress", call.trace, call=call.id, text=_("Finished. Its result comes next.")
+            )

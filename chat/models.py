@@ -132,4 +132,4 @@ class Event(models.Model):
     def as_json(self) -> dict[str, Any]:
         head = {"seq": self.seq, "type": self.type, "turn": self.turn and str(self.turn), "at": self.at.isoformat()}
         message = {"text": self.text} if self.type == "message.created" else {}
-        return head | self.data | message | ({"client_id": self.client_id} if self.client_id else {})
+        return {**head, **self.data, **message} | ({"client_id": self.client_id} if self.client_id else {})

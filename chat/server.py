@@ -8,7 +8,7 @@ from daphne import server
 from twisted.internet import reactor, threads
 
 
-class Server(server.Server):  # type: ignore[misc]
+class Server(server.Server):
     def __init__(self, application: Any, listener: socket.socket, drain: Callable[[], None]) -> None:
         super().__init__(application, endpoints=["adopted"], ready_callable=self._listen, websocket_timeout=-1)
         self.endpoints: list[str] = []
@@ -24,4 +24,4 @@ class Server(server.Server):  # type: ignore[misc]
         """Daphne's shutdown step. Sockets stay open while running turns finish, so their users see them end."""
         self._port.stopListening()
         end = super().kill_all_applications
-        return threads.deferToThread(self._drain).addBoth(lambda _result: end())  # type: ignore[no-untyped-call]
+        return threads.deferToThread(self._drain).addBoth(lambda _result: end())

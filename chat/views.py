@@ -9,7 +9,6 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.utils.translation import get_language
 from django.utils.translation.trans_real import DjangoTranslation
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
@@ -21,12 +20,13 @@ from chat import access, export, samples
 from skills.errors import Conflict
 from skills.llm import client
 from skills.models import Assistant
+from skills.params import active_language
 from skills.routing import embeddings
 
 
 def _script_texts() -> dict[str, str]:
-    language = get_language()
-    catalogue = DjangoTranslation(language, domain="djangojs", localedirs=settings.LOCALE_PATHS)._catalog  # type: ignore[attr-defined]
+    folders = [str(path) for path in settings.LOCALE_PATHS]
+    catalogue = DjangoTranslation(active_language(), "djangojs", folders)._catalog  # type: ignore[attr-defined]
     return {text: translated for text, translated in catalogue.items() if text}
 
 

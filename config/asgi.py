@@ -8,8 +8,8 @@ from chat.consumers import ConversationConsumer, UnknownRoute
 
 sockets = URLRouter(
     [
-        path("ws/conversations/<uuid:conversation>/", ConversationConsumer.as_asgi()),  # type: ignore[arg-type]
-        re_path("", UnknownRoute.as_asgi()),  # type: ignore[arg-type]
+        path("ws/conversations/<uuid:conversation>/", ConversationConsumer.as_asgi()),  # type: ignore[list-item]
+        re_path("", UnknownRoute.as_asgi()),  # type: ignore[list-item]
     ]
 )
 application = ProtocolTypeRouter({"http": get_asgi_application(), "websocket": sockets})

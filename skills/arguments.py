@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from fractions import Fraction
 from typing import Any
 
 import regex
@@ -23,7 +24,8 @@ Arguments = dict[str, Any]
 
 def matches(pattern: str, text: str) -> bool:
     try:
-        return bool(regex.search(pattern, text, timeout=PATTERN_SECONDS))
+        # JSON Schema's classes are ASCII, so that \d doesn't let in １２３. Only \p{...} asks for Unicode.
+        return bool(regex.search(pattern, text, 0 if "\\p{" in pattern else regex.ASCII, timeout=PATTERN_SECONDS))
     except TimeoutError:
         return False
 
@@ -33,7 +35,13 @@ def _pattern(validator: Any, pattern: str, instance: Any, schema: Schema) -> Ite
         yield ValidationError("no match")
 
 
-_Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+def _multiple_of(validator: Any, step: float, instance: Any, schema: Schema) -> Iterator[ValidationError]:
+    """As written, not as binary floats, in which 19.99 is no multiple of 0.01."""
+    if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
+        yield ValidationError(f"must be a multiple of {step}")
+
+
+_Validator = validators.extend(Draft202012Validator, {"pattern": _pattern, "multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
 _FORMATS = FormatChecker(["date", "email", "uuid"])
 _FORMATS.checks("date-time", ValueError)(
     lambda value: not isinstance(value, str) or bool(datetime.fromisoformat(value))

@@ -58,9 +58,11 @@ def _name(name: str) -> str:
 
 def _rate(rate: str) -> str:
     try:
-        return rate and limits.parse(rate) and rate
+        if rate:
+            limits.parse(rate)
     except ValueError:
         raise ValueError(_("expected a rate such as 30/minute")) from None
+    return rate
 
 
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
@@ -155,6 +157,11 @@ class Definition(Record):
         if len(handlers) > 1:
             raise ValueError(_("a skill has one handler, and this has %(names)s") % {"names": ", ".join(handlers)})
         return self
+
+    @classmethod
+    def blank(cls, name: str = "") -> Self:
+        """What a new skill is compared with."""
+        return cls(name="blank", description="-").model_copy(update={"name": name, "description": ""})
 
     @classmethod
     def stored(cls, fields: Mapping[str, Any]) -> Self:

@@ -1,5 +1,6 @@
 """Runs a call's handler: under its timeout, with the retries that are safe, and a write at most once."""
 
+import logging
 import random
 import time
 from collections.abc import Callable
@@ -19,6 +20,8 @@ from skills.results import Code, Pending, Result, SkillError, Status, refusal
 from skills.shorten import clip
 from skills.storable import clean, dumps
 
+logger = logging.getLogger(__name__)
+
 BACK_OFF_SECONDS = (0.2, 0.6)
 
 
@@ -31,7 +34,7 @@ class Execution:
         outcome = self._write() if self.definition.effect == "write" else self._read()
         if isinstance(outcome, Pending):
             return ledger.Wait(Reason.BACKGROUND, seconds=outcome.seconds)
-        guards.note_health(self.call, failed=outcome.status == Status.RETRIABLE or outcome.code == Code.OUTCOME_UNKNOWN)
+        guards.note_health(self.call, failed=_is_transient(outcome) or outcome.code == Code.OUTCOME_UNKNOWN)
         return outcome
 
     def _read(self) -> Result | Pending:
@@ -39,7 +42,7 @@ class Execution:
         self.lease.check()
         outcome = self._attempt(self.definition.seconds)
         for pause in BACK_OFF_SECONDS:
-            worth_it = isinstance(outcome, Result) and outcome.status == Status.RETRIABLE
+            worth_it = isinstance(outcome, Result) and _is_transient(outcome)
             if not worth_it or time.monotonic() + 2 * pause > deadline:
                 break
             self.lease.sleep(pause * random.uniform(0.8, 1.2))
@@ -91,14 +94,20 @@ class Execution:
         def work() -> Result | Pending:
             try:
                 returned = function(context)
-                # Here, so that a lazy value, such as a queryset, is read under the timeout too.
+            except SkillError as error:
+                error.data = clean(error.data)
+                host.save_state()
+                raise
+            try:  # Here, so that a lazy value, such as a queryset, is read under the timeout too.
                 outcome = (
                     returned if isinstance(returned, Pending) else as_result(returned, self.definition.summary_only)
                 )
-            except SkillError:
                 host.save_state()
-                raise
-            host.save_state()
+            except Exception:
+                if not self.call.write_started:
+                    raise
+                logger.exception("%s ran, but its result or state can't be stored.", self.call.name)
+                return Result(_("Done, but its result couldn't be kept."))
             return outcome
 
         try:
@@ -107,11 +116,15 @@ class Execution:
             host.abandoned = True
 
 
+def _is_transient(result: Result) -> bool:
+    """One user's rate limit, met in a child call, says nothing about the skill's health."""
+    return result.status == Status.RETRIABLE and result.code != Code.RATE_LIMITED
+
+
 def as_result(returned: Any, summary_only: bool = False) -> Result:
     if isinstance(returned, Result):
-        return Result(
-            clean(str(returned.summary)), clean(returned.data), status=Status(returned.status), code=returned.code
-        )
+        code = None if returned.status == Status.SUCCESS else str(returned.code or "failed")
+        return Result(clean(str(returned.summary)), clean(returned.data), status=Status(returned.status), code=code)
     value = clean(returned)
     if isinstance(value, str):
         return Result(value)

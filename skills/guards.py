@@ -24,10 +24,13 @@ def refuse_repeat(call: Call) -> None:
     """The same call twice in a turn runs once, unless something could make the second come out differently."""
     if call.parent_id and not call.is_write:
         return
-    turn = Call.objects.filter(trace=call.trace).only("parent", "status", "code", "write_started", "created_at")
+    turn = Call.objects.filter(trace=call.trace).only(
+        "parent", "status", "code", "write_started", "created_at", "hints"
+    )
     for twin in turn.filter(digest=call.digest).exclude(pk=call.pk):
-        if _may_have_written(twin) or (
+        if twin.may_have_written or (
             not (call.parent_id or twin.parent_id)
+            and not twin.hints.get("lookup")
             and twin.created_at < call.created_at
             and twin.status != Status.RETRIABLE
             and twin.code != Code.REPEATED_CALL
@@ -36,15 +39,11 @@ def refuse_repeat(call: Call) -> None:
             raise refusal(Code.REPEATED_CALL, _("This exact call was already made in this turn. Use its result."))
 
 
-def _may_have_written(call: Call) -> bool:
-    return call.write_started and (call.status in ("", Status.SUCCESS) or call.code == Code.OUTCOME_UNKNOWN)
-
-
 @memoised
 def _limiter() -> limits.strategies.RateLimiter:
     return limits.strategies.MovingWindowRateLimiter(
         limits.storage.storage_from_string(settings.ENV.REDIS_URL or "memory://")
-    )  # type: ignore[arg-type]
+    )
 
 
 def seconds_until_allowed(rate: str, *key: object) -> int:

@@ -134,13 +134,16 @@ def finish(call: Call, result: Result) -> None:
 def abort(call: Call, result: Result) -> None:
     """End a call from outside. If a write of its own had started, nobody knows what came of it."""
     with translation.override(call.language):
-        steps = list(call.children.exclude(step="").order_by("created_at"))
-        for step in steps:
-            if not step.finished:
-                abort(step, result)
-        if steps:
-            result = interrupted_flow(result, steps)
-        finish(call, outcome_unknown() if call.write_started else result)
+        finish(call, outcome_unknown() if call.write_started else with_steps(call, result))
+
+
+def with_steps(call: Call, result: Result) -> Result:
+    """For a flow that ends early: end its open steps too, and add what the others have done."""
+    steps = list(call.children.exclude(step="").order_by("created_at"))
+    for step in steps:
+        if not step.finished:
+            abort(step, result)
+    return interrupted_flow(result, steps) if steps else result
 
 
 def stopped() -> Result:

@@ -38,13 +38,14 @@ def unflatten(flat: Fields) -> Fields:
         name: rule | {key: value for key in WORDING if (value := flat.get(f"parameters/{name}/{key}")) is not None}
         for name, rule in flat["parameters"]["properties"].items()
     }
-    return definition | flat["handler"] | {"parameters": flat["parameters"] | {"properties": properties}}
+    return {**definition, **flat["handler"], "parameters": flat["parameters"] | {"properties": properties}}
 
 
 def merge(base: Fields, theirs: Fields, ours: Fields) -> Merged:
     """`theirs` is the source now, and `ours` the catalogue. An untouched field follows the source."""
     old, new, current = flatten(base), flatten(theirs), flatten(ours)
-    fields, clashes = {}, []
+    fields: Fields = {}
+    clashes = []
     for name in new | current:
         before, proposed, kept = old.get(name), new.get(name), current.get(name)
         fields[name] = proposed if kept == before else kept

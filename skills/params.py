@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from django.utils.translation import get_language
+
 ByLanguage = str | Mapping[str, str]
 
 
@@ -37,6 +39,10 @@ class Param:
             "x-lookup": lookup and {key: value for key, value in asdict(lookup).items() if value},
         }
         return {key: value for key, value in keywords.items() if value}
+
+
+def active_language() -> str:
+    return get_language() or "en"
 
 
 def in_language(text: Any, language: str) -> Any:

@@ -6,6 +6,7 @@
 import logging
 import time
 from asyncio import CancelledError
+from dataclasses import dataclass
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -30,6 +31,13 @@ logger = logging.getLogger(__name__)
 SUBMIT = Wait(Reason.BACKGROUND)
 
 
+@dataclass(frozen=True)
+class Refused:
+    """A result from the pipeline, not the handler. A flow may get one after some of its steps have run."""
+
+    result: Result
+
+
 def advance(call: Call, lease: Lease) -> Call:
     """Leave the call finished, waiting or in the background. No failure of the skill's is raised."""
     with traced(call.trace), translation.override(call.language):
@@ -44,7 +52,7 @@ def advance(call: Call, lease: Lease) -> Call:
     return call
 
 
-def _outcome(call: Call, lease: Lease) -> Result | Wait:
+def _outcome(call: Call, lease: Lease) -> Result | Refused | Wait:
     cut_off = call.write_started
     skills = catalogue.current()
     try:
@@ -65,11 +73,11 @@ def _outcome(call: Call, lease: Lease) -> Result | Wait:
         if isinstance(outcome, Wait) and outcome.reason == Reason.BACKGROUND and not call.lineage()[-1].background:
             raise RuntimeError("Only a skill with background=True can return Pending().")
     except SkillError as error:
-        return ledger.outcome_unknown() if cut_off else error.result()
+        return ledger.outcome_unknown() if cut_off else Refused(error.result())
     except (Exception, SystemExit, CancelledError):
         logger.exception("%s failed.", call.name)
         message = _("Something went wrong in this skill. Reference: %(reference)s.")
-        return refusal(Code.INTERNAL_ERROR, message % {"reference": reference(call.trace)}).result()
+        return Refused(refusal(Code.INTERNAL_ERROR, message % {"reference": reference(call.trace)}).result())
     return outcome
 
 
@@ -120,13 +128,10 @@ def _count_below(root: Call) -> int:
 
 def _validate(call: Call, entry: Entry) -> Wait | None:
     definition = entry.definition
-    if (
-        call.entrance == Entrance.DIRECT
-        and not call.fingerprint
-        and arguments.missing(call.arguments, definition.parameters)
-    ):
+    if call.entrance == Entrance.DIRECT and not call.fingerprint:
         schema = questions.form(definition, call.arguments, call.language, call.hints.get("options", {}))
-        return Wait(Reason.INPUT, {"schema": schema})
+        if schema["required"]:
+            return Wait(Reason.INPUT, {"schema": schema})
     if call.fingerprint:  # It was valid under this fingerprint, and is void under any other.
         return None
     if "unparsed" in call.hints:
@@ -156,8 +161,10 @@ def _needs_approval(call: Call, entry: Entry) -> bool:
     return (entry.definition.approval or redone) and not entry.definition.flow and not call.covered
 
 
-def _record(call: Call, outcome: Result | Wait) -> None:
-    if isinstance(outcome, Result):
+def _record(call: Call, outcome: Result | Refused | Wait) -> None:
+    if isinstance(outcome, Refused):
+        ledger.finish(call, ledger.with_steps(call, outcome.result))
+    elif isinstance(outcome, Result):
         ledger.finish(call, outcome)
     elif outcome is SUBMIT:
         ledger.submit(call)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from skills import registry
-from skills.arguments import Arguments, missing
+from skills.arguments import Arguments, missing, with_defaults
 from skills.definition import Definition
 from skills.execution import Execution
 from skills.kinds.python import invoke
@@ -29,16 +29,23 @@ def confirm_wording(execution: Execution, arguments: Arguments) -> str:
     handler = registry.handlers.get(definition.name) if definition.python else None
     if handler is None or handler.confirm is None:
         return ""
-    return clip(execution.look(partial(invoke, handler.confirm, arguments)).summary, 4000)
+    return clip(
+        execution.look(partial(invoke, handler.confirm, with_defaults(arguments, definition.parameters))).summary, 4000
+    )
 
 
 def approval(definition: Definition, arguments: Arguments, language: str, wording: str) -> dict[str, Any]:
-    return {"confirm": wording, "values": titled_values(definition, arguments, language)}
+    return {
+        "confirm": wording,
+        "values": titled_values(definition, with_defaults(arguments, definition.parameters), language),
+    }
 
 
 def form(definition: Definition, arguments: Arguments, language: str, options: dict[str, dict[str, Any]]) -> Schema:
     """The schema of what is still to be filled in, with titles in the user's language and the matches of any lookup."""
-    required = missing(arguments, definition.parameters)
+    # An optional parameter is asked for too if the user named a value that couldn't be used: its default isn't meant.
+    doubted = [name for name in options if name in definition.properties and name not in arguments]
+    required = list(dict.fromkeys(missing(arguments, definition.parameters) + doubted))
     properties = {}
     for name, rule in definition.properties.items():
         if name not in arguments:

@@ -98,7 +98,7 @@ def normalise(schema: Schema) -> Schema:
     """An object schema with `properties` and no `$ref`. Raises ValueError, naming the place at fault."""
     if schema.get("type", "object") != "object":
         raise ValueError("the schema's type must be object, with a property for each argument")
-    flat = {"type": "object", "properties": {}} | inline(schema)
+    flat: Schema = {"type": "object", "properties": {}} | inline(schema)
     _check(flat, "")
     flat["properties"] = {
         name: {} if child is True else child for name, child in flat["properties"].items() if child is not False

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from copy import deepcopy
+from decimal import Decimal
 from typing import Annotated, Any, get_args, get_type_hints
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
@@ -54,7 +55,7 @@ class Signature:
         options = schema.get("anyOf", [])
         if name in self._defaults:  # Leaving it out already says "none".
             options = [option for option in options if option != {"type": "null"}]
-        if [option.get("type") for option in options] == ["number", "string"] and "pattern" in options[1]:  # Decimal
+        if [option.get("type") for option in options] == ["number", "string"] and _mentions(self._hints[name], Decimal):
             options = options[:1]
         if len(options) == 1:
             schema = options[0] | {key: value for key, value in schema.items() if key != "anyOf"}
@@ -87,6 +88,10 @@ def _adapter(hint: Any) -> TypeAdapter[Any]:
         return TypeAdapter(hint, config=ConfigDict(regex_engine="python-re"))
     except PydanticUserError:  # Models and dataclasses bring their own configuration.
         return TypeAdapter(hint)
+
+
+def _mentions(hint: Any, kind: type) -> bool:
+    return hint is kind or any(_mentions(part, kind) for part in get_args(hint))
 
 
 def _annotations(hint: Any) -> Schema:

@@ -15,6 +15,7 @@ from django.shortcuts import render
 from accounts.access import requester
 from accounts.roles import Role
 from skills import documents
+from skills.definition import Definition
 from skills.editing import Proposal
 from skills.merge import differences
 
@@ -61,7 +62,7 @@ def field_diffs(before: dict[str, Any], after: dict[str, Any]) -> list[dict[str,
     diffs = []
     for name, values in differences(before, after).items():
         old, new = (regex.findall(r"(?s)[A-Za-z0-9_]+|.", as_text(value)[:20_000]) for value in values)
-        pieces = []
+        pieces: list[tuple[str, str]] = []
         for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
             pieces += (
                 [(tag, "".join(old[a:b]))]
@@ -83,6 +84,6 @@ def proposal_diffs(proposal: Proposal) -> list[dict[str, Any]]:
         )
     for skill in proposal.skills[:MAX_SHOWN]:
         old = proposal.old(skill.name)
-        base = old or skill.model_construct(name=skill.name, description="")
+        base = old or Definition.blank(skill.name)
         shown.append({"name": skill.name, "new": old is None, "diffs": field_diffs(base.as_json(), skill.as_json())})
     return shown

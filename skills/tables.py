@@ -77,7 +77,7 @@ def xlsx_sheets(content: bytes) -> list[Rows]:
             )
         sheets = load_workbook(io.BytesIO(content), read_only=True).worksheets
         for sheet in sheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]
+            sheet.reset_dimensions()
         return [
             [["" if cell is None else str(cell) for cell in row] for row in _bounded(sheet.values)] for sheet in sheets
         ]

@@ -51,7 +51,8 @@ def run_handler(skill: str, handler: Callable[[], R], seconds: float, lease: Lea
         raise Overloaded
     future: Future[R] = Future()
     ended = threading.Event()
-    future.add_done_callback(lambda _future: (slots.free.release(), ended.set()))
+    future.add_done_callback(lambda _future: slots.free.release())
+    future.add_done_callback(lambda _future: ended.set())
 
     def work() -> None:
         try:

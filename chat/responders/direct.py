@@ -75,8 +75,10 @@ def _decide(run: Run) -> None:
 
 def _wanted(run: Run, request: dict[str, Any]) -> Wanted:
     values = dict(request["arguments"])
-    options = {
+    options: dict[str, dict[str, Any]] = {
         name: {"x-options": [{"value": value, "label": str(value)} for value in found]}
+        if found
+        else {"x-note": _("I couldn't use the value in your message.")}
         for name, found in request["candidates"].items()
     }
     for parameter, search in request["lookups"].items():

@@ -30,7 +30,7 @@ def look_up(run: Run, skill: str, parameter: str, search: Arguments) -> Found:
         return Found()
     key = digest([lookup.skill, search])  # Two requests that need the same lookup share it.
     if not any(use.get("key") == key for use in rounds.uses(run.turn)):
-        run.commit_round([Wanted(ToolUse(wire_name(lookup.skill), search), lookup.skill, key)])
+        run.commit_round([Wanted(ToolUse(wire_name(lookup.skill), search), lookup.skill, key, {"lookup": True})])
     run.advance_calls()
     call = Call.objects.get(pk=next(use["call"] for use in rounds.uses(run.turn) if use.get("key") == key))
     options = matches(lookup, parameter, rule, call.whole_outcome["data"]) if call.status == Status.SUCCESS else []

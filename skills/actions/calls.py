@@ -18,6 +18,7 @@ from skills.arguments import Arguments
 from skills.definition import Invalid
 from skills.errors import Conflict
 from skills.models import Call, Entrance, Reason, Scope, Traffic
+from skills.params import active_language
 from skills.results import Code, Result, refusal
 
 
@@ -28,7 +29,7 @@ def invoke(user: User, name: str, values: Arguments, entrance: Entrance = Entran
     traffic = Traffic.TEST if entrance == Entrance.ADMIN else access.traffic_of(user)
     with transaction.atomic():
         scope = Scope.objects.create()
-        caller = ledger.Caller(user, entrance, traffic, translation.get_language(), settings.TIME_ZONE, scope.pk)
+        caller = ledger.Caller(user, entrance, traffic, active_language(), settings.TIME_ZONE, scope.pk)
         call = ledger.open_call(entry.name, values, caller, skills, due_at=timezone.now())
     conduct(call.pk)
     call.refresh_from_db()

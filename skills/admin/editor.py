@@ -52,9 +52,7 @@ class Editor:
     def __init__(self, request: HttpRequest, user: User, row: Skill | None) -> None:
         self.request, self.user, self.row, self.skills = request, user, row, catalogue.current()
         self.opened = self._opened_revision()
-        self.shown = (
-            self.opened.parsed if self.opened else Definition.model_construct(name="", description="", trial=True)
-        )
+        self.shown = self.opened.parsed if self.opened else Definition.blank().model_copy(update={"trial": True})
         self.form = SkillForm(request.POST or None, self.shown, self.skills, revision=self.opened and self.opened.pk)
         self.context: dict[str, Any] = {}
 
@@ -63,7 +61,10 @@ class Editor:
         if self.row is None:
             return None
         with suppress(ValidationError):
-            return self.row.revisions.filter(pk=self.request.POST.get("revision") or None).first() or self.row.revision
+            return (
+                self.row.revisions.filter(pk=self.request.POST.get("revision") or self.row.revision_id).first()
+                or self.row.revision
+            )
         return self.row.revision
 
     def handle(self, wish: str) -> HttpResponse | None:
@@ -74,7 +75,8 @@ class Editor:
         if wish == "inspect":
             return None
         if self.row and self.opened and self.opened != self.row.revision:
-            return self._catch_up(self.opened, self.row.revision)
+            self._catch_up(self.opened, self.row.revision)
+            return None
         if wish == "reset":
             self._reset(self.request.POST["reset"])
         elif wish in ("suggest_description", "suggest_cases"):

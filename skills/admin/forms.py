@@ -32,9 +32,8 @@ SAME_NAME = (
 
 
 def prose(label: Any, help_text: Any = "", rows: int = 2, **options: Any) -> forms.CharField:
-    return ProseField(
-        label=label, help_text=help_text, widget=forms.Textarea({"rows": rows}), **{"required": False} | options
-    )
+    options.setdefault("required", False)
+    return ProseField(label=label, help_text=help_text, widget=forms.Textarea({"rows": rows}), **options)
 
 
 class ProseField(forms.CharField):

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone, translation
+from django.utils import timezone
 from django.utils.html import escape
 from django.utils.translation import gettext as _
 
@@ -18,7 +18,7 @@ from skills.admin.forms import prose
 from skills.audit import remedies
 from skills.definition import Case, Definition, Invalid
 from skills.models import Entrance, Skill
-from skills.params import label_of, title_of
+from skills.params import active_language, label_of, title_of
 from skills.routing import embeddings, explain
 from skills.staff_pages import as_text, needs, page
 
@@ -59,7 +59,7 @@ def playground(request: HttpRequest, user: User) -> HttpResponse:
 
 def _arguments_form(skill: Definition, data: Any) -> forms.Form:
     """Everything is typed as text. The pipeline mends and checks it, as it does for any caller."""
-    form, language = forms.Form(data, label_suffix="", prefix="argument"), translation.get_language()
+    form, language = forms.Form(data, label_suffix="", prefix="argument"), active_language()
     for name, rule in skill.properties.items():
         choices = [("", ""), *((value, label_of(value, rule, language)) for value in rule.get("enum", []))]
         widget = forms.Select(choices=choices) if "enum" in rule else None

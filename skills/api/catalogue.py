@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.http import Http404
-from django.utils import timezone, translation
+from django.utils import timezone
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -16,7 +16,7 @@ from skills.api.protocol import Offset, View, documented, listed
 from skills.catalogue import Catalogue, Entry
 from skills.definition import Case
 from skills.editing import Edit
-from skills.params import in_language, readable
+from skills.params import active_language, in_language, readable
 from skills.routing import explain, router
 
 OPEN_FIELDS = ("name", "title", "description", "domain", "parameters")
@@ -74,7 +74,7 @@ class CatalogueView(View):
             }
         else:
             fields = {name: fields[name] for name in OPEN_FIELDS}
-        return fields | {"label": entry.title(translation.get_language())}
+        return fields | {"label": entry.title(active_language())}
 
     def find(self, name: str, skills: Catalogue) -> Entry:
         if not has_role(self.user, Role.OPERATOR):
@@ -134,7 +134,7 @@ class Domains(View):
         domains = [
             view.catalogue.domain(name) for name in sorted({entry.definition.domain for entry in view.entries.values()})
         ]
-        language = translation.get_language()
+        language = active_language()
         return self.page(
             domains,
             lambda found: {"name": found.domain, "title": in_language(found.title, language) or readable(found.domain)},

@@ -50,7 +50,7 @@ class JSONParser(parsers.JSONParser):
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     """Every refusal has `detail`. One about the request's content also has `fields`."""
     if isinstance(error, exceptions.ValidationError) and isinstance(error.detail, dict):
-        error = Invalid({name: " ".join(map(str, faults)) for name, faults in error.detail.items()})
+        error = Invalid({str(name): " ".join(map(str, faults)) for name, faults in error.detail.items()})
     match error:
         case Invalid():
             return Response({"detail": str(error), "fields": error.fields}, 400)

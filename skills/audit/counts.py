@@ -80,7 +80,7 @@ NAMES = [field.name for field in fields(Counts)]
 
 
 def _sums(period: Period, by: str, where: Q) -> dict[Any, Counts]:
-    rows = DailyUsage.objects.filter(period.rows, where).values_list(by).annotate(*map(Sum, NAMES))
+    rows = DailyUsage.objects.filter(period.rows, where).values_list(by).annotate(*(Sum(name) for name in NAMES))
     return {key: Counts(*map(int, sums)) for key, *sums in rows}
 
 
@@ -106,7 +106,7 @@ def turns_by(period: Period, key: str) -> dict[Any, dict[str, int]]:
     rows = DailyTurns.objects.filter(period.rows, Q(domain=period.domain) if period.domain else Q())
     return {
         found: dict(zip(names, map(int, sums), strict=True))
-        for found, *sums in rows.values_list(key).annotate(*map(Sum, names))
+        for found, *sums in rows.values_list(key).annotate(*(Sum(name) for name in names))
     }
 
 

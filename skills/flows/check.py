@@ -105,7 +105,7 @@ def _expression_faults(expression: str, ids: list[str], flow: Definition) -> Ite
         }
         return
     for name in _functions(tree):
-        if name not in Functions.FUNCTION_TABLE:  # type: ignore[attr-defined]
+        if name not in Functions.FUNCTION_TABLE:
             yield _("JMESPath has no function %(name)s") % {"name": name}
     for start, *rest in plan.paths(tree):
         if start not in (plan.INPUT, plan.EVERYTHING, *ids):

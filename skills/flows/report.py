@@ -20,7 +20,7 @@ def interrupted_flow(cause: Result, steps: Sequence[Call]) -> Result:
     """The cause's code and words, and then what has changed all the same."""
     writes = list(_writes(steps))
     done = [call for call in writes if call.status == Status.SUCCESS]
-    unknown = [call for call in writes if call.code == Code.OUTCOME_UNKNOWN]
+    unknown = [call for call in writes if call.code and call.may_have_written]
     lines = [cause.summary]
     if done:
         lines.append(_("These steps had already taken effect:"))
@@ -30,7 +30,7 @@ def interrupted_flow(cause: Result, steps: Sequence[Call]) -> Result:
             _("It isn't known whether these took effect: %(steps)s.")
             % {"steps": ", ".join(call.name for call in unknown)}
         )
-    data = (cause.data or {}) | {call.step: call.result for call in steps}
+    data = (cause.data if isinstance(cause.data, dict) else {}) | {call.step: call.result for call in steps}
     result = replace(cause, summary="\n\n".join(lines), data=data)
     # Once something has changed, running the whole flow again is no longer safe.
     return (

@@ -100,11 +100,7 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, li
 
 def _fields(name: str, given: dict[str, str], catalogue: Catalogue, place: str) -> dict[str, Any]:
     """Only cells that differ from the catalogue become changes."""
-    old = (
-        catalogue.entries[name].definition
-        if name in catalogue.entries
-        else Definition.model_construct(name=name, description="")
-    )
+    old = catalogue.entries[name].definition if name in catalogue.entries else Definition.blank(name)
     before = cells(old)
     now = before | given
     changed = {column for column in given if given[column] != str(before[column])}

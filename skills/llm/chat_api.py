@@ -39,7 +39,8 @@ def _messages(item: Said | Exchange) -> Iterator[dict[str, Any]]:
 
 
 def read(events: Iterable[Event], writer: Writer) -> Reply:
-    reply, calls, finish, echo = writer.reply, _Calls(), None, {}
+    reply, calls, finish = writer.reply, _Calls(), None
+    echo: dict[str, str] = {}
     for event in events:
         if usage := event.get("usage"):
             reply.input_tokens, reply.output_tokens = (

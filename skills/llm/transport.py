@@ -102,7 +102,7 @@ def stream(body: dict[str, Any], interruptible: Interruptible) -> Iterator[Itera
 
     seconds = settings.ENV.SKILLDESK_MODEL_TIMEOUT
     # The body goes in as `extra_body`, which the SDK sends as it is instead of walking through it.
-    required = {"messages": []} if "messages" in body else {}
+    required: dict[str, Any] = {"messages": []} if "messages" in body else {}
     options = {"model": body["model"], "stream": True, "timeout": httpx2.Timeout(seconds + 1, connect=CONNECT_SECONDS)}
     with _line() as line, interruptible(line.cut):
         deadline = threading.Timer(seconds, line.cut)  # A stream that drips never trips a read timeout.

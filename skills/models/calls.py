@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from skills.models.catalogue import Revision, Skill
 from skills.models.fields import OrderedJSONField
+from skills.results import Code
 
 
 class Entrance(models.TextChoices):
@@ -147,6 +148,11 @@ class Call(Leased):
         related = Q(pk=self.parent_id) | Q(parent=self.parent_id, finished_at__lte=self.created_at)
         hidden = self.parent_id and not self.waiting and Call.objects.filter(related, summary_only=True).exists()
         return {} if hidden else dict(self.arguments)
+
+    @property
+    def may_have_written(self) -> bool:
+        """A handler that raises SkillError says that it changed nothing. One that crashes says no such thing."""
+        return self.write_started and self.code in ("", Code.OUTCOME_UNKNOWN, Code.INTERNAL_ERROR)
 
     @property
     def covered(self) -> bool:

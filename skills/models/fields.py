@@ -8,7 +8,7 @@ from django.db import models
 from skills.storable import dumps
 
 
-class OrderedJSONField(models.JSONField):  # type: ignore[type-arg]
+class OrderedJSONField(models.JSONField):
     """PostgreSQL's `jsonb` sorts keys, which would reorder a skill's parameters and a result's columns."""
 
     def db_type(self, connection: Any) -> str:

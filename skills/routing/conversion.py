@@ -57,7 +57,7 @@ class _Graph:
         x = self.norm("tokens", "embeddings")
         for number in range(self.config["num_hidden_layers"]):
             x = self.layer(x, f"encoder.layer.{number}")
-        shape = [1, "length", self.config["hidden_size"]]
+        shape: list[int | str] = [1, "length", self.config["hidden_size"]]
         inputs, outputs = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name in ("tokens", x))
         graph = helper.make_graph(self.nodes, "encoder", inputs, outputs, self.constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]

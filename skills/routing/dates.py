@@ -85,3 +85,21 @@ def dates(text: str, today: date) -> list[Found]:
             with suppress(ValueError, OverflowError):  # There is no 30 February.
                 found.append(Found(rule(hit, today).isoformat(), *hit.span()))
     return apart(found)
+
+
+_TIME = regex.compile(
+    r"(?<![\d:])(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?!\d))? ?(?P<half>[ap])\.?m\b"
+    r"|(?<![\d:])(?P<half>上午|早上|下午|晚上)?(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?![\d:])|点(?:(?P<minute>半|[0-5]?\d)分?)?)",
+    regex.IGNORECASE,
+)
+
+
+def times(text: str) -> list[Found]:
+    """Times of day, as HH:MM."""
+    found = []
+    for hit in _TIME.finditer(text):
+        hour, half = int(hit["hour"]), (hit["half"] or "").lower()
+        hour = hour % 12 + 12 * (half in ("p", "下午", "晚上")) if half and hour <= 12 else hour
+        if hour < 24:
+            found.append(Found(f"{hour:02}:{30 if hit['minute'] == '半' else int(hit['minute'] or 0):02}", *hit.span()))
+    return found

@@ -40,7 +40,10 @@ _FOLLOWING = regex.compile(
     r"|^(?:那么?|还有|换成|改成)|(?:呢|的话)[？?。\s]*$",
     regex.IGNORECASE,
 )
-_WEAK_BOUNDARY = regex.compile(r" and |[,，]", regex.IGNORECASE)
+_FORBIDDING = regex.compile(
+    r"^\W*(?:please |请)?(?:don['’]?t|do not|never|先?别|不要|不用)(?! forget|忘)", regex.IGNORECASE
+)
+_WEAK_BOUNDARY = regex.compile(r" and |,(?!\d)|，", regex.IGNORECASE)
 
 
 def verdict(ranking: Ranking) -> Decision:
@@ -56,6 +59,8 @@ def verdict(ranking: Ranking) -> Decision:
     # The name of a thing to look up is in no description, and so drags down the score of a skill that has no rival.
     unrivalled = lead >= UNRIVALLED and any(map(lookup_of, best.entry.definition.properties.values()))
     sure = best.score >= limits.sure - _allowance(ranking) and lead >= limits.lead
+    if _FORBIDDING.search(ranking.text) and (best.entry.definition.effect == "write" or best.entry.definition.flow):
+        return "choose"  # "Don't book a room" has all the words of "book a room".
     return "run" if sure or unrivalled else "choose"
 
 

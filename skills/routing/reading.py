@@ -11,7 +11,7 @@ import regex
 from skills.arguments import Arguments, is_valid
 from skills.params import words_for
 from skills.routing import free_text, values
-from skills.routing.dates import dates
+from skills.routing.dates import dates, times
 from skills.routing.free_text import Token
 from skills.routing.values import Found
 from skills.routing.words import spoken, terms
@@ -19,6 +19,12 @@ from skills.schema import Schema, types_of
 
 MAX_READ = 2000
 
+NOT_A_VALUE = object()
+
+_DENIAL = regex.compile(
+    r"(?:\b(?:no|not|without|except|exclude|excluding|don't \w+)\s+(?:(?:in|at|from|the|an?)\s+)*|(?:[不无别][要用需是在]?|除了))$",
+    regex.IGNORECASE,
+)
 _DIRECTIONS = {
     r"(?:\bfrom|\bbetween|\bsince|从|自)\s*$": {
         "from",
@@ -48,7 +54,7 @@ class Reading:
     text: str
     values: Arguments = field(default_factory=dict)
     candidates: dict[str, list[Any]] = field(default_factory=dict)
-    """For each parameter that the message gives more than one value for."""
+    """For each parameter that the message gives several values for or, if empty, one that can't be used."""
     taken: list[Found] = field(default_factory=list)
     words: list[Token] = field(default_factory=list)
 
@@ -90,11 +96,9 @@ def read(schema: Schema, message: str, today: date, asking: set[str]) -> Reading
     """The most distinctive sorts go first and take their words, so that the 1002 of ORD-1002 isn't also a quantity."""
     text = regex.sub(r"[０-９Ａ-Ｚａ-ｚ－]", lambda hit: unicodedata.normalize("NFKC", hit[0]), message[:MAX_READ])
     reader = _Reader(schema, Reading(text))
-    reader.assign(
-        "id", lambda name, rule: values.by_pattern(rule.get("pattern") or values.FORMATS[rule["format"]], text)
-    )
+    reader.assign("id", lambda name, rule: _ids(rule, text))
     reader.assign("date", lambda name, rule: dates(text, today))
-    reader.assign("enum", lambda name, rule: values.by_words(_enum_words(rule), text))
+    reader.assign("enum", lambda name, rule: _unless_denied(values.by_words(_enum_words(rule), text), text))
     reader.assign("flag", lambda name, rule: _flags(name, rule, text))
     reader.assign("text", lambda name, rule: _examples(name, rule, text))
     not_numbers = dates(text, today)
@@ -104,6 +108,21 @@ def read(schema: Schema, message: str, today: date, asking: set[str]) -> Reading
     reader.read_free_text(asking, not_numbers)
     reader.reading.words = free_text.tokens(text, asking, reader.reading.taken + not_numbers)
     return reader.reading
+
+
+def _ids(rule: Schema, text: str) -> list[Found]:
+    if (is_valid("19:30", rule) and not is_valid("1930", rule)) or rule.get("format") == "time":
+        return times(text)
+    return values.by_pattern(rule.get("pattern") or values.FORMATS[rule["format"]], text)
+
+
+def _is_denied(found: Found, text: str) -> bool:
+    return bool(_DENIAL.search(text[: found.start]))
+
+
+def _unless_denied(found: list[Found], text: str) -> list[Found]:
+    """ "Not the north branch" names a value only to rule it out, which leaves the question open."""
+    return [Found(NOT_A_VALUE, hit.start, hit.end) if _is_denied(hit, text) else hit for hit in found]
 
 
 def _enum_words(rule: Schema) -> dict[str, Any]:
@@ -124,9 +143,8 @@ def _labels(name: str, rule: Schema) -> list[str]:
 
 def _flags(name: str, rule: Schema, text: str) -> list[Found]:
     bare = [regex.sub(r"^(?:is|has|with|include|use) |^是否", "", label.lower()) for label in _labels(name, rule)]
-    denial = r"(?:\b(?:no|not|without|don't \w+|exclude|excluding)\s+|[不无别][要用需]?)$"
     found = values.by_words(dict.fromkeys(bare, True), text)
-    return [Found(not regex.search(denial, text[: hit.start], regex.IGNORECASE), hit.start, hit.end) for hit in found]
+    return [Found(not _is_denied(hit, text), hit.start, hit.end) for hit in found]
 
 
 class _Reader:
@@ -145,12 +163,14 @@ class _Reader:
         for name in self._open(sort):
             rule = _item(self.rules[name])
             for found in find(name, rule):
-                if is_valid(found.value, rule) and not any(map(found.overlaps, self.reading.taken)):
+                usable = sort in ("number", "enum") or is_valid(found.value, rule)
+                if usable and not any(map(found.overlaps, self.reading.taken)):
                     claims.setdefault((found.start, found.end), {})[name] = found.value
         cued = {span: self._cued(span, list(claimants)) for span, claimants in claims.items()}
         given: dict[str, list[Any]] = {}
         for span, claimants in sorted(claims.items()):
             free = [name for name in claimants if name not in cued.values()]
+            free = [name for name in free if is_valid(claimants[name], _item(self.rules[name]))] or free
             needed = (
                 [name for name in free if name in self.required]
                 if len(claims) == len({*filter(None, cued.values())}) + 1
@@ -162,7 +182,10 @@ class _Reader:
             self.reading.taken.append(Found(None, *span))
         for name, found_values in given.items():
             distinct = [value for index, value in enumerate(found_values) if value not in found_values[:index]]
-            if self.rules[name] is not _item(self.rules[name]):
+            valid = [value for value in distinct if is_valid(value, _item(self.rules[name]))]
+            if valid != distinct:
+                self.reading.candidates[name] = []
+            elif self.rules[name] is not _item(self.rules[name]):
                 self.reading.values[name] = distinct
             elif len(distinct) == 1:
                 self.reading.values[name] = distinct[0]

@@ -37,6 +37,8 @@ class Answer:
     parameter: str = ""
     search: Arguments = field(default_factory=dict)
     """If there are no arguments: what to ask the parameter's lookup."""
+    unusable: bool = False
+    """It was meant as the answer, but isn't a value that is allowed."""
 
 
 def _bare(text: str) -> str:
@@ -68,10 +70,16 @@ def read_answer(view: View, entry: Entry, form: Schema, text: str, now: datetime
         return Answer({name: _YES_OR_NO[bare]})
     if _GIVING_UP.fullmatch(bare):
         return None
+    if sort_of(name, rule) != "text" and is_valid(whole := mend(text.strip(), rule), rule):
+        return Answer({name: whole})
+    if rule.get("format") == "date-time" and is_valid(text.strip(), rule):
+        return Answer({name: text.strip()})
     reading = read({"properties": rules}, text, now.date(), set())
     given = reading.values if reading.values.keys() & set(needed) else {}
     if given and not reading.rest:
         return Answer(given)
+    if name in reading.candidates and not reading.rest:
+        return Answer(parameter=name, unusable=True)
     ranking = view.rank([text[:1000]])[0]
     finder = lookups.finder(rule, view.catalogue)
     if (

@@ -90,7 +90,7 @@ CHINESE_NUMBER = r"[零一二两三四五六七八九十][零〇一二两三四�
 _COUNTERS = "件个条双只本张份台套瓶杯箱盒支把辆顶副"
 _MEASURES = f"{_COUNTERS}位人包天晚次元块岁斤克米年周间部名页小分公号楼度倍"
 _NUMBER = regex.compile(
-    r"(?<![A-Za-z0-9_.:/]|[A-Za-z0-9]-)(?:[x×](?=\d))?(?P<digits>-?(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,9})?)(?![0-9_]|[:/.-][0-9]|-[A-Za-z]*\d|[A-Za-z]+\d|st\b|nd\b|rd\b|th\b)"
+    r"(?<![A-Za-z0-9_.:/]|[A-Za-z0-9]-|[0-9],)(?:[x×](?=\d))?(?P<digits>-?(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,9})?)(?![0-9_万千百亿]|[kK]\b|[:/.,-][0-9]|-[A-Za-z]*\d|[A-Za-z]+\d|st\b|nd\b|rd\b|th\b)"
     r"|\b(?P<dozen>(?:half )?a dozen)\b"
     rf"|\b(?!(?<=\b(?:this|that|which|the|other|no|any|each|every|another) )one\b)(?P<english>{ENGLISH_NUMBER})\b"
     rf"|(?<![第周期])(?P<chinese>{CHINESE_NUMBER})(?:(?=[{_MEASURES}])|(?<=[十百千万].?)|(?=[^\u4e00-\u9fff]*$))",

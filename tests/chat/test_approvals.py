@@ -95,3 +95,15 @@ def test_a_new_message_declines_the_wait_and_is_not_counted_as_a_failure(user, r
         for row in reviewer.get("usage/").json()["results"]
         if row["skill"] == "cancel_order"
     ] == [(1, 0)]
+
+
+def test_an_approval_shows_the_defaults_that_will_be_used(user, deploy):
+    @skill(effect="write", confirm=lambda amount: f"Tip {amount}?")
+    def tip(amount: int = 5):
+        """Tip."""
+
+    deploy()
+    assert user.call("tip")["question"] == {
+        "confirm": "Tip 5?",
+        "values": [{"name": "amount", "title": "Amount", "text": "5"}],
+    }

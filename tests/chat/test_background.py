@@ -111,3 +111,12 @@ def test_an_outside_system_completes_a_pending_step_once_and_its_flow_goes_on(us
 
 def test_a_callback_that_never_comes_times_out(user, addresses):
     assert user.result_of(user.call("ask_bank", seconds=0.1))["code"] == "timeout"
+
+
+def test_a_new_message_declines_the_approval_of_a_background_flow(user, finished):
+    steps = [{"id": "a", "skill": "cancel_order", "with": {"order_id": "'ORD-1001'"}}, {"id": "b", "skill": "crunch"}]
+    add_skills({"name": "both", "description": "d", "flow": steps})
+    user.say("go", skill="both")
+    until(lambda: user.events().waiting["reason"] == "approval")
+    user.send("never mind")
+    until(lambda: user.events().codes == ["declined", "declined"])

@@ -168,3 +168,40 @@ def test_a_conversation_pinned_to_a_domain_uses_only_that_domain(user):
     assert user.patch(f"conversations/{user.conversation}/", domain="nowhere").status_code == 400
     user.patch(f"conversations/{user.conversation}/", domain="personal")
     assert user.say("Is JACKET-001 in stock?").calls == []
+
+
+@pytest.fixture
+def _pizza():
+    rules = {"count": {"type": "integer", "maximum": 10, "default": 1}, "size": {"enum": ["small", "large"]}}
+    entry = {
+        "name": "order_pizza",
+        "description": "Order pizzas.",
+        "text": "Ordered.",
+        "parameters": {"properties": rules},
+    }
+    add_skills(entry | {"effect": "write", "approval": False, "examples": ["pizzas please", "small or large pizza"]})
+
+
+@pytest.mark.usefixtures("_pizza")
+@pytest.mark.parametrize(
+    ("message", "asked"),
+    [("Order 20 pizzas", "count"), ("Order 2 or 3 pizzas", "count"), ("Order pizzas, not the small", "size")],
+)
+def test_a_default_does_not_replace_a_value_that_could_not_be_used(user, message, asked):
+    assert user.say(message).waiting["schema"]["required"] == [asked]
+
+
+@pytest.mark.usefixtures("_pizza")
+def test_a_typed_value_that_is_not_allowed_keeps_the_question_open(user):
+    user.say("Order 20 pizzas")
+    assert user.say("40").reply == "Count must be an integer, at most 10."
+    assert user.say("4").reply == "Ordered."
+
+
+@pytest.mark.usefixtures("_pizza")
+def test_a_write_that_the_message_forbids_is_not_run(user):
+    assert user.say("Don't order pizzas").calls == []
+
+
+def test_a_request_may_be_the_same_call_as_anothers_lookup(user):
+    assert user.say("Search for tents. How many tents are in stock?").codes == [None] * 3

@@ -283,3 +283,27 @@ def test_a_shortened_result_fits_is_valid_json_and_says_so(summary, data, limit)
     assert len(dumps(short)) <= limit
     assert json.loads(dumps(short).encode()) == short
     assert short == result or (short["truncated"] and len(dumps(result)) > limit)
+
+
+def test_a_write_that_ran_has_succeeded_even_if_its_result_cannot_be_stored(user, deploy):
+    skill(name="ran", description="d", effect="write", approval=False)(lambda: object())
+    skill(name="coded", description="d")(lambda: Result("No.", status="fatal_error", code=404))
+    deploy()
+    assert (user.invoke("ran")["status"], user.invoke("coded")["code"]) == ("success", "404")
+
+
+def test_one_users_rate_limit_does_not_pause_the_skill_around_it(user, operator, deploy):
+    add_skills({"name": "inner", "description": "d", "text": "t", "rate": "1/minute"})
+    skill(name="outer", description="d")(lambda ctx: ctx.call("inner"))
+    deploy()
+    assert [user.invoke("outer")["code"] for _ in range(7)] == [None] + ["rate_limited"] * 6
+    assert operator.invoke("outer")["status"] == "success"
+
+
+@pytest.mark.usefixtures("_typed")
+def test_numbers_and_digits_mean_what_json_schema_says(user):
+    rules = {"price": {"multipleOf": 0.01}, "code": {"pattern": r"^\d+$"}}
+    add_skills({"name": "t", "description": "d", "text": "t", "parameters": {"properties": rules}})
+    given = [{"price": 19.99}, {"price": 10**400}, {"price": 0.001}, {"code": "１２"}]
+    assert [user.invoke("t", **one)["code"] for one in given] == [None, None, "invalid_arguments", "invalid_arguments"]
+    assert user.get("skills/typed/").json()["parameters"]["properties"]["price"]["type"] == "number"

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import regex
@@ -17,7 +18,7 @@ WAREHOUSES = {
 }
 
 
-def _listing(heading: str, products: list[Product]) -> Result:
+def _listing(heading: str, products: Sequence[Product]) -> Result:
     lines = "\n".join(f"- {product}: ¥{product.price}" for product in products)
     rows = [{"sku_id": product.sku, "name": product.name, "price": product.price} for product in products]
     return Result(f"{heading}\n\n{lines}", {"products": rows})

@@ -134,3 +134,12 @@ def test_the_shops_other_flows(user):
 def test_saving_a_flow_checks_it(ran, entries, message):
     with pytest.raises(Invalid, match=message):
         add_skills(*entries)
+
+
+def test_a_flow_that_is_refused_after_a_wait_says_what_it_had_done(user, admin, ran):
+    add_skills(flow("f", step("add_todo", **{"with": {"text": "'x'"}}), step("change")))
+    call = user.call("f")
+    admin.edit("change", groups=["staff"])
+    user.post(f"calls/{call['waiting_on'][0]}/approve/")
+    result = user.result_of(call)
+    assert (result["code"], "- add_todo: Added to your list: x" in result["summary"], ran) == ("forbidden", True, [])

@@ -40,7 +40,7 @@ def test_dates_are_read_in_both_languages(text, ahead):
     [
         ("I want twenty-five", 25), ("two hundred and five", 205), ("a dozen", 12), ("1,200 of them", 1200), ("x3", 3),
         ("要两件", 2), ("三百五十个", 350), ("３件", 3), ("2 of AB-1002 for June 10", 2),
-        ("that one", None), ("查一下三亚", None), ("2 or 3", None), ("2.5", None), ("at 10:30", None),
+        ("that one", None), ("查一下三亚", None), ("2 or 3", None), ("2.5", None), ("3万", None), ("2k", None), ("12,50", None), ("at 10:30", None),
     ],
 )  # fmt: skip
 def test_numbers_are_read_in_digits_or_words_and_never_guessed(message, count):
@@ -65,6 +65,9 @@ def test_numbers_are_read_in_digits_or_words_and_never_guessed(message, count):
         ("width 2 height 3", {"height": NUMBER, "width": NUMBER}, {"width": 2, "height": 3}),
         ("2 by 3", {"height": NUMBER, "width": NUMBER}, {}),
         ("from today until Friday", {"start": DATE, "end": DATE}, {"start": "2026-06-03", "end": "2026-06-05"}),
+        ("a room for 40 people", {"people": NUMBER | {"maximum": 10}, "hours": NUMBER}, {}),
+        ("at 7:30 pm", {"at": {"pattern": r"^\d\d:\d\d$"}}, {"at": "19:30"}),
+        ("早上7点半", {"at": {"format": "time"}}, {"at": "07:30"}),
         ("on 1/2/2026", {"day": DATE}, {}),
         (
             "fly from New York to Oslo",
