@@ -56,7 +56,7 @@ def form_answer(user: User, conversation: Conversation, text: str, now: datetime
 
 
 def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue) -> dict[str, Any]:
-    """The plan for a turn whose skill the user has named: by a button, by `/`, or by typing a choice's number or title."""
+    """The plan for a turn whose skill the user has named: by a button, by `/`, or by a choice's number or title."""
     choices = previous.plan.get("choices", []) if previous else []
     if previous and not skill:
         entries = filter(None, map(catalogue.find, choices))

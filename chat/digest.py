@@ -15,7 +15,7 @@ _FACT = regex.compile(
     r"""[¥$€£￥]\s?\d[\d,]*(?:\.\d+)?                                        # ¥862.15
     | \d[\d,]*(?:\.\d+)?\s?(?:元|块|%|(?:yuan|dollars?|euros?|USD|EUR|CNY|RMB)\b)  # 862 yuan
     | [A-Za-z0-9._+-]{1,64}@[A-Za-z0-9.-]{1,64}\.[A-Za-z]{2,20}              # an e-mail address
-    | (?<![A-Za-z0-9_-])(?=[A-Za-z_-]{0,40}\d)(?=[\d_-]{0,40}[A-Za-z])[A-Za-z0-9][A-Za-z0-9_-]{2,62}[A-Za-z0-9]  # ORD-1001
+    | (?<![A-Za-z0-9_-])(?=[A-Za-z_-]{0,40}\d)(?=[\d_-]{0,40}[A-Za-z])[A-Za-z0-9][A-Za-z0-9_-]{2,62}[A-Za-z0-9]  # AB-12
     | \d{4}-\d\d-\d\d | \#\d+ | \d+\.\d+ | \d{4,}""",
     regex.VERBOSE,
 )

@@ -1,4 +1,4 @@
-"""The reply that is being written: sent in frames, kept in the cache for whoever joins, and never stored by the token."""
+"""The reply that is being written: sent in frames, kept in the cache for whoever joins, never stored by the token."""
 
 import secrets
 import threading

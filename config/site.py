@@ -56,7 +56,7 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
     menu = []
     for title, links in sections.items():
         items = [
-            {"title": label, "icon": icon, "link": reverse(name)}
+            {"title": label, "icon": icon, "link": reverse(name), **({"active": False} if name == "chat" else {})}
             for label, icon, name, role in links
             if has_role(request.user, role)
         ]

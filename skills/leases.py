@@ -34,7 +34,7 @@ class LeaseLost(BaseException):
 
 @contextmanager
 def locked(scope_id: UUID) -> Iterator[None]:
-    """A transaction under the scope's lock. Every writer in a conversation takes this one first, so none can deadlock."""
+    """A transaction under the scope's lock. Every writer in a conversation takes it first, so none can deadlock."""
     with transaction.atomic():
         if connection.features.has_select_for_update:  # SQLite has locked the whole database by now.
             list(Scope.objects.filter(pk=scope_id).select_for_update(no_key=True).values_list("pk"))

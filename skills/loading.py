@@ -77,7 +77,7 @@ def _import_file(path: Path) -> None:
 
 
 def _read_file(path: Path, declared: Declared, places: dict[str, str]) -> None:
-    """An entry with no handler that names a Python skill adds to it, which keeps long lists of cases out of the code."""
+    """An entry with no handler that names a Python skill adds to it, which keeps cases out of the code."""
     entries = read_entries(documents.parse(documents.decode(documents.read_bytes(path))))
     skills = {}
     for name, fields in entries.skills.items():

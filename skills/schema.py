@@ -75,7 +75,7 @@ def follow(reference: Any, document: Any) -> Any:
 
 
 def inline(schema: Schema, document: Any = None) -> Schema:
-    """Replace each `$ref`, which some model servers reject. Where a schema contains itself, the inner one allows anything."""
+    """Replace each `$ref`, which some model servers reject. A schema inside itself allows anything there."""
     nodes = 0
 
     def expand(node: Schema, trail: tuple[str, ...], depth: int) -> Schema:

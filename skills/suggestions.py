@@ -31,8 +31,9 @@ def _ask(task: str, skill: Definition) -> dict[str, Any]:
 
 def suggest_description(skill: Definition) -> Definition:
     task = (
-        "Rewrite this skill's wording, in its own language, so that it is chosen for its own requests and not its neighbours'. "
-        'Give {"description", "when", "when_not", "cautions"}, each one or two sentences. In when_not, name the neighbour to use.'
+        "Rewrite this skill's wording, in its own language, so that it is chosen for its own requests and not its "
+        'neighbours. Give {"description", "when", "when_not", "cautions"}, each one or two sentences. '
+        "In when_not, name the neighbour to use."
     )
     answer = _ask(task, skill)
     return parse(
@@ -44,7 +45,8 @@ def suggest_description(skill: Definition) -> Definition:
 def suggest_cases(skill: Definition) -> Definition:
     task = (
         'Write messages that users might send. Give {"paraphrased": [4 that ask for this skill in new words], '
-        '"vague": [2 that need it without naming it], "out_of_scope": [2 that sound close but that no skill here serves]}.'
+        '"vague": [2 that need it without naming it], '
+        '"out_of_scope": [2 that sound close but that no skill here serves]}.'
     )
     answer, known = _ask(task, skill), {case.message for case in skill.cases}
     cases = [

@@ -16,6 +16,7 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from django.db import connections
+from django.utils import translation
 
 from skills.leases import Lease, give_back_connection
 
@@ -50,20 +51,20 @@ def run_handler(skill: str, handler: Callable[[], R], seconds: float, lease: Lea
     if len(slots.overdue) >= MAX_ABANDONED or not slots.free.acquire(timeout=seconds):
         raise Overloaded
     future: Future[R] = Future()
-    ended = threading.Event()
+    ended, carried = threading.Event(), _carried(handler)
     future.add_done_callback(lambda _future: slots.free.release())
     future.add_done_callback(lambda _future: ended.set())
 
     def work() -> None:
         try:
-            future.set_result(_closing(handler))
+            future.set_result(carried())
         except BaseException as error:
             future.set_exception(error)
 
     if lease.lost.is_set():
         future.cancel()
     else:
-        threading.Thread(target=copy_context().run, args=[work], name=f"skill-{skill}", daemon=True).start()
+        threading.Thread(target=work, name=f"skill-{skill}", daemon=True).start()
     with lease.waiting(ended.set):
         ended.wait(deadline - time.monotonic())
     if not future.done():
@@ -87,7 +88,7 @@ class Group:
         self._pool.shutdown(cancel_futures=True)
 
     def start(self, function: Callable[..., Any], *arguments: Any) -> None:
-        self._running.add(self._pool.submit(copy_context().run, _closing, partial(function, *arguments)))
+        self._running.add(self._pool.submit(_carried(partial(function, *arguments))))
 
     def wait_for_one(self) -> bool:
         """False once nothing is running. Raises whatever a finished one raised."""
@@ -116,11 +117,17 @@ def off_the_event_loop(function: Callable[[], R]) -> R:
     except RuntimeError:
         return function()
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(copy_context().run, _closing, function).result()
+        return pool.submit(_carried(function)).result()
 
 
-def _closing(function: Callable[[], R]) -> R:
+def _carried(function: Callable[[], R]) -> Callable[[], R]:
+    """For another thread: with this one's trace id and language, and closing its connection at the end."""
+    return partial(copy_context().run, _closing, function, translation.get_language())
+
+
+def _closing(function: Callable[[], R], language: str | None) -> R:
     try:
-        return function()
+        with translation.override(language):
+            return function()
     finally:
         connections.close_all()

@@ -1,4 +1,4 @@
-"""Changes that don't come from the editor: bulk actions, reverts and imports. Each is shown before it breaks anything."""
+"""Changes from outside the editor: bulk actions, reverts and imports. Each is shown before it breaks anything."""
 
 import secrets
 from typing import Any

@@ -100,7 +100,7 @@ class Editor:
         self.form.is_valid()
 
     def _catch_up(self, opened: Revision, latest: Revision) -> None:
-        """Someone else saved first. Their changes are merged in, and where both changed a field, both texts are shown."""
+        """Someone else saved first. Their changes are merged in. Where both changed a field, both texts show."""
         self.opened = latest
         self._retype(
             parse(

@@ -18,7 +18,6 @@ from skills.admin import changes, editor, playground
 from skills.audit.counts import Period
 from skills.editing import Edit
 from skills.models import CatalogueVersion, DailyUsage, RoutingRecord, Skill
-from skills.shorten import clip
 from skills.staff_pages import page
 
 STATES = {
@@ -44,7 +43,7 @@ class StateFilter(admin.SimpleListFilter):
 
 @admin.register(Skill)
 class SkillAdmin(ModelAdmin):  # type: ignore[misc]
-    list_display = ["name", "job", "domain", "kind", "state", "use", "success", "open_findings"]
+    list_display = ["name", "domain", "kind", "state", "use", "success", "open_findings"]
     list_filter = ["domain", "level", "kind", StateFilter]
     list_select_related = ["domain"]
     search_fields = ["name", "description"]
@@ -58,10 +57,6 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
             for name in ("chosen", "succeeded", "failed")
         }
         return Skill.objects.defer("baseline").annotate(**sums)
-
-    @admin.display(description=_("What it does"))
-    def job(self, skill: Skill) -> str:
-        return clip(skill.description, 70)
 
     @admin.display(description=_("State"))
     def state(self, skill: Skill) -> str:

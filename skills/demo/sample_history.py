@@ -19,8 +19,8 @@ def declare_skills() -> None:
     def plain(name: str, description: str, **options: Any) -> None:
         skill(name=f"sample_{name}", domain="samples", description=description, **options)(lambda: "Done.")
 
-    plain("get_gift_card_balance", "Tell the balance of a gift card.", priority=1)
-    plain("check_gift_card", "Tell the balance left on a gift card.")
+    plain("get_gift_card_balance", "Tell how much is left on a gift card.")
+    plain("check_gift_card", "Tell the balance of a gift card.", examples=["What is the balance of my gift card?"])
     plain("print_label", "Print a label.")
     plain(
         "run_svc_17",

@@ -24,7 +24,8 @@ Event = dict[str, Any]
 Interruptible = Callable[[Callable[[], None]], AbstractContextManager[None]]
 
 _OVERFLOW = re.compile(
-    r"context[ _](length|window|size)|maximum context|too (long|many tokens)|input length|token limit|input token count",
+    r"context[ _](length|window|size)|maximum context|too (long|many tokens)|input length"
+    r"|token limit|input token count",
     re.IGNORECASE,
 )
 

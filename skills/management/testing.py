@@ -64,7 +64,8 @@ def read_catalogue(path: Path) -> Catalogue:
 
 def lines(report: dict[str, Any]) -> Iterator[str]:
     for miss in report["misses"]:
-        yield f"MISS {dumps(miss['message'])}: expected {' + '.join(miss['expected']) or 'no skill'}, got {miss['got'] or 'no skill'}"
+        expected, got = " + ".join(miss["expected"]) or "no skill", miss["got"] or "no skill"
+        yield f"MISS {dumps(miss['message'])}: expected {expected}, got {got}"
     for miss in report["wrong_arguments"]:
         yield f"ARGUMENTS {dumps(miss['message'])}: expected {dumps(miss['expected'])}, got {dumps(miss['got'])}"
     for case in report["unstable"]:

@@ -1,4 +1,4 @@
-"""This process's embedding model. Whatever is slow about it happens in the background, and routing goes on by keywords."""
+"""This process's embedding model. Whatever is slow happens in the background, while routing goes on by keywords."""
 
 import logging
 import threading

@@ -97,6 +97,10 @@ class Encoder:
             while len(self._messages) > REMEMBERED_MESSAGES:
                 self._messages.popitem(last=False)
 
+    def forget(self) -> None:
+        with self._lock:
+            self._messages.clear()
+
     def unknown(self, texts: Iterable[str]) -> list[str]:
         return [text for text in dict.fromkeys(texts) if text not in self._messages]
 

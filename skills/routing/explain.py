@@ -55,7 +55,7 @@ def _reasons(route: Route, match: Match) -> dict[str, Any]:
 
 
 def search(view: View, words: str) -> list[Entry]:
-    """For someone who is still typing: names and titles that contain the letters, then what the router makes of them."""
+    """For someone still typing: names and titles that contain the letters, then what the router makes of them."""
     typed = words.casefold().replace("_", " ")
     spelled = [
         entry

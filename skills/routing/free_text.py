@@ -19,96 +19,19 @@ _TOKEN = regex.compile(
 )
 _QUOTED = regex.compile(r"""["“「《]([^"”」》]+)["”」》]|(?<![\w'])'([^']+)'(?!\w)""")
 _AFTER_COLON = regex.compile(r"(?:(?<!\d):(?!//)|：)\s*(\S.*)", regex.DOTALL)
-_POLITE = {
-    "please",
-    "hi",
-    "hello",
-    "hey",
-    "thanks",
-    "thank",
-    "could",
-    "would",
-    "want",
-    "need",
-    "like",
-    "tell",
-    "show",
-    "give",
-    "get",
-    "know",
-    "let",
-    "what's",
-    "i'd",
-    "i'm",
-    "how's",
-    "much",
-    "many",
-    "check",
-    "find",
-    "look",
-    "got",
-    "also",
-    "instead",
-}
-_CHINESE_FILLERS = {
-    "帮我",
-    "给我",
-    "请问",
-    "麻烦",
-    "一下",
-    "怎么",
-    "么样",
-    "如何",
-    "多少",
-    "什么",
-    "有没",
-    "没有",
-    "知道",
-    "告诉",
-    "看看",
-    "查询",
-    "查查",
-    "需要",
-    "可以",
-    "谢谢",
-    "你好",
-    "你们",
-    "是不",
-    "不是",
-    "要不",
-    "不要",
-    "会不",
-    "不会",
-    "查一",
-    "换成",
-    "改成",
-}
+_POLITE = frozenset(
+    """please hi hello hey thanks thank could would want need like tell show give get know let what's i'd
+    i'm how's much many check find look got also instead""".split()
+)
+_CHINESE_FILLERS = frozenset(
+    """帮我 给我 请问 麻烦 一下 怎么 么样 如何 多少 什么 有没 没有 知道 告诉 看看 查询 查查 需要
+    可以 谢谢 你好 你们 是不 不是 要不 不要 会不 不会 查一 换成 改成""".split()
+)
 _PLACING = {"in", "for", "at", "to", "from", "about", "of", "near", "named", "called", "by", "在", "去", "到", "从"}
-_PROSE_NAMES = {
-    "text",
-    "messag",
-    "note",
-    "queri",
-    "content",
-    "titl",
-    "descript",
-    "task",
-    "item",
-    "question",
-    "bodi",
-    "comment",
-    "reason",
-    "keyword",
-    "search",
-    "q",
-    "term",
-    "todo",
-    "subject",
-    "topic",
-    "prompt",
-    "summari",
-    "product",
-}
+_PROSE_NAMES = frozenset(
+    """text messag note queri content titl descript task item question bodi comment reason keyword search q
+    term todo subject topic prompt summari product""".split()
+)
 
 
 class Role(Enum):
@@ -142,7 +65,7 @@ def _keys(text: str) -> list[str]:
 
 
 def asking_words(definitions: Iterable[Definition]) -> set[str]:
-    """An example mixes asking with a value. Its words count if the value is known, or if other examples have them too."""
+    """An example mixes asking with a value. Its words count if the value is known, or if other examples share them."""
     words: set[str] = set()
     for definition in definitions:
         rules = definition.properties

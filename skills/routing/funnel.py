@@ -34,7 +34,8 @@ def shortlist(view: View, route: Route, size: int) -> Offer:
     if len(view.entries) <= size:
         return offer(view, view.entries, _preferred(route))
     names = [match.name for match in route.matches]
-    if route.memory.messages and verdict(route.whole) != "run":  # It may answer a question about the message before.
+    # It may answer a question about the message before.
+    if route.memory.messages and verdict(route.whole) != "run":
         names[size // 2 : size // 2] = [
             match.name for match in view.rank([route.memory.messages[0][:1000]])[0].matches[: size // 4]
         ]
@@ -58,7 +59,7 @@ def search(view: View, query: str, domain: str, already: int) -> list[Entry]:
 
 
 def _companions(view: View, names: Sequence[str]) -> list[str]:
-    """The skills that find these skills' arguments, and those that their "when not" points to. The best's come first."""
+    """The skills that find these skills' arguments, and those that their "when not" points to, best first."""
 
     def of(entry: Entry) -> Iterator[str]:
         yield from (lookup.skill for rule in entry.definition.properties.values() if (lookup := lookup_of(rule)))

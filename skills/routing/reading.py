@@ -22,7 +22,8 @@ MAX_READ = 2000
 NOT_A_VALUE = object()
 
 _DENIAL = regex.compile(
-    r"(?:\b(?:no|not|without|except|exclude|excluding|don't \w+)\s+(?:(?:in|at|from|the|an?)\s+)*|(?:[不无别][要用需是在]?|除了))$",
+    r"(?:\b(?:no|not|without|except|exclude|excluding|don't \w+)\s+(?:(?:in|at|from|the|an?)\s+)*"
+    r"|(?:[不无别][要用需是在]?|除了))$",
     regex.IGNORECASE,
 )
 _DIRECTIONS = {

@@ -19,7 +19,8 @@ from skills.schema import Schema
 
 _ORDINALS = ["first", "second", "third", "fourth", "fifth"]
 _PLACE = regex.compile(
-    rf"(?:the |no\.? ?|number |#|第)?(\d{{1,2}}|[一二三四五六七八九十]|{'|'.join(_ORDINALS)})(?:st|nd|rd|th| one|个|项|条)?"
+    rf"(?:the |no\.? ?|number |#|第)?(\d{{1,2}}|[一二三四五六七八九十]|{'|'.join(_ORDINALS)})"
+    r"(?:st|nd|rd|th| one|个|项|条)?"
 )
 _GIVING_UP = regex.compile(
     r"(?:no|nope|cancel|stop|never ?mind|forget (?:it|that)|no thanks|thanks|算了|不用了?|取消|不要了?|谢谢)吧?"

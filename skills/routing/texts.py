@@ -13,7 +13,8 @@ from skills.schema import Schema
 # "The user wants to ..." opens most descriptions and no messages. "...: use reserve_book" is about another skill.
 _OPENING = regex.compile(
     r"^(?:(?:do not|don't|never|not)(?: use(?: this| it)?)?(?: for| when| if| to)? )?(?:(?:when|if) )?"
-    r"(?:(?:the |a )?(?:user|customer|they)s? (?:only |just )?(?:is asking|asks?|wants?|needs?|would like)(?: to| about| for)? )?",
+    r"(?:(?:the |a )?(?:user|customer|they)s? (?:only |just )?"
+    r"(?:is asking|asks?|wants?|needs?|would like)(?: to| about| for)? )?",
     regex.IGNORECASE,
 )
 _CHINESE_OPENING = regex.compile(r"^(?:不要?适?用于)?(?:当|如果)?(?:(?:用户|客户)只?是?(?:想要?|询问|问|要|需要)?)?")

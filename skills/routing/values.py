@@ -84,7 +84,10 @@ def by_words(words: Mapping[str, Any], text: str) -> list[Found]:
     return apart(found)
 
 
-_UNITS = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million"
+_UNITS = (
+    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
+    "|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million"
+)
 ENGLISH_NUMBER = rf"(?:a (?=hundred|thousand|million))?(?:{_UNITS})(?:(?:[ -]|(?<=hundred|thousand) and )(?:{_UNITS}))*"
 CHINESE_NUMBER = r"[零一二两三四五六七八九十][零〇一二两三四五六七八九十百千万]*(?:点[零一二三四五六七八九]+)?"
 _COUNTERS = "件个条双只本张份台套瓶杯箱盒支把辆顶副"

@@ -81,7 +81,10 @@ def test_through_a_model_replies_stream_survive_a_reload_and_stay_harmless(insta
     expect(second.get_by_text("Saved. The next message")).to_be_visible()
     second.close()
 
-    nasty = "<script>document.title='x'</script> <img src=x onerror=alert(1)> ![leak](http://127.0.0.1:9/a.png) [l](javascript:alert(1))"
+    nasty = (
+        "<script>document.title='x'</script> <img src=x onerror=alert(1)> "
+        "![leak](http://127.0.0.1:9/a.png) [l](javascript:alert(1))"
+    )
     endpoint.will([chunk(content=f"{nasty}\n\n|a|b|\n|-|-|\n|1|2|\n\n```python\nimport this\n```\n"), HANG])
     ask(page, "Is JACKET-001 in stock now?")
     expect(last_reply(page).locator("td, .hljs-keyword")).to_have_text(["1", "2", "import"])

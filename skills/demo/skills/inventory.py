@@ -74,7 +74,8 @@ def search_products(
     title={"en": "Check stock", "zh": "查询库存"},
     priority=1,
     when="The user asks whether a product is in stock, available or sold out, or how many are left.",
-    when_not="The user asks when an order will arrive: use track_shipment. The user asks the price: use calculate_total_price.",
+    when_not="The user asks when an order will arrive: use track_shipment. "
+    "The user asks the price: use calculate_total_price.",
     cautions="Doesn't count stock that is on its way to a warehouse.",
     examples=[
         "Is JACKET-001 in stock?",

@@ -69,7 +69,8 @@ def query_order(ctx: Context, order_id: OrderId) -> Result:
     domain="orders",
     title={"en": "Track a shipment", "zh": "查询物流"},
     when="The user asks where a parcel is, whether it has shipped, or when it will arrive.",
-    when_not="The user asks whether a product is in stock: use query_inventory. The user wants to cancel: use cancel_order.",
+    when_not="The user asks whether a product is in stock: use query_inventory. "
+    "The user wants to cancel: use cancel_order.",
     examples=[
         "When will ORD-1002 arrive?",
         "Where is my parcel?",
@@ -120,7 +121,8 @@ def confirm_cancellation(ctx: Context, order_id: str) -> str:
     effect="write",
     confirm=confirm_cancellation,
     when="The user no longer wants an order that hasn't been shipped.",
-    when_not="The user asks where the parcel is: use track_shipment. The user wants to send back what was delivered: use process_return.",
+    when_not="The user asks where the parcel is: use track_shipment. "
+    "The user wants to send back what was delivered: use process_return.",
     examples=[
         "Cancel ORD-1001",
         "I want to cancel my order",

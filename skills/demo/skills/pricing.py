@@ -40,7 +40,8 @@ def calculate_total_price(sku_id: Sku, quantity: Quantity) -> Result:
     product = shop.product(sku_id)
     quote = asdict(shop.quote(product, quantity))
     wording = _(
-        "%(quantity)d × %(product)s: **¥%(total)s** (¥%(subtotal)s, less ¥%(discount)s discount, plus ¥%(shipping)s shipping)."
+        "%(quantity)d × %(product)s: **¥%(total)s** "
+        "(¥%(subtotal)s, less ¥%(discount)s discount, plus ¥%(shipping)s shipping)."
     )
     data = {"sku_id": sku_id, "quantity": quantity, "unit_price": product.price, **quote}
     return Result(wording % {"quantity": quantity, "product": product, **quote}, data)

@@ -58,7 +58,8 @@ class Command(BaseCommand):
 
 def _lines(shown: dict[str, Any]) -> Iterator[str]:
     for finding in shown["findings"]:
-        yield f"{'/'.join(filter(None, [finding['kind'], finding['cause']]))} {', '.join(finding['skills'])}: {finding['evidence']['summary']}"
+        kind = "/".join(filter(None, [finding["kind"], finding["cause"]]))
+        yield f"{kind} {', '.join(finding['skills'])}: {finding['evidence']['summary']}"
         yield from (f"    “{message}”" for message in finding["evidence"].get("messages", []))
         yield f"    → {finding['suggestion']}"
     if shown["not_called_yet"]:

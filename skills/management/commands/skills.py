@@ -127,9 +127,8 @@ class Command(BaseCommand):
         )
         self.stdout.write("\n".join([*notes, *_diff(proposal)]) or "Nothing changes.")
         added = sum(proposal.old(skill.name) is None for skill in proposal.skills)
-        self.stdout.write(
-            f"{added} added, {len(proposal.skills) - added} changed, {len(edit.skills) - len(proposal.skills)} unchanged."
-        )
+        changed, unchanged = len(proposal.skills) - added, len(edit.skills) - len(proposal.skills)
+        self.stdout.write(f"{added} added, {changed} changed, {unchanged} unchanged.")
         if proposal:
             prepare_embeddings(self.stderr, download=False)
         if options["dry_run"]:

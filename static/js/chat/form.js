@@ -47,7 +47,10 @@ export function form(call, decline) {
     try {
       await post(`calls/${call.id}/answer/`, { arguments: Object.fromEntries(fields.map((one) => [one.name, one.read()])) });
     } catch (error) {
-      for (const one of fields) one.fault.textContent = error.fields?.[one.name] ?? "";
+      for (const one of fields) {
+        const fault = error.fields?.[one.name] ?? "";
+        one.fault.textContent = fault && one.read() === undefined ? gettext("This is required.") : fault;
+      }
       if (!fields.some((one) => one.fault.textContent)) report(error);
     }
   }

@@ -10,7 +10,7 @@ from skills.admin.forms import as_typed
 from skills.cases import trials
 from skills.definition import Definition
 from skills.lint import lint
-from skills.models import Call, DailyUsage, Revision, Skill
+from skills.models import Call, DailyUsage, Domain, Revision, Skill
 from skills.routing import router
 from tests.support.model import calls, says
 from tests.support.people import add_skills
@@ -204,7 +204,7 @@ def test_the_list_makes_the_same_queries_for_any_number_of_skills(operator):
 
 def test_an_operator_edits_a_domain_but_cannot_open_it_up(operator):
     add_skills({"domain": "hr", "groups": ["support"]})
-    path = "/admin/skills/domain/7/change/"
+    path = f"/admin/skills/domain/{Domain.objects.get(name='hr').pk}/change/"
     assert "only an administrator" in operator.browser.post(path, {"description": "People."}).content.decode()
     operator.browser.post(path, {"description": "People.", "open_to": ["support"]})
     assert catalogue.current().domains["hr"].description == "People."
@@ -230,7 +230,7 @@ def test_lint_finds_each_fault_in_both_languages_and_passes_a_good_skill():
         "size": {"type": "string", "description": "可选：大、中、小"},
         "day": {"type": "string", "description": "日期"},
     }
-    properties |= dict.fromkeys("abc", {})
+    properties |= {name: {} for name in "abc"}
     assert rules(
         name="BookInfo",
         description="长" * 1100,

@@ -133,7 +133,7 @@ def test_a_rated_message_becomes_an_example_only_when_a_person_accepts_it(user, 
 
 
 def test_a_trace_and_the_exports_keep_users_words_private_and_inert(user, reviewer):
-    turn = user.say("Is PANTS-002 in stock for jo@example.org?")[0]["turn"]
+    turn = user.say("Is PANTS-002 in stock? (jo@example.org)")[0]["turn"]
     page = reviewer.browser.get(f"/audit/trace/?reference={turn[:8]}").content.decode()
     assert ("[email]" in page, "sku_id" in page, page.count("PANTS-002"), "Hiking trousers" in page) == (
         True,

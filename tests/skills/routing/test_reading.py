@@ -40,7 +40,8 @@ def test_dates_are_read_in_both_languages(text, ahead):
     [
         ("I want twenty-five", 25), ("two hundred and five", 205), ("a dozen", 12), ("1,200 of them", 1200), ("x3", 3),
         ("要两件", 2), ("三百五十个", 350), ("３件", 3), ("2 of AB-1002 for June 10", 2),
-        ("that one", None), ("查一下三亚", None), ("2 or 3", None), ("2.5", None), ("3万", None), ("2k", None), ("12,50", None), ("at 10:30", None),
+        ("that one", None), ("查一下三亚", None), ("2 or 3", None), ("2.5", None),
+        ("3万", None), ("2k", None), ("12,50", None), ("at 10:30", None),
     ],
 )  # fmt: skip
 def test_numbers_are_read_in_digits_or_words_and_never_guessed(message, count):

@@ -1,0 +1,63 @@
+"""A preview beside a cold `skills test`, at 1,000 skills and 2,000 cases with embeddings on.
+
+Usage: python -m benchmarks.preview SET_FOLDER   (a set with at least 1,000 skills)
+"""
+
+import io
+import json
+import sys
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+
+from benchmarks import harness
+
+OPENINGS = ["", "Hello. ", "Quick question: ", "Please help: "]
+
+
+def main(folder: Path) -> None:
+    harness.install()
+    from django.core.management import CommandError, call_command
+
+    from skills import catalogue
+    from skills.actions import catalogue as actions
+    from skills.editing import Edit
+    from skills.routing import embeddings
+
+    found, cases = harness.read_set(folder)
+    skills = {name: entry.definition.as_json() for name, entry in islice(found.entries.items(), 1000)}
+    usable = [case for case in cases if len(case.skills) == 1 and case.skills[0] in skills]
+    for number, case in enumerate(islice(cycle(usable), 2000)):
+        skills[case.skills[0]]["cases"].append({"message": OPENINGS[number // len(usable) % 4] + case.message})
+    actions.save(None, Edit(skills))
+    missed: list[set[str]] = []
+
+    def test() -> None:
+        output = io.StringIO()
+        with suppress(CommandError):
+            call_command("skills", "test", "--json", stdout=output, stderr=io.StringIO())
+        missed.append({miss["message"] for miss in json.loads(output.getvalue())["misses"]})
+
+    def greedy(number: int) -> Edit:
+        return Edit(
+            {usable[0].skills[0]: {"description": usable[number].message, "examples": [usable[number].message]}}
+        )
+
+    cold = harness.seconds(test)
+    embeddings.current().prepare(list(catalogue.current().entries.values()))
+    first = harness.seconds(lambda: actions.preview(None, greedy(1)))
+    edits = map(greedy, range(2, 99))
+    later = harness.seconds(lambda: actions.preview(None, next(edits)), repeat=5)
+    print(f"Cold test: {cold:.1f} s. The first preview ever, which embeds the cases: {first:.1f} s.")
+    print(f"A preview after that: {later:.2f} s, {later / cold:.3f} of the cold test.")
+
+    preview = actions.preview(None, greedy(1))
+    actions.save(None, greedy(1))
+    test()
+    predicted = [{change.message for change in changes} for changes in (preview.broken, preview.fixed)]
+    agrees = predicted == [missed[1] - missed[0], missed[0] - missed[1]]
+    print(f"Broken {len(predicted[0])}, fixed {len(predicted[1])}. Saving and testing gives the same: {agrees}.")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
