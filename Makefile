@@ -11,11 +11,13 @@ install: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
+# Needs Node.js, for the JavaScript and CSS.
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	SKILLDESK_HOME=.venv/home $(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.11 check --error-on-warnings
 	SKILLDESK_HOME=.venv/home $(BIN)/skilldesk makemigrations --check --dry-run
 
 # Needs GNU gettext. The compiled catalogues are committed, so that installing doesn't.

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Q
 from django.http import Http404
 from django.urls import reverse
 from django.utils import timezone
@@ -29,9 +30,9 @@ def ensure_user(name: str, role: Role = Role.USER) -> User:
     return user
 
 
-def issue_token(user: User) -> str:
+def issue_token(user: User, life: timedelta | None = None) -> str:
     secret = f"sd_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, digest=digest(secret), hint=secret[:8])
+    Token.objects.create(user=user, digest=digest(secret), hint=secret[:8], expires_at=life and timezone.now() + life)
     return secret
 
 
@@ -41,7 +42,8 @@ def revoke_token(user: User, token_id: str) -> None:
 
 
 def token_user(secret: str) -> User | None:
-    return User.objects.filter(tokens__digest=digest(secret), is_active=True).first()
+    alive = Q(tokens__expires_at=None) | Q(tokens__expires_at__gt=timezone.now())
+    return User.objects.filter(alive, tokens__digest=digest(secret), is_active=True).first()
 
 
 @transaction.atomic

@@ -16,6 +16,7 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     hint = models.CharField(_("starts with"), max_length=12)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
+    expires_at = models.DateTimeField(null=True, editable=False, help_text="Set for the tokens of embedded panels.")
 
     class Meta:
         verbose_name = _("API token")
@@ -41,9 +42,20 @@ class ExternalIdentity(models.Model):
 
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identity")
     external_id = models.CharField(_("external id"), max_length=255, unique=True)
+    from_host = models.BooleanField(default=False, editable=False, help_text="The host's sign-in made this account.")
 
     class Meta:
         verbose_name = verbose_name_plural = _("identity in your own system")
 
     def __str__(self) -> str:
         return self.external_id
+
+
+class UsedTicket(models.Model):
+    """A host's sign-in token that has been used. It is kept until it would have expired anyway."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest

@@ -6,5 +6,6 @@ from accounts import views
 urlpatterns = [
     path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
+    path("host/", views.from_host),
     path("welcome/<str:secret>/", views.welcome, name="welcome"),
 ]

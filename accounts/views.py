@@ -1,13 +1,15 @@
-"""The page behind a one-time link."""
+"""The pages behind one-time links: an invitation, and the host's sign-in."""
 
 from django.contrib.auth import login
 from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
 
-from accounts import actions
+from accounts import actions, host
 
 
 @never_cache
@@ -24,4 +26,14 @@ def welcome(request: HttpRequest, secret: str) -> HttpResponse:
     user = form.save(commit=False)
     actions.accept(invitation, user)
     login(request, user)
+    return redirect("/")
+
+
+@never_cache
+@csrf_exempt  # The host's own page posts here, and the token is the proof.
+def from_host(request: HttpRequest) -> HttpResponse:
+    try:
+        login(request, host.customer(request.POST.get("token") or request.GET.get("token", "")))
+    except PermissionDenied as error:
+        return render(request, "403.html", {"exception": error}, status=403)
     return redirect("/")

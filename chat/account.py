@@ -13,6 +13,7 @@ from django.views.decorators.cache import never_cache
 
 from accounts.access import requester
 from accounts.actions import issue_token, revoke_token
+from accounts.host import is_customer
 from chat import personal_data
 from skills.errors import Conflict
 
@@ -23,12 +24,13 @@ def page(request: HttpRequest) -> HttpResponse:
     user, wish = requester(request), request.POST.get("do")
     form = PasswordChangeForm(user, request.POST if wish == "password" else None)
     form.fields["old_password"].widget.attrs.pop("autofocus")
-    context: dict[str, Any] = {"form": form, "tokens": user.tokens.order_by("-created_at")}
+    context: dict[str, Any] = {"form": form, "tokens": user.tokens.filter(expires_at=None).order_by("-created_at")}
+    context["customer"] = is_customer(user)  # A token of their own would outlast what the host says of them.
     if wish == "password" and form.is_valid():
         update_session_auth_hash(request, form.save())
         messages.success(request, _("Your password is changed."))
         return redirect("account")
-    if wish == "token":
+    if wish == "token" and not context["customer"]:
         context["secret"] = issue_token(user)
     elif token := request.POST.get("revoke"):
         revoke_token(user, token)

@@ -202,5 +202,5 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
 def rate(user: User, turn_id: UUID, rating: int) -> None:
     turn = access.own_turn(user, turn_id)
     with leases.locked(turn.scope_id):
-        RoutingRecord.objects.filter(pk=turn.id).update(rating=rating)
+        RoutingRecord.objects.filter(pk=turn.id).update(rating=rating, awaits_review=bool(rating))
         events.append(turn.scope_id, "turn.rated", turn.id, rating=rating)

@@ -26,6 +26,8 @@ T = TypeVar("T")
 HEARTBEAT_SECONDS = 10.0
 PAGE = 200
 REFUSED = 4403
+BEARER = "bearer"
+"""A browser can't give a socket headers, so the panel offers this subprotocol, and then its token."""
 
 
 async def _query(function: Callable[..., T], *arguments: Any) -> T:
@@ -36,6 +38,8 @@ def _user(headers: dict[str, str]) -> User | None:
     """A browser sends cookies from any site's page, so a session counts only with this site's Origin."""
     if "authorization" in headers:
         return bearer_user(headers["authorization"])
+    if (protocols := headers.get("sec-websocket-protocol", "")).startswith(f"{BEARER},"):
+        return bearer_user(protocols.replace(",", " ", 1))
     origin, host = headers.get("origin", ""), headers.get("host", "")
     same_site = urlsplit(origin).netloc == host and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
     if not same_site and origin not in settings.CSRF_TRUSTED_ORIGINS:
@@ -73,7 +77,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         self.complete: dict[str, float] = {}  # For recent turns, the last part that is stored.
         self.open, self.sending = True, asyncio.Lock()
         doorbell.listen_here()
-        await self.accept()
+        await self.accept(BEARER if BEARER in self.scope["subprotocols"] else None)
         await self._join()
         await self._catch_up()
         await self._show_text_so_far()

@@ -8,7 +8,7 @@ from daphne import server
 from twisted.internet import reactor, threads
 
 
-class Server(server.Server):
+class Server(server.Server):  # type: ignore[misc]
     def __init__(self, application: Any, listener: socket.socket, drain: Callable[[], None]) -> None:
         super().__init__(application, endpoints=["adopted"], ready_callable=self._listen, websocket_timeout=-1)
         self.endpoints: list[str] = []

@@ -1,5 +1,6 @@
 from celery import shared_task
 
+from accounts import host
 from chat import handoff, personal_data, turns
 from chat.models import Turn
 from skills import workers
@@ -12,4 +13,4 @@ def run_turn(turn_id: str) -> None:
 
 
 workers.jobs[Turn] = workers.Job(run_turn, "turns")
-workers.chores += [handoff.end_unanswered, hourly(personal_data.forget_old_conversations)]
+workers.chores += [handoff.end_unanswered, hourly(personal_data.forget_old_conversations), hourly(host.forget_expired)]

@@ -7,6 +7,7 @@ urlpatterns = [
     path("c/<uuid:id>/", views.chat, name="conversation"),
     path("c/<uuid:id>/export.md", views.download, {"kind": "md"}),
     path("c/<uuid:id>/export.json", views.download, {"kind": "json"}),
+    path("panel/", views.panel, name="panel"),
     path("waiting/", views.waiting, name="waiting"),
     path("support/", views.support, name="support"),
     path("account/", account.page, name="account"),

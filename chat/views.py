@@ -7,10 +7,11 @@ from django.apps import apps
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils.translation.trans_real import DjangoTranslation
 from django.views.decorators.cache import never_cache
+from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
@@ -44,22 +45,34 @@ def _page(request: HttpRequest, template: str, role: Role = Role.USER, **context
     return render(request, template, shared | context)
 
 
+def _opening() -> dict[str, Any]:
+    own_starters = [line.strip() for line in Assistant.current().starters.splitlines() if line.strip()]
+    return {
+        "starters": own_starters or [starter for starters in _from_apps("chat_starters") for starter in starters],
+        "notices": _from_apps("chat_notice"),
+        "direct": not client.is_configured(),
+    }
+
+
 @never_cache
 @login_required
 @ensure_csrf_cookie
 def chat(request: HttpRequest, id: UUID | None = None) -> HttpResponse:
     if id:
         access.own_conversation(requester(request), id)
-    own_starters = [line.strip() for line in Assistant.current().starters.splitlines() if line.strip()]
     status = embeddings.current().status
-    return _page(
-        request,
-        "chat/chat.html",
-        starters=own_starters or [starter for starters in _from_apps("chat_starters") for starter in starters],
-        notices=_from_apps("chat_notice"),
-        direct=not client.is_configured(),
-        routing=status if status.state in ("downloading", "embedding", "failed") else None,
-    )
+    routing = status if status.state in ("downloading", "embedding", "failed") else None
+    return _page(request, "chat/chat.html", routing=routing, **_opening())
+
+
+@never_cache
+@xframe_options_exempt
+def panel(request: HttpRequest) -> HttpResponse:
+    """The chat for a frame on the host's site. It is the same for everyone, and its script signs the customer in."""
+    if not (origins := settings.ENV.SKILLDESK_EMBED_ORIGINS):
+        raise Http404
+    boot = {"hosts": origins, "texts": _script_texts()}
+    return render(request, "chat/chat.html", {"assistant": Assistant.current(), "boot": boot, **_opening()})
 
 
 @login_required

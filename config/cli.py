@@ -13,6 +13,7 @@ NEED_DATA = {
     "audit",
     "changepassword",
     "createsuperuser",
+    "credential",
     "doctor",
     "invite",
     "sample_history",

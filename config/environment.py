@@ -1,7 +1,9 @@
 """Reads and checks the settings that come from the environment and from `.env`."""
 
 import io
+import ipaddress
 import os
+import re
 import secrets
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -54,6 +56,25 @@ def _address(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _origins(origins: list[str]) -> list[str]:
+    for origin in origins:
+        if not re.fullmatch(r"https?://[A-Za-z0-9.-]+(:\d+)?/?", origin):
+            raise ValueError(f"expected origins such as https://shop.example, not {origin}")
+    return [origin.rstrip("/").lower() for origin in origins]
+
+
+def _networks(places: list[str]) -> list[str]:
+    for place in places:
+        if not re.fullmatch(r"[A-Za-z0-9._-]+(:\d+)?", place):
+            try:
+                ipaddress.ip_network(place, strict=False)
+            except ValueError:
+                raise ValueError(
+                    f"expected hosts or networks such as erp.internal or 10.0.0.0/8, not {place}"
+                ) from None
+    return [place.lower() for place in places]
+
+
 Names = Annotated[list[str], BeforeValidator(lambda text: [name.strip() for name in text.split(",") if name.strip()])]
 WebAddress = Annotated[str, _address("http://", "https://")]
 
@@ -84,6 +105,9 @@ class Environment(BaseModel):
     SKILLDESK_PORT: Annotated[int, Field(ge=1, le=65535)] = 8000
     SKILLDESK_URL: WebAddress | None = None
     SKILLDESK_SECRET_KEY: str = ""
+    SKILLDESK_JWT_SECRET: Annotated[str, Field(min_length=32)] | None = None
+    SKILLDESK_EMBED_ORIGINS: Annotated[Names, AfterValidator(_origins)] = []
+    SKILLDESK_OUTBOUND_ALLOW: Annotated[Names, AfterValidator(_networks)] = []
     DATABASE_URL: Annotated[str, _address("postgres://", "postgresql://")] | None = None
     REDIS_URL: Annotated[str, _address("redis://", "rediss://", "unix://")] | None = None
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from skills.documents import MAX_BYTES
 
 View = Callable[[HttpRequest], HttpResponse]
 
-STRICT = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+NOBODY = "'none'"
+STRICT = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'"
 # The admin's theme evaluates Alpine.js expressions and sets its colours inline. Inline scripts stay forbidden.
 STAFF = f"{STRICT}; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
 
@@ -29,7 +31,8 @@ def content_security_policy(view: View) -> View:
     def respond(request: HttpRequest) -> HttpResponse:
         response = view(request)
         policy = STAFF if request.path.startswith(("/admin/", "/audit/")) else STRICT
-        response.headers.setdefault("Content-Security-Policy", policy)
+        framers = " ".join(settings.ENV.SKILLDESK_EMBED_ORIGINS) if request.path == "/panel/" else ""
+        response.headers.setdefault("Content-Security-Policy", f"{policy}; frame-ancestors {framers or NOBODY}")
         return response
 
     return respond

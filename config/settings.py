@@ -60,7 +60,6 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
     "config.middleware.size_limit",
     "config.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -115,6 +114,8 @@ CELERY_BROKER_URL = ENV.REDIS_URL or "memory://"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000  # An import lists its operations with a tick box each.
+
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 AUTH_PASSWORD_VALIDATORS = [
@@ -129,8 +130,6 @@ TIME_ZONE = ENV.SKILLDESK_TIME_ZONE
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
-SERVESTATIC_USE_FINDERS = True
-SERVESTATIC_MAX_AGE = 0
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

@@ -36,6 +36,8 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
             (_("Skills"), "handyman", "admin:skills_skill_changelist", Role.OPERATOR),
             (_("Playground"), "science", "admin:skills_playground", Role.OPERATOR),
             (_("Import and export"), "table", "admin:skills_import", Role.OPERATOR),
+            (_("Sources"), "cable", "admin:skills_sources", Role.OPERATOR),
+            (_("Credentials"), "lock", "admin:skills_credential_changelist", Role.ADMIN),
             (_("Domains"), "category", "admin:skills_domain_changelist", Role.OPERATOR),
             (_("Assistant"), "smart_toy", "admin:skills_assistant_changelist", Role.OPERATOR),
         ],

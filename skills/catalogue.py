@@ -99,7 +99,7 @@ class Catalogue:
 
 def _behaviour(definition: Definition) -> list[Any]:
     handler = registry.handlers.get(definition.name) if definition.python else None
-    fields = definition.model_dump(mode="json", include={"name", "effect", definition.kind.value})
+    fields = definition.model_dump(mode="json", include={"name", "effect", "bind", definition.kind.value})
     return [fields, structure(definition.parameters), handler and handler.code]
 
 

@@ -10,9 +10,7 @@ import limits
 from django.utils.translation import gettext as _
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     StringConstraints,
     ValidationError,
@@ -22,15 +20,20 @@ from pydantic import (
 )
 
 from skills import schema
+from skills.records import Record
+from skills.remote import Http, McpTool, writes_by_default
 from skills.storable import clean
 
 RESERVED_NAMES = ("search_skills", "hand_off")
 DEFAULT_DOMAIN = "general"
+USER_FIELDS = ("user.external_id", "user.id", "user.username", "user.email")
 LEVELS = ("atomic", "business", "process")
 
 
 class Kind(StrEnum):
     PYTHON = "python"
+    HTTP = "http"
+    MCP = "mcp"
     FLOW = "flow"
     TEXT = "text"
     DRAFT = "draft"
@@ -71,17 +74,6 @@ Message = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, 
 Groups = Annotated[list[Label], AfterValidator(lambda names: sorted(set(names))), Field(max_length=100)]
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True, protected_namespaces=())
-
-    def as_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
-
-    def compact(self) -> dict[str, Any]:
-        """As a catalogue file has it: without the fields that are at their defaults."""
-        return self.model_dump(mode="json", exclude_defaults=True)
-
-
 class Case(Record):
     message: Message
     skills: list[str]
@@ -117,7 +109,9 @@ class Definition(Record):
     when_not: Prose = ""
     cautions: Prose = ""
     examples: Annotated[list[Message], Field(max_length=500)] = []
-    parameters: dict[str, Any] = {"type": "object", "properties": {}}
+    declared: dict[str, Any] = Field({"type": "object", "properties": {}}, alias="parameters")
+    """The handler's schema. Callers see `parameters`, which is this without the bound arguments."""
+    bind: dict[str, Any] = {}
     level: Literal["atomic", "business", "process"] = "atomic"
     priority: Annotated[int, Field(ge=-1_000_000, le=1_000_000)] = 0
     enabled: bool = True
@@ -133,6 +127,8 @@ class Definition(Record):
     summary_only: bool = False
     aliases: list[Annotated[str, AfterValidator(_name)]] = []
     python: str | None = None
+    http: Http | None = None
+    mcp: McpTool | None = None
     flow: Annotated[list[Step], Field(min_length=1)] | None = None
     text: Annotated[str, StringConstraints(min_length=1, max_length=200_000)] | None = None
     cases: Annotated[list[Case], Field(max_length=2000)] = []
@@ -144,12 +140,42 @@ class Definition(Record):
         if isinstance(cases := given.get("cases"), list):
             own = {"skills": [given.get("name")]}
             given["cases"] = [own | case if isinstance(case, dict) else case for case in cases]
+        given.setdefault("effect", "write" if writes_by_default(given) else "read")
         return {"approval": given.get("effect") == "write" and "flow" not in given} | given
 
-    @field_validator("parameters")
+    @field_validator("declared")
     @classmethod
     def _normalise(cls, parameters: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         return parameters if info.context == _STORED else schema.normalise(parameters)
+
+    @field_validator("bind")
+    @classmethod
+    def _check_bound(cls, bind: dict[str, Any]) -> dict[str, Any]:
+        for value in bind.values():
+            if isinstance(value, str) and value.startswith("user.") and value not in USER_FIELDS:
+                raise ValueError(
+                    _("%(name)s isn't one of %(names)s") % {"name": value, "names": ", ".join(USER_FIELDS)}
+                )
+        return bind
+
+    @field_validator("http")
+    @classmethod
+    def _check_places(cls, http: Http, info: ValidationInfo) -> Http:
+        if "declared" in info.data:
+            known = {*info.data["declared"]["properties"], *info.data.get("bind", {})}
+            if unknown := [name for name in [*http.in_url, *http.arguments] if name not in known]:
+                raise ValueError(_("%(name)s isn't one of the parameters") % {"name": unknown[0]})
+        return http
+
+    @model_validator(mode="after")
+    def _binds_what_it_has(self) -> Self:
+        """A misspelt name would leave the real argument open to callers."""
+        unknown = self.bind.keys() - self.declared["properties"].keys()
+        if self.http:
+            unknown -= {*self.http.in_url, *self.http.arguments}
+        if unknown:
+            raise ValueError("bind: " + _("%(name)s isn't one of the parameters") % {"name": min(unknown)})
+        return self
 
     @model_validator(mode="after")
     def _one_handler(self) -> Self:
@@ -169,8 +195,9 @@ class Definition(Record):
         return cls.model_validate(dict(fields), context=_STORED)
 
     def compact(self) -> dict[str, Any]:
-        # A write needs approval unless it says otherwise, so it has to say.
-        return super().compact() | ({"approval": self.approval} if self.effect == "write" else {})
+        """The defaults of `effect` and `approval` depend on other fields, so there they are spelled out."""
+        spelled = self.effect == "write" or self.http or self.mcp
+        return super().compact() | ({"effect": self.effect, "approval": self.approval} if spelled else {})
 
     @property
     def kind(self) -> Kind:
@@ -179,6 +206,10 @@ class Definition(Record):
     @property
     def seconds(self) -> float:
         return self.timeout or (600 if self.background else 10)
+
+    @property
+    def parameters(self) -> schema.Schema:
+        return schema.without_properties(self.declared, self.bind) if self.bind else self.declared
 
     @property
     def properties(self) -> dict[str, schema.Schema]:

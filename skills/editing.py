@@ -15,9 +15,21 @@ from skills.definition import HANDLER_FIELDS, Definition, DomainDefinition, Inva
 from skills.errors import Conflict
 from skills.flows.check import check_flow, descendants
 from skills.loosening import loosened, widens
+from skills.remote import writes_by_default
 from skills.schema import structure
 
 Fields = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class SourceChange:
+    """What an import leaves behind besides its skills, so that the next one can merge three ways."""
+
+    name: str
+    columns: Fields
+    skills: Mapping[str, Fields]
+    """For each skill that the source has changed: its `baseline` and `clashes`."""
+    gone: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,7 @@ class Edit:
     """The revisions that its author saw. If one is no longer current, the edit is refused."""
     places: Mapping[str, str] = field(default_factory=dict)
     """Where in a file each skill stands, for error messages."""
+    sources: Sequence[SourceChange] = ()
 
 
 @dataclass(frozen=True)
@@ -41,9 +54,10 @@ class Proposal:
     """Only those that differ from what is there."""
     domains: list[DomainDefinition]
     retired: list[str]
+    sources: Sequence[SourceChange] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.skills or self.domains or self.retired)
+        return bool(self.skills or self.domains or self.retired or self.sources)
 
     def old(self, name: str) -> Definition | None:
         entry = self.before.entries.get(name)
@@ -72,7 +86,8 @@ def propose(edit: Edit, catalogue: Catalogue) -> Proposal:
     for name in edit.retire:
         if name not in catalogue.entries:
             raise Invalid({"": _("There is no skill named %(name)s.") % {"name": name}})
-    proposal = Proposal(catalogue, catalogue.changed(skills, domains, edit.retire), skills, domains, list(edit.retire))
+    after = catalogue.changed(skills, domains, edit.retire)
+    proposal = Proposal(catalogue, after, skills, domains, list(edit.retire), edit.sources)
     _check_flows(proposal)
     return proposal
 
@@ -83,23 +98,37 @@ def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
     kept = old.as_json() if old else {"name": name}
     if old and any(fields.get(handler) is not None for handler in HANDLER_FIELDS):
         kept |= dict.fromkeys(HANDLER_FIELDS)
-    if old and old.effect == "read" and fields.get("effect") == "write":
+    if old and old.effect == "read" and fields.get("effect", _effect_that_follows(old, fields)) == "write":
         del kept["approval"]
-    new = parse(Definition, kept | dict(fields), name)
+        kept["effect"] = "write"
+    new = parse(Definition, kept | dict(fields) | (_with_bound_kept(old, fields) if old else {}), name)
     if old and old.python and new.python != old.python:
-        raise Invalid(
-            {
-                new.kind.value if new.kind in HANDLER_FIELDS else "python": _(
-                    "a Python skill's handler is set in its code"
-                )
-            },
-            name,
-        )
-    if old and old.python and structure(new.parameters) != structure(old.parameters):
+        field = new.kind.value if new.kind in HANDLER_FIELDS else "python"
+        raise Invalid({field: _("a Python skill's handler is set in its code")}, name)
+    if old and old.python and structure(new.declared) != structure(old.declared):
         raise Invalid(
             {"parameters": _("a Python skill's types are set in its code: only their wording can change here")}, name
         )
     return new
+
+
+def _effect_that_follows(old: Definition, fields: Fields) -> str:
+    """A skill that becomes a POST becomes a write. One that was a POST and was marked as a read stays one."""
+    return "write" if writes_by_default(dict(fields)) and not writes_by_default(old.as_json()) else old.effect
+
+
+def _with_bound_kept(old: Definition, fields: Fields) -> Fields:
+    """REST shows a schema without its bound arguments, so sending that back must not drop them."""
+    given = fields.get("parameters")
+    if not (isinstance(given, dict) and isinstance(rules := given.get("properties"), dict)):
+        return {}
+    hidden = {name: rule for name, rule in old.declared["properties"].items() if name in old.bind and name not in rules}
+    if not hidden or not isinstance(required := given.get("required", []), list):
+        return {}
+    before = old.declared.get("required", [])
+    needed = [name for name in before if name in hidden or name in required]
+    needed += [name for name in required if name not in before]
+    return {"parameters": given | {"properties": hidden | rules} | ({"required": needed} if needed else {})}
 
 
 def _check_flows(proposal: Proposal) -> None:
@@ -135,6 +164,9 @@ def authorise(author: User | None, proposal: Proposal) -> None:
         for alias in set(new.aliases) - set(getattr(proposal.old(new.name), "aliases", [])):
             if (taken := proposal.before.definition(alias)) and (taken.internal or new.internal):
                 raise Loosens(new.name, "aliases", _("put another skill in the place of an internal one"))
+    for source in proposal.sources:
+        if "connection" in source.columns:
+            raise Loosens(source.name, "mcp", _("connect an MCP server"))
     for domain in proposal.domains:
         if widens(proposal.before.domain(domain.domain).groups, domain.groups):
             raise Loosens(domain.domain, "groups", _("open a domain to more groups"))

@@ -10,6 +10,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from skills import guards, ledger, threads
+from skills.binding import with_bound
 from skills.context import Context
 from skills.definition import Definition
 from skills.hosting import Advance, CallHost
@@ -74,7 +75,8 @@ class Execution:
     def _handle(self, seconds: float) -> Result | Pending:
         definition = self.definition
         try:
-            return self._on_a_thread(partial(RUNNERS[definition.kind], definition, self.call.arguments), seconds)
+            given = with_bound(definition, self.call.arguments, self.call.user)
+            return self._on_a_thread(partial(RUNNERS[definition.kind], definition, given), seconds)
         except SkillError as error:
             return error.result()
 

@@ -16,7 +16,7 @@ from skills.arguments import Arguments, mend, with_defaults
 from skills.catalogue import Catalogue
 from skills.flows.report import interrupted_flow
 from skills.models import Call, Entrance, Reason
-from skills.results import Code, Result, refusal
+from skills.results import Code, Result, refusal, unknown_outcome
 from skills.shorten import characters, clip, shorten, utf8_bytes
 from skills.storable import clean, clean_text, digest
 
@@ -155,8 +155,7 @@ def declined() -> Result:
 
 
 def outcome_unknown() -> Result:
-    message = _("This was interrupted, and may or may not have taken effect. Check before trying it again.")
-    return refusal(Code.OUTCOME_UNKNOWN, message).result()
+    return unknown_outcome().result()
 
 
 def wake(call: Call) -> None:

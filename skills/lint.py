@@ -39,6 +39,11 @@ ABBREVIATIONS = frozenset(
     ord param pwd prod qty req src str tel tm tmp ts txt usr val wh""".split()
 )
 
+_IDENTITY = regex.compile(
+    r"(?:\w+_)?(?:(?:user|customer|client|account|member|owner|tenant|patient|employee|student|buyer)"
+    r"_?(?:id|no|number|name|email)|uid|open_?id)|user|customer|account|(?:用户|客户|会员|账户)_?(?:id|编号|号)"
+)
+_SECRET_HEADER = regex.compile("authorization|cookie|api.?key|token|secret", regex.IGNORECASE)
 _CHOICES = regex.compile(
     r"\b(?:one of|either|options? (?:are|include)|(?:allowed|possible|valid) values|must be|can be)\b.*(?:,| or |/)"
     r"|(?:可选值?|取值|只能是|其中之一|分为).*[、，或/]|、.*或",
@@ -157,7 +162,19 @@ def _parameter_faults(name: str, rule: Schema) -> Iterator[tuple[str, str]]:
         yield "parameter_date", _("it is a date. Give it the format `date`, so that it is read and checked as one.")
 
 
-RULES: list[Rule] = [naming, parts, references, cases, parameters]
+def exposure(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
+    for name in skill.properties:
+        if not skill.internal and _IDENTITY.fullmatch("_".join(spoken(name).lower().split())):
+            message = _("%(name)s: any caller can choose whose data it gets. Bind it to user.external_id.")
+            yield Advice("unbound_identity", "bind", message % {"name": name})
+    if skill.http and skill.http.data in ("", "@") and not (skill.summary_only and skill.http.summary):
+        yield Advice("whole_response", "http", _("It passes on the whole response. Pick what is needed with `data`."))
+    if skill.http and any(map(_SECRET_HEADER.search, skill.http.headers)):
+        message = _("A header holds a secret, which operators and exports can see. Make it a credential.")
+        yield Advice("secret_in_header", "http", message)
+
+
+RULES: list[Rule] = [naming, parts, references, cases, parameters, exposure]
 
 
 def lint(skill: Definition, catalogue: Catalogue) -> list[Advice]:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from skills.catalogue import Catalogue
 from skills.definition import Definition
+from skills.remote import READING_METHODS
 
 
 def widens(before: list[str], after: list[str]) -> bool:
@@ -19,6 +20,7 @@ def loosened(old: Definition | None, new: Definition, before: Catalogue, after: 
         steps = [after.definition(step.skill) for step in [*new.flow, *((old and old.flow) or [])]]
         if any(step and step.internal for step in steps):
             yield "flow", _("write a flow around internal steps")
+    yield from _remote(old, new)
     if old is None:
         if new.effect == "write" and not new.approval and not new.flow:
             yield "approval", _("let a write run without approval")
@@ -27,6 +29,10 @@ def loosened(old: Definition | None, new: Definition, before: Catalogue, after: 
         yield "approval", _("turn approval off")
     if old.effect == "write" and new.effect == "read":
         yield "effect", _("make a write a read")
+    if not all(name in new.bind and new.bind[name] == value for name, value in old.bind.items()):
+        yield "bind", _("change or remove a bound argument")
+    if old.bind and (old.flow, old.kind) != (new.flow, new.kind):
+        yield "bind", _("change what runs with a bound argument")
     if old.internal and not new.internal:
         yield "internal", _("open an internal skill to direct calls")
     if old.summary_only and not new.summary_only:
@@ -35,3 +41,19 @@ def loosened(old: Definition | None, new: Definition, before: Catalogue, after: 
         yield "groups", _("open a skill to more groups")
     if old.domain != new.domain and widens(before.domain(old.domain).groups, after.domain(new.domain).groups):
         yield "domain", _("move a skill to a domain that is open to more groups")
+
+
+def _remote(old: Definition | None, new: Definition) -> Iterator[tuple[str, str]]:
+    """A new request could spend a credential, or leave a binding behind, as surely as taking a safeguard off."""
+    if new.mcp and new.mcp != (old and old.mcp):
+        yield "mcp", _("choose an MCP server's tool")
+    if not new.http or new.http.request == (old and old.http and old.http.request):
+        return
+    if new.http.credential:
+        yield "http", _("write a request that carries a credential")
+    if old and old.bind:
+        yield "http", _("change what runs with a bound argument")
+    if new.effect == "read" and new.http.method not in READING_METHODS:
+        yield "effect", _("make a write a read")
+    if old and old.effect == "write" and not old.approval and not new.approval:
+        yield "http", _("let a write run without approval")

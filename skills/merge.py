@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from skills.definition import HANDLER_FIELDS
+from skills.remote import RESPONSE_FIELDS
 from skills.schema import structure
 
 Fields = dict[str, Any]
 
+TUNED_IN_HTTP = (*RESPONSE_FIELDS, "credential")
 WORDING = ("description", "title", "examples", "x-titles", "x-labels", "x-lookup")
 
 
@@ -24,6 +26,9 @@ def flatten(definition: Fields) -> Fields:
         return definition
     flat = {name: value for name, value in definition.items() if name not in HANDLER_FIELDS}
     flat["handler"] = {name: definition[name] for name in HANDLER_FIELDS if definition.get(name) is not None}
+    if http := flat["handler"].get("http"):
+        flat["handler"] = {"http": {name: value for name, value in http.items() if name not in TUNED_IN_HTTP}}
+        flat |= {f"http/{name}": http.get(name) for name in TUNED_IN_HTTP}
     properties = definition["parameters"]["properties"]
     bare = {name: {k: v for k, v in rule.items() if k not in WORDING} for name, rule in properties.items()}
     flat["parameters"] = definition["parameters"] | {"properties": bare}
@@ -38,7 +43,10 @@ def unflatten(flat: Fields) -> Fields:
         name: rule | {key: value for key in WORDING if (value := flat.get(f"parameters/{name}/{key}")) is not None}
         for name, rule in flat["parameters"]["properties"].items()
     }
-    return {**definition, **flat["handler"], "parameters": flat["parameters"] | {"properties": properties}}
+    handler = dict(flat["handler"])
+    if "http" in handler:
+        handler["http"] = handler["http"] | {name: flat.get(f"http/{name}") or "" for name in TUNED_IN_HTTP}
+    return {**definition, **handler, "parameters": flat["parameters"] | {"properties": properties}}
 
 
 def merge(base: Fields, theirs: Fields, ours: Fields) -> Merged:

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from skills import arguments, catalogue, guards, ledger, questions, registry
 from skills.access import Audience
+from skills.binding import with_bound
 from skills.catalogue import Catalogue, Entry
 from skills.definition import Kind
 from skills.execution import Execution
@@ -139,8 +140,9 @@ def _validate(call: Call, entry: Entry) -> Wait | None:
         raise refusal(Code.INVALID_ARGUMENTS, message)
     if faults := arguments.faults(call.arguments, definition.parameters):
         raise refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults), {"fields": faults})
+    given = with_bound(definition, call.arguments, call.user)
     if definition.python and definition.name in registry.handlers:
-        registry.handlers[definition.name].run.bind(call.arguments)
+        registry.handlers[definition.name].run.bind(given)
     return None
 
 

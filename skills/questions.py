@@ -5,6 +5,7 @@ from typing import Any
 
 from skills import registry
 from skills.arguments import Arguments, missing, with_defaults
+from skills.binding import with_bound
 from skills.definition import Definition
 from skills.execution import Execution
 from skills.kinds.python import invoke
@@ -29,9 +30,8 @@ def confirm_wording(execution: Execution, arguments: Arguments) -> str:
     handler = registry.handlers.get(definition.name) if definition.python else None
     if handler is None or handler.confirm is None:
         return ""
-    return clip(
-        execution.look(partial(invoke, handler.confirm, with_defaults(arguments, definition.parameters))).summary, 4000
-    )
+    given = with_bound(definition, with_defaults(arguments, definition.parameters), execution.call.user)
+    return clip(execution.look(partial(invoke, handler.confirm, given)).summary, 4000)
 
 
 def approval(definition: Definition, arguments: Arguments, language: str, wording: str) -> dict[str, Any]:

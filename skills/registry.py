@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     name: str
     description: str
     parameters: Mapping[str, Any]
+    bind: Mapping[str, Any]
     domain: str
     title: ByLanguage
     when: str

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 
 class Status(StrEnum):
     SUCCESS = "success"
@@ -66,3 +68,8 @@ class SkillError(Exception):
 
 def refusal(code: Code, message: str, data: Any = None) -> SkillError:
     return SkillError(message, code, retriable=code in RETRIABLE_CODES, data=data)
+
+
+def unknown_outcome() -> SkillError:
+    message = _("This was interrupted, and may or may not have taken effect. Check before trying it again.")
+    return refusal(Code.OUTCOME_UNKNOWN, message)

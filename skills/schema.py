@@ -1,7 +1,7 @@
 """Checks a skill's JSON Schema, and brings it into the one shape that the rest of the code expects."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -164,3 +164,10 @@ def types_of(schema: Schema) -> list[str]:
 def structure(schema: Schema) -> Schema:
     """The part of a schema that code depends on: everything but its wording."""
     return without(schema, _WORDING.__contains__)
+
+
+def without_properties(schema: Schema, names: Container[str]) -> Schema:
+    kept = schema | {"properties": {name: rule for name, rule in schema["properties"].items() if name not in names}}
+    if "required" in schema:
+        kept["required"] = [name for name in schema["required"] if name not in names]
+    return kept

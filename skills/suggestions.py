@@ -16,7 +16,7 @@ PARTS = ("description", "when", "when_not", "cautions")
 def _ask(task: str, skill: Definition) -> dict[str, Any]:
     near = router.current().test_view.rank([texts.heading(skill)])[0].matches[:6]
     about = {
-        "skill": skill.model_dump(mode="json", include={"name", *PARTS, "examples", "parameters"}),
+        "skill": skill.model_dump(mode="json", include={"name", *PARTS, "examples"}) | {"parameters": skill.parameters},
         "neighbours": {match.name: match.entry.definition.description for match in near if match.name != skill.name},
     }
     instructions = (

@@ -56,9 +56,12 @@ def propose(skill: Skill, definition: Definition, origin: str) -> tuple[Skill, D
     elif skill.pk:
         # A draft that gets its code has no baseline: what its operator wrote counts as edits to a blank skill.
         base = Definition.stored(skill.baseline or {"name": skill.name, "description": "-"})
-        definition = parse(
-            Definition, _merge_into(skill, base.as_json(), proposed, skill.definition.as_json()), skill.name
-        )
+        merged = _merge_into(skill, base.as_json(), proposed, skill.definition.as_json())
+        try:
+            definition = parse(Definition, merged, skill.name)
+        except Invalid:  # An operator has bound an argument that is gone. Whoever reads the clash decides anew.
+            definition = parse(Definition, merged | {"bind": proposed["bind"], "enabled": False}, skill.name)
+            skill.clashes = sorted({*skill.clashes, "bind", "enabled"})
     skill.baseline, skill.origin, skill.missing = proposed, origin, False
     return skill, definition
 

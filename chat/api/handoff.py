@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from accounts.roles import Role
 from chat import access, actions, handoff
+from chat.models import Conversation
 from skills.api.protocol import Offset, View, documented, listed
 
 
@@ -19,10 +20,13 @@ class HandoffShape(serializers.Serializer[Any]):
 class Waiting(serializers.Serializer[Any]):
     id = serializers.UUIDField()
     title = serializers.CharField()
-    user = serializers.CharField()
+    user = serializers.SerializerMethodField()
     reason = serializers.CharField(source="handoff_reason")
     handed_off_at = serializers.DateTimeField()
     answer_by = serializers.DateTimeField(allow_null=True, help_text="Set while the user is waiting for a reply.")
+
+    def get_user(self, conversation: Conversation) -> str:
+        return conversation.user.first_name or conversation.user.username
 
 
 class StaffMessage(serializers.Serializer[Any]):

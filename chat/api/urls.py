@@ -1,6 +1,6 @@
 from django.urls import path
 
-from chat.api import conversations, handoff, turns
+from chat.api import conversations, handoff, panel, turns
 
 urlpatterns = [
     path("conversations/", conversations.Conversations.as_view()),
@@ -10,6 +10,7 @@ urlpatterns = [
     path("conversations/<uuid:id>/hand-off/", handoff.HandOff.as_view()),
     path("conversations/<uuid:id>/hand-back/", handoff.HandBack.as_view()),
     path("conversations/<uuid:id>/replies/", handoff.Reply.as_view()),
+    path("panel-tokens/", panel.PanelTokens.as_view()),
     path("handoffs/", handoff.Queue.as_view()),
     path("turns/<uuid:id>/stop/", turns.Stop.as_view()),
     path("turns/<uuid:id>/redo/", turns.Redo.as_view()),

@@ -88,4 +88,4 @@ def review(user: User, record: RoutingRecord, skill: str = "") -> None:
     """Take a message off the queue, noting the skill that it should have gone to."""
     require_role(user, Role.REVIEWER)
     corrected = skill if skill and skill not in record.chosen else record.corrected_to
-    RoutingRecord.objects.filter(pk=record.pk).update(reviewed=True, corrected_to=corrected)
+    RoutingRecord.objects.filter(pk=record.pk).update(awaits_review=False, corrected_to=corrected)

@@ -12,10 +12,10 @@ from skills.audit.privacy import Viewer
 from skills.cases import preview as previewing
 from skills.cases.preview import Preview
 from skills.catalogue import Catalogue
-from skills.editing import Edit, Proposal
+from skills.editing import Edit, Proposal, SourceChange
 from skills.errors import Conflict
 from skills.merge import differences
-from skills.models import Skill
+from skills.models import Skill, Source
 
 ATTEMPTS = 3
 
@@ -77,11 +77,25 @@ def write(proposal: Proposal, note: store.Note) -> None:
     rows = store.rows(definition.name for definition in proposal.skills)
     for definition in proposal.skills:
         if row := rows.get(definition.name):
+            if row.retired_at and row.kind != definition.kind:
+                row.origin, row.baseline, row.missing = "", None, False  # The name was free, and this is a new skill.
             row.retired_at = None
             row.clashes = [
                 name for name in row.clashes if name not in differences(row.definition.as_json(), definition.as_json())
             ]
     store.write_skills([(rows.get(definition.name, Skill()), definition) for definition in proposal.skills], note)
+    for source in proposal.sources:
+        _write_source(source)
     if proposal.retired:
         Skill.objects.filter(name__in=proposal.retired).update(retired_at=timezone.now())
         store.announce()
+
+
+def _write_source(change: SourceChange) -> None:
+    Source.objects.update_or_create(
+        name=change.name, defaults={**change.columns, "problem": "", "checked_at": timezone.now()}
+    )
+    for name, state in change.skills.items():
+        Skill.objects.filter(name=name).update(origin=change.name, missing=False, **state)
+    Skill.objects.filter(name__in=change.gone).update(missing=True)
+    store.announce()

@@ -12,15 +12,13 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role
-from skills import catalogue, documents
 from skills.actions import catalogue as actions
-from skills.actions import files
 from skills.definition import Invalid
 from skills.editing import Edit, Loosens
 from skills.errors import Conflict
 from skills.merge import flatten, unflatten
 from skills.models import Skill
-from skills.staff_pages import download, field_diffs, needs, page, proposal_diffs
+from skills.staff_pages import field_diffs, needs, page, proposal_diffs
 
 LIST = "admin:skills_skill_changelist"
 KEPT_SECONDS = 3600
@@ -58,6 +56,7 @@ def confirm(request: HttpRequest, user: User, key: str) -> HttpResponse:
         context = {
             "changes": proposal_diffs(proposal),
             "count": len(proposal.skills),
+            "has_effect": bool(proposal),
             "preview": actions.preview(user, edit),
         }
     except (Invalid, Loosens, Conflict) as error:
@@ -95,31 +94,3 @@ def history(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
 def _wording_of(old: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:
     fixed = {name: value for name, value in flatten(current).items() if name in ("handler", "parameters")}
     return unflatten(flatten(current) | flatten(old) | fixed)
-
-
-@needs(Role.OPERATOR)
-def import_file(request: HttpRequest, user: User) -> HttpResponse:
-    error = ""
-    if upload := request.FILES.get("file"):
-        try:
-            documents.check_size(upload.size or 0)
-            edit, notes = files.as_edit(upload.name or "", upload.read(), catalogue.current(), files.Options())
-            actions.propose(user, edit)
-        except (Invalid, Loosens) as refusal:
-            error = str(refusal)
-        else:
-            for note in notes:
-                messages.warning(request, note)
-            return ask(user, edit, f"Imported from {upload.name}")
-    return page(request, "admin/skills/import.html", _("Import and export"), error=error, formats=files.FORMATS)
-
-
-@needs(Role.OPERATOR)
-def export(request: HttpRequest, user: User, kind: str) -> HttpResponse:
-    if kind not in files.FORMATS:
-        raise Http404
-    try:
-        return download(files.export(catalogue.current(), kind), f"skills.{kind}", files.FORMATS[kind])
-    except Invalid as error:
-        messages.error(request, str(error))
-        return redirect("admin:skills_import")

@@ -71,6 +71,15 @@ class SkillForm(forms.Form):
     parameters = prose("JSON Schema", rows=12)
     text = prose(_("Text"), _("The reply of a skill that only gives a fixed text."), 3)
     flow = prose(_("Flow"), _("A YAML list of steps, each with id, skill, with and if."), 8)
+    http = prose(
+        _("HTTP request"),
+        _(
+            "YAML: method and url, such as https://api.example/loans/{loan_id}. Optional: arguments, headers, credential, "
+            "data, summary, success and error."
+        ),
+        6,
+    )
+    bind = prose(_("Bound arguments"), _("YAML, such as customer_id: user.external_id. No caller can choose these."))
     level = forms.ChoiceField(
         label=_("Level"),
         choices=[("atomic", _("One action")), ("business", _("Several actions")), ("process", _("A whole process"))],
@@ -97,8 +106,8 @@ class SkillForm(forms.Form):
         self.fields["name"].disabled = skill.name in catalogue.entries
         self.fields["domain"].choices = [(name, name) for name in sorted({*catalogue.domains, skill.domain})]  # type: ignore[attr-defined]
         self.fields["groups"].choices = group_choices(skill.groups)  # type: ignore[attr-defined]
-        if skill.kind not in ("text", "flow", "draft"):
-            del self.fields["text"], self.fields["flow"]
+        if skill.kind not in ("text", "flow", "http", "draft"):
+            del self.fields["text"], self.fields["flow"], self.fields["http"]
 
     def definition_fields(self) -> dict[str, Any]:
         """Raises Invalid if the JSON or YAML can't be read."""
@@ -108,13 +117,11 @@ class SkillForm(forms.Form):
             "examples": wording.from_lines(typed["examples"], skill.examples),
             "cases": wording.with_case_lines(typed["name"], skill.cases, typed["cases"], typed["out_of_scope"]),
             "parameters": self._parsed("parameters") or {},
+            "bind": self._parsed("bind") or {},
         }
         if "text" in self.fields:
-            fields |= {
-                "text": skill.text if typed["text"] == (skill.text or "").strip() else typed["text"] or None,
-                "flow": self._parsed("flow"),
-            }
-        return fields
+            fields["text"] = skill.text if typed["text"] == (skill.text or "").strip() else typed["text"] or None
+        return fields | {name: self._parsed(name) for name in ("flow", "http") if name in self.fields}
 
     def _parsed(self, name: str) -> Any:
         try:
@@ -136,7 +143,9 @@ def as_typed(skill: Definition) -> dict[str, Any]:
         "examples": wording.as_lines(skill.examples),
         "cases": cases[0],
         "out_of_scope": cases[1],
-        "parameters": json.dumps(skill.parameters, ensure_ascii=False, indent=2),
+        "parameters": json.dumps(skill.declared, ensure_ascii=False, indent=2),
         "text": skill.text or "",
+        "http": documents.as_yaml({"method": skill.http.method} | skill.http.compact()) if skill.http else "",
+        "bind": documents.as_yaml(skill.bind) if skill.bind else "",
         "flow": documents.as_yaml(skill.compact()["flow"]) if skill.flow else "",
     }

@@ -13,8 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
 from accounts.access import requester
+from accounts.roles import Role, has_role
 from skills import catalogue
-from skills.admin import changes, editor, playground
+from skills.admin import changes, editor, imports, playground
 from skills.audit.counts import Period
 from skills.editing import Edit
 from skills.models import CatalogueVersion, DailyUsage, RoutingRecord, Skill
@@ -46,8 +47,8 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
     list_display = ["name", "domain", "kind", "state", "use", "success", "open_findings"]
     list_filter = ["domain", "level", "kind", StateFilter]
     list_select_related = ["domain"]
-    search_fields = ["name", "description"]
-    actions = ["enable", "disable", "move"]
+    search_fields = ["name", "description", "=origin"]
+    actions = ["enable", "disable", "move", "mark_as_reads"]
     show_full_result_count = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Skill]:
@@ -99,6 +100,13 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
         ]
         return page(request, "admin/skills/move.html", str(_("Move to a domain")), form=form, carried=carried)
 
+    @admin.action(description=_("Mark as reads, with no approval"), permissions=["loosen"])
+    def mark_as_reads(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:
+        return self._change_all(request, skills.filter(kind__in=["http", "mcp"]), effect="read", approval=False)
+
+    def has_loosen_permission(self, request: HttpRequest) -> bool:
+        return has_role(request.user, Role.ADMIN)
+
     def has_delete_permission(self, request: HttpRequest, obj: Skill | None = None) -> bool:
         return False  # Calls point at it. It can be retired.
 
@@ -127,8 +135,10 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
     def get_urls(self) -> list[Any]:
         pages: dict[str, tuple[str, Callable[..., HttpResponse]]] = {
             "playground/": ("playground", playground.playground),
-            "import/": ("import", changes.import_file),
-            "export.<str:kind>": ("export", changes.export),
+            "import/": ("import", imports.import_file),
+            "import/<slug:key>/": ("pick", imports.pick),
+            "sources/": ("sources", imports.source_list),
+            "export.<str:kind>": ("export", imports.export),
             "confirm/<slug:key>/": ("confirm", changes.confirm),
             "<str:number>/try/": ("try", lambda request, number: playground.try_skill(request, self._row(number))),
         }

@@ -65,7 +65,7 @@ class RouteShape(serializers.Serializer[Any]):
 
 class CatalogueView(View):
     def show(self, entry: Entry, skills: Catalogue) -> dict[str, Any]:
-        fields = entry.definition.as_json()
+        fields = entry.definition.as_json() | {"parameters": entry.definition.parameters}
         if has_role(self.user, Role.OPERATOR):
             fields |= {
                 "kind": entry.definition.kind,

@@ -110,7 +110,7 @@ def _expression_faults(expression: str, ids: list[str], flow: Definition) -> Ite
     for start, *rest in plan.paths(tree):
         if start not in (plan.INPUT, plan.EVERYTHING, *ids):
             yield _("%(name)s is neither `input` nor a step. For the text itself, write '%(name)s'") % {"name": start}
-        elif start == plan.INPUT and rest and rest[0] not in flow.properties:
+        elif start == plan.INPUT and rest and rest[0] not in flow.declared["properties"]:
             yield _("the flow has no parameter %(name)s") % {"name": rest[0]}
         elif start != plan.INPUT and rest and rest[0] not in ("status", "code", "summary", "data"):
             yield _("a step has status, code, summary and data. Try %(step)s.data.%(name)s") % {

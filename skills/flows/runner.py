@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from jmespath.exceptions import JMESPathError
 
 from skills import arguments, ledger, questions
+from skills.binding import with_bound
 from skills.catalogue import Catalogue
 from skills.definition import Step
 from skills.execution import Execution
@@ -67,7 +68,8 @@ class _Run:
 
     def _names(self) -> dict[str, Any]:
         results = {step: child.whole_outcome for step, child in self.calls.items() if child.finished}
-        return results | {plan.INPUT: arguments.with_defaults(self.call.arguments, self.definition.parameters)}
+        given = arguments.with_defaults(self.call.arguments, self.definition.parameters)
+        return results | {plan.INPUT: with_bound(self.definition, given, self.call.user)}
 
     def _start(self, step: Step) -> Call | None:
         try:

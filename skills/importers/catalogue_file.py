@@ -52,5 +52,7 @@ def write_entries(domains: Iterable[DomainDefinition], skills: Iterable[Definiti
         fields = {
             name: value for name, value in skill.as_json().items() if value is not None or name not in HANDLER_FIELDS
         }
-        entries.append(fields | {name: value for name, value in skill.compact().items() if name in ("cases", "flow")})
+        entries.append(
+            fields | {name: value for name, value in skill.compact().items() if name in ("cases", "flow", "http")}
+        )
     return entries

@@ -1,38 +1,109 @@
-"""Works out what a file is, and reads it as an edit of the catalogue."""
+"""Works out what a file is, and reads it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
 
 from django.utils.translation import gettext as _
 
 from skills import documents, tables
 from skills.catalogue import Catalogue
-from skills.definition import Invalid
-from skills.importers import spreadsheet
+from skills.definition import Invalid, parse
+from skills.importers import openapi, skill_md, spreadsheet, tool_lists
 from skills.importers.catalogue_file import Entries, read_entries
+from skills.importers.offers import Fields, Offer
+from skills.importers.sources import known_source
+from skills.models import Source
+from skills.remote import Http
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes
+    location: str = ""
+    """Its path or address. An upload has none."""
+    from_command_line: bool = False
 
 
 @dataclass(frozen=True)
 class Imported:
-    entries: Entries
+    """An operator's edit, or what sources offer."""
+
+    entries: Entries = field(default_factory=Entries)
     notes: list[str] = field(default_factory=list)
+    offers: list[Offer] = field(default_factory=list)
 
 
-def read(name: str, content: bytes, catalogue: Catalogue) -> Imported:
+def read(file: File, catalogue: Catalogue, given: Fields) -> Imported:
+    """`given` is what was said about an OpenAPI document: `source`, `base_url`, `credential`, `success`, `error`."""
+    content, path = file.content, PurePosixPath(file.name)
     documents.check_size(len(content))
     if tables.is_xlsx(content):
         sheets = [rows for rows in tables.xlsx_sheets(content) if spreadsheet.header_of(rows) is not None]
         if len(sheets) > 1:
             raise documents.unreadable(_("More than one sheet lists skills. Keep one."))
         return _sheet(sheets, catalogue)
-    if name.lower().endswith((".xls", ".xlsx", ".ods", ".numbers")):
-        raise documents.unreadable(
-            _("This isn't a workbook that can be read. Save it as .xlsx or CSV, with no password.")
-        )
+    match path.suffix.lower():
+        case ".xls" | ".xlsx" | ".ods" | ".numbers":
+            message = _("This isn't a workbook that can be read. Save it as .xlsx or CSV, with no password.")
+            raise documents.unreadable(message)
+        case ".csv" | ".tsv" | ".txt":
+            return _sheet(tables.csv_readings(documents.decode(content)), catalogue)
+        case ".md":
+            title = PurePosixPath(file.location).parent.name or "skill_md"
+            return Imported(offers=[skill_md.read_file(content, title, file.location)])
+    if content.startswith(b"PK"):
+        return Imported(offers=[skill_md.read_zip(content, path.stem, file.location)])
     text = documents.decode(content)
-    if name.lower().endswith((".csv", ".tsv", ".txt")):
-        return _sheet(tables.csv_readings(text), catalogue)
-    return Imported(read_entries(documents.parse(text)))
+    try:
+        document = documents.parse(text)
+    except Invalid as error:
+        raise error if path.suffix.lower() in (".json", ".yaml", ".yml") else _unknown() from None
+    return _document(document, file, given)
+
+
+def _document(document: Any, file: File, given: Fields) -> Imported:
+    match document:
+        case {"openapi": _} | {"swagger": _}:
+            return Imported(offers=[openapi.read(document, file.location, _remembered(document, file, given))])
+        case {"mcpServers": servers}:
+            offers, notes = tool_lists.read_servers(servers, from_command_line=file.from_command_line)
+            return Imported(notes=notes, offers=offers)
+        case {"tools": list(tools)} | list(tools) if any(map(tool_lists.is_openai_tool, tools)):
+            return Imported(offers=[tool_lists.read_openai(tools, PurePosixPath(file.name).stem, file.location)])
+        case list():
+            return Imported(read_entries(document))
+    raise _unknown()
+
+
+def _unknown() -> Invalid:
+    message = _(
+        "Expected a catalogue file (a list of entries), a spreadsheet, an OpenAPI 3 document, an mcpServers file, "
+        "an OpenAI tools array, or SKILL.md in a folder or zip file."
+    )
+    return documents.unreadable(message)
+
+
+def _remembered(document: Fields, file: File, given: Fields) -> Fields:
+    """What is said now, over what was said the last time that this document was imported."""
+    own = openapi.base_url(document, file.location)
+    said = {name: value for name, value in given.items() if value and name != "source"}
+    if "base_url" in said:
+        said |= {"base_url": said["base_url"].rstrip("/"), "base_url_given": True}
+    title, base_url = openapi.title_of(document), said.get("base_url", own)
+    known = known_source(Source.Kind.OPENAPI, title, file.location, base_url, given.get("source", ""))
+    options: Fields = (known.options if known else {}) | said
+    if own and not options.get("base_url_given"):
+        options["base_url"] = own
+    if not options.get("base_url") and "openapi" in document:
+        raise documents.unreadable(_("The document doesn't say where its service is. Give the base URL (--base-url)."))
+    parse(
+        Http,
+        {"url": options.get("base_url", "http://-"), **{name: options.get(name, "") for name in ("success", "error")}},
+    )
+    return options
 
 
 def _sheet(readings: Iterable[tables.Rows], catalogue: Catalogue) -> Imported:

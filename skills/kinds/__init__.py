@@ -1,6 +1,7 @@
 """A kind knows how to run its handler, and nothing else. Flows, which run other skills, are in `skills.flows`."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from skills.arguments import Arguments
@@ -11,7 +12,15 @@ from skills.results import Result
 
 Runner = Callable[[Definition, Arguments, Context], Any]
 
+
+def _imported_when_needed(module: str) -> Runner:
+    """The HTTP and MCP libraries are slow to import, and many installations use neither."""
+    return lambda *arguments: import_module(f"skills.kinds.{module}").run(*arguments)
+
+
 RUNNERS: dict[Kind, Runner] = {
     Kind.PYTHON: python.run,
+    Kind.HTTP: _imported_when_needed("http"),
+    Kind.MCP: _imported_when_needed("mcp"),
     Kind.TEXT: lambda definition, arguments, context: Result(definition.text or ""),
 }

@@ -58,7 +58,7 @@ def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any
 
 def read_catalogue(path: Path) -> Catalogue:
     empty = Catalogue({})
-    edit, _notes = files.as_edit(path.name, documents.read_bytes(path), empty, files.Options())
+    edit, _notes = files.as_edit(files.read(str(path), empty), empty, files.Options())
     return editing.propose(edit, empty).after
 
 

@@ -2,6 +2,7 @@ from skills.models.assistant import Assistant
 from skills.models.audits import AuditAction, Keep, SavedAudit
 from skills.models.calls import Call, Entrance, Leased, Reason, Scope, Traffic
 from skills.models.catalogue import CatalogueVersion, Domain, Embedding, Revision, Skill
+from skills.models.sources import Credential, Source
 from skills.models.usage import DailyTurns, DailyUsage, RoutingRecord
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "AuditAction",
     "Call",
     "CatalogueVersion",
+    "Credential",
     "DailyTurns",
     "DailyUsage",
     "Domain",
@@ -22,5 +24,6 @@ __all__ = [
     "SavedAudit",
     "Scope",
     "Skill",
+    "Source",
     "Traffic",
 ]

@@ -24,13 +24,16 @@ class RoutingRecord(models.Model):
     corrected_to = models.CharField(
         max_length=128, blank=True, help_text="The skill that its user picked, or a reviewer named."
     )
-    reviewed = models.BooleanField(default=False)
+    awaits_review = models.BooleanField(default=False, help_text="Its user rated it or picked a skill for it.")
     follow_up = models.BooleanField(default=False, help_text="It means nothing without the message before it.")
     domain = models.CharField(max_length=150, blank=True, help_text="That of its first chosen skill.")
     duration_ms = models.PositiveIntegerField(default=0)
     tokens = models.PositiveIntegerField(default=0)
     fault = models.TextField(blank=True, help_text="Why the model couldn't answer.")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["-created_at"], condition=models.Q(awaits_review=True), name="review_queue")]
 
     def __str__(self) -> str:
         return str(self.trace)

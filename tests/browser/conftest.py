@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.model import ScriptedModel
@@ -19,33 +20,37 @@ def endpoint():
 
 
 @pytest.fixture
-def visit(installation, _fresh_shop):
+def browser(_fresh_shop):
+    with sync_playwright() as playwright:
+        options = ["--test-third-party-cookie-phaseout"]
+        launched = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=options)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def visit(installation, browser):
     """Opens a one-time link in a new browser profile. Script errors and requests to other origins fail the test."""
     faults = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
-        def sign_in(name, role="user", **options):
-            context = browser.new_context(**{"locale": "en-US", "viewport": {"width": 1280, "height": 860}} | options)
-            context.on("weberror", lambda error: faults.append(str(error.error)))
-            context.on(
-                "request", lambda request: request.url.startswith(installation.url) or faults.append(request.url)
-            )
-            context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-            page = context.new_page()
-            if role == "admin":
-                page.goto(installation.first_link)
-                page.fill("[name=username]", name)
-            else:
-                page.goto(installation.run("invite", name, "--role", role).stdout.strip())
-            for box in page.locator("[type=password]").all():
-                box.fill(PASSWORD)
-            page.click("[type=submit]")
-            expect(page.locator("#welcome")).to_be_visible()
-            return page
+    def sign_in(name, role="user", **options):
+        context = browser.new_context(**{"locale": "en-US", "viewport": {"width": 1280, "height": 860}} | options)
+        context.on("weberror", lambda error: faults.append(str(error.error)))
+        context.on("request", lambda request: request.url.startswith(installation.url) or faults.append(request.url))
+        context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page = context.new_page()
+        if role == "admin":
+            page.goto(installation.first_link)
+            page.fill("[name=username]", name)
+        else:
+            page.goto(installation.run("invite", name, "--role", role).stdout.strip())
+        for box in page.locator("[type=password]").all():
+            box.fill(PASSWORD)
+        page.click("[type=submit]")
+        expect(page.locator("#welcome")).to_be_visible()
+        return page
 
-        yield sign_in
-        browser.close()
+    yield sign_in
     assert faults == []
     assert "Traceback" not in installation.log, installation.log
 
@@ -63,3 +68,13 @@ def shoot(page, name):
     """With SCREENSHOTS set to a folder, keeps a picture for a person to look at."""
     if folder := os.environ.get("SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"{name}.png"))
+
+
+def accessibility_faults(page):
+    found = Axe().run(page).response["violations"]
+    return [
+        (page.url, fault["id"], node["html"][:160])
+        for fault in found
+        if fault["impact"] in ("serious", "critical")
+        for node in fault["nodes"][:3]
+    ]

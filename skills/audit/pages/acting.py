@@ -8,7 +8,6 @@ from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
-from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
@@ -150,9 +149,7 @@ def review_queue(request: HttpRequest, user: User) -> HttpResponse:
     """Messages that users rated, or explained by picking a skill."""
     skills = catalogue.current()
     viewer = Viewer.of(user, skills)
-    signalled = RoutingRecord.objects.filter(
-        ~Q(rating=0) | ~Q(corrected_to=""), reviewed=False, follow_up=False
-    ).order_by("-created_at")
+    signalled = RoutingRecord.objects.filter(awaits_review=True, follow_up=False).order_by("-created_at")
     rows = [
         {
             "record": record,

@@ -5,18 +5,15 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from skills import catalogue, documents, lint
+from skills import catalogue, lint
 from skills.actions import catalogue as editing
 from skills.actions import files
 from skills.catalogue import Entry
 from skills.definition import Invalid
-from skills.editing import Edit, Proposal
+from skills.editing import Edit
 from skills.errors import Conflict
 from skills.llm.messages import ModelError
-from skills.management import testing
-from skills.management.console import prepare_embeddings
-from skills.merge import differences
-from skills.storable import dumps
+from skills.management import importing, testing
 
 
 class Command(BaseCommand):
@@ -39,14 +36,7 @@ class Command(BaseCommand):
         retire = verb("retire", "Take skills out of the catalogue and the audits, keeping their history.", json=False)
         retire.add_argument("names", nargs="*")
         retire.add_argument("--missing", action="store_true", help="every skill whose handler has gone")
-        load = verb("import", "Import a file. What it holds is live at once.", json=False)
-        load.add_argument("path")
-        load.add_argument("--only", action="append", default=[], metavar="GLOB", help="only skills with such names")
-        load.add_argument("--groups", default="", metavar="A,B", help="limit the skills to these groups")
-        load.add_argument("--disabled", action="store_true", help="import them switched off")
-        load.add_argument(
-            "--dry-run", action="store_true", help="show the changes and what they would break, and save nothing"
-        )
+        importing.add_arguments(verb("import", "Import a file, folder or address. It is live at once.", json=False))
         testing.add_arguments(verb("test", "Run cases on the router, or on the model. No handler runs."))
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -116,25 +106,7 @@ class Command(BaseCommand):
         self.stdout.write(f"Retired: {', '.join(retired) or 'nothing'}.")
 
     def _import(self, options: dict[str, Any]) -> None:
-        path = Path(options["path"])
-        groups = [name.strip() for name in options["groups"].split(",") if name.strip()]
-        wanted = files.Options(options["only"], groups, options["disabled"])
-        edit, notes = files.as_edit(path.name, documents.read_bytes(path), catalogue.current(), wanted)
-        proposal = (
-            editing.propose(None, edit)
-            if options["dry_run"]
-            else editing.save(None, edit, f"Imported from {path.name}")
-        )
-        self.stdout.write("\n".join([*notes, *_diff(proposal)]) or "Nothing changes.")
-        added = sum(proposal.old(skill.name) is None for skill in proposal.skills)
-        changed, unchanged = len(proposal.skills) - added, len(edit.skills) - len(proposal.skills)
-        self.stdout.write(f"{added} added, {changed} changed, {unchanged} unchanged.")
-        if proposal:
-            prepare_embeddings(self.stderr, download=False)
-        if options["dry_run"]:
-            for change in editing.preview(None, edit).broken:
-                self.stdout.write(f"Would break: {change.message!r} goes to {change.after or 'no skill'}.")
-            self.stdout.write("This was a dry run, so nothing was saved.")
+        importing.run(options, self.stdout, self.stderr)
 
     def _test(self, options: dict[str, Any]) -> None:
         report, stored = testing.run(options, self.stderr)
@@ -154,13 +126,3 @@ def _state(entry: Entry) -> str:
         "internal": entry.definition.internal,
     }
     return next((name for name, applies in flags.items() if applies), "enabled")
-
-
-def _diff(proposal: Proposal) -> list[str]:
-    lines = [f"~ domain {domain.domain}" for domain in proposal.domains]
-    for skill in proposal.skills:
-        old = proposal.old(skill.name)
-        lines.append(f"{'~' if old else '+'} {skill.name}")
-        for field, values in differences(old.as_json(), skill.as_json()).items() if old else []:
-            lines += [f"    {sign} {field}: {dumps(value)}" for sign, value in zip("-+", values, strict=True)]
-    return lines

@@ -39,7 +39,12 @@ function approval(call) {
     h("p.question", {}, confirm || call.title),
     given(call),
     steps?.length > 1 && h("p.quiet", {}, steps.join(" → ")),
-    h("div.row", {}, button(gettext("Approve"), decide(call, "approve"), "primary"), button(gettext("Decline"), decide(call, "decline"))),
+    h(
+      "div.row",
+      {},
+      button(gettext("Approve"), decide(call, "approve"), "primary"),
+      button(gettext("Decline"), decide(call, "decline")),
+    ),
   );
 }
 
@@ -52,7 +57,8 @@ function details(call) {
     given(call),
     result && result.status !== "success" && h("p.fault", {}, result.summary),
     result?.status === "success" && !call.children.length && h("div.result", {}, show(result.data ?? result.summary)),
-    result?.truncated && h("a", { href: `/api/v1/calls/${call.id}/` }, gettext("This is only the first part. See all of it")),
+    result?.truncated &&
+      h("a", { href: `/api/v1/calls/${call.id}/` }, gettext("This is only the first part. See all of it")),
     h("details", { "data-id": `${call.id}-json` }, h("summary", {}, "JSON"), h("pre", { tabindex: 0 }, raw)),
   );
 }
@@ -72,9 +78,17 @@ export function callView(call, readOnly) {
     "div.call",
     { "data-skill": call.skill, "data-state": call.result?.status ?? call.waiting ?? "running" },
     h("details", { "data-id": call.id }, line, details(call)),
-    call.children.length > 0 && h("div.steps", {}, call.children.map((child) => callView(child, readOnly))),
+    call.children.length > 0 &&
+      h(
+        "div.steps",
+        {},
+        call.children.map((child) => callView(child, readOnly)),
+      ),
     !readOnly && call.waiting === "approval" && approval(call),
     !readOnly && call.waiting === "input" && form(call, decide(call, "decline")),
-    !readOnly && call.background && !call.result && h("div.row", {}, button(gettext("Cancel"), decide(call, "cancel"), "plain")),
+    !readOnly &&
+      call.background &&
+      !call.result &&
+      h("div.row", {}, button(gettext("Cancel"), decide(call, "cancel"), "plain")),
   );
 }

@@ -40,7 +40,17 @@ export function watchPalette(pick) {
 
   function draw() {
     const option = (skill, index) =>
-      h("li", { role: "option", id: `skill-${index}`, "aria-selected": String(index === selected), onclick: () => choose(skill) }, h("strong", {}, skill.label), h("span.quiet", {}, skill.description));
+      h(
+        "li",
+        {
+          role: "option",
+          id: `skill-${index}`,
+          "aria-selected": String(index === selected),
+          onclick: () => choose(skill),
+        },
+        h("strong", {}, skill.label),
+        h("span.quiet", {}, skill.description),
+      );
     list.replaceChildren(...skills.map(option));
     list.hidden = !skills.length;
     list.children[selected]?.scrollIntoView({ block: "nearest" });

@@ -8,7 +8,12 @@ const label = (key) => key.replaceAll("_", " ").replace(/^./, (first) => first.t
 const plain = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
 
 export const labelled = (pairs) =>
-  pairs.length > 0 && h("dl.values", {}, pairs.map(([title, value]) => [h("dt", {}, title), h("dd", {}, value)]));
+  pairs.length > 0 &&
+  h(
+    "dl.values",
+    {},
+    pairs.map(([title, value]) => [h("dt", {}, title), h("dd", {}, value)]),
+  );
 
 export function show(value, depth = 0) {
   if (isObject(value) && depth < 3) {
@@ -21,8 +26,26 @@ export function show(value, depth = 0) {
   return h(
     "table",
     { tabindex: 0 },
-    h("thead", {}, h("tr", {}, columns.map((column) => h("th", {}, label(column))))),
-    h("tbody", {}, rows.map((row) => h("tr", {}, columns.map((column) => h("td", {}, plain(row[column])))))),
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        columns.map((column) => h("th", {}, label(column))),
+      ),
+    ),
+    h(
+      "tbody",
+      {},
+      rows.map((row) =>
+        h(
+          "tr",
+          {},
+          columns.map((column) => h("td", {}, plain(row[column]))),
+        ),
+      ),
+    ),
     value.length > MAX_ROWS && h("caption", {}, `${MAX_ROWS} / ${value.length}`),
   );
 }

@@ -1,6 +1,6 @@
 // One conversation's events: the latest over REST, then live ones over a socket that reconnects and catches up.
 
-import { get } from "./api.js";
+import { get, session } from "./api.js";
 import { apply, emptyState, stateOf } from "./state.js";
 
 const PAGE = 120;
@@ -33,7 +33,8 @@ export class Feed {
     }
     if (this.#closed) return;
     const scheme = location.protocol.replace("http", "ws");
-    this.#socket = new WebSocket(`${scheme}//${location.host}/ws/conversations/${this.id}/?after=${this.state.seq}`);
+    const address = `${scheme}//${location.host}/ws/conversations/${this.id}/?after=${this.state.seq}`;
+    this.#socket = new WebSocket(address, session.token ? ["bearer", session.token] : []);
     this.#socket.onopen = () => {
       this.#failures = 0;
       this.listener.connected();

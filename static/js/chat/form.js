@@ -8,7 +8,10 @@ const MAX_RADIOS = 8;
 
 // Each control is {element, read}. The server mends "3" into 3, and JSON text into a list.
 function control(id, name, rule, required) {
-  const yesOrNo = [{ value: true, label: gettext("Yes") }, { value: false, label: gettext("No") }];
+  const yesOrNo = [
+    { value: true, label: gettext("Yes") },
+    { value: false, label: gettext("No") },
+  ];
   const options = rule["x-options"] ?? (rule.type === "boolean" ? yesOrNo : null);
   const shared = { name, "aria-describedby": `${id}-fault` };
   if (options && required && options.length <= MAX_RADIOS) {
@@ -18,13 +21,24 @@ function control(id, name, rule, required) {
     return { element, read: () => options[radios.findIndex((radio) => radio.checked)]?.value };
   }
   if (options) {
-    const element = h("select", { id, ...shared }, h("option"), options.map((option) => h("option", {}, option.label)));
+    const element = h(
+      "select",
+      { id, ...shared },
+      h("option"),
+      options.map((option) => h("option", {}, option.label)),
+    );
     return { element, read: () => options[element.selectedIndex - 1]?.value };
   }
   const type = ["integer", "number"].includes(rule.type) ? "number" : (INPUT_TYPES[rule.format] ?? "text");
   const isList = rule.type === "array";
   const placeholder = isList ? gettext("One on each line") : String(rule.default ?? rule.examples?.[0] ?? "");
-  const element = h(isList || rule.type === "object" ? "textarea" : "input", { id, type, step: "any", placeholder, ...shared });
+  const element = h(isList || rule.type === "object" ? "textarea" : "input", {
+    id,
+    type,
+    step: "any",
+    placeholder,
+    ...shared,
+  });
   const read = () => (isList ? element.value.split("\n").filter((line) => line.trim()) : element.value.trim());
   return { element, read: () => (element.value.trim() ? read() : undefined) };
 }
@@ -35,7 +49,14 @@ function field(call, name, rule, required) {
   const fault = h("p.fault", { id: `${id}-fault`, role: "alert" });
   const title = required ? rule.title : `${rule.title} ${gettext("(optional)")}`;
   const note = rule["x-note"] && h("p.quiet", {}, rule["x-note"]);
-  const row = h("div", {}, h("label", { id: `${id}-label`, for: id, title: rule.description }, title), note, element, fault);
+  const row = h(
+    "div",
+    {},
+    h("label", { id: `${id}-label`, for: id, title: rule.description }, title),
+    note,
+    element,
+    fault,
+  );
   return { name, row, read, fault };
 }
 
@@ -45,7 +66,9 @@ export function form(call, decline) {
   async function onsubmit(event) {
     event.preventDefault();
     try {
-      await post(`calls/${call.id}/answer/`, { arguments: Object.fromEntries(fields.map((one) => [one.name, one.read()])) });
+      await post(`calls/${call.id}/answer/`, {
+        arguments: Object.fromEntries(fields.map((one) => [one.name, one.read()])),
+      });
     } catch (error) {
       for (const one of fields) {
         const fault = error.fields?.[one.name] ?? "";
@@ -55,5 +78,10 @@ export function form(call, decline) {
     }
   }
   const buttons = h("div.row", {}, h("button.primary", {}, gettext("Continue")), button(gettext("Cancel"), decline));
-  return h("form.card.fields", { onsubmit, novalidate: true, "aria-label": call.title }, fields.map((one) => one.row), buttons);
+  return h(
+    "form.card.fields",
+    { onsubmit, novalidate: true, "aria-label": call.title },
+    fields.map((one) => one.row),
+    buttons,
+  );
 }

@@ -2,7 +2,7 @@
 
 import { get, patch, post, report } from "./api.js";
 import { setDraft, watchComposer, watchPalette } from "./composer.js";
-import { byId, gettext, h, showStatus } from "./dom.js";
+import { boot, byId, gettext, h, showStatus } from "./dom.js";
 import { Feed } from "./feed.js";
 import { Outbox } from "./outbox.js";
 import { watchShell } from "./shell.js";
@@ -17,7 +17,9 @@ let handedOff = false; // As the server said on opening: the event that says so 
 const current = () => feed?.id ?? "new";
 const path = () => `conversations/${current()}/`;
 const attempt = (request) => request.then(() => showStatus(), report);
-const idInAddress = () => location.pathname.match(/^\/c\/([0-9a-f-]+)/)?.[1] ?? null;
+// A panel has no address bar, and remembers its conversation as the customer moves about the site.
+const idInAddress = () =>
+  boot.hosts ? load("open", null) : (location.pathname.match(/^\/c\/([0-9a-f-]+)/)?.[1] ?? null);
 
 const actions = {
   pick: (skill, title) => send(title, { skill }),
@@ -62,7 +64,8 @@ function changed(event) {
   else if (event?.type === "turn.started") sidebar.refresh();
   if (event?.type === "turn.finished") outbox.flush();
   // A screen reader hears whole messages, never tokens.
-  if (event?.type === "message.created" && event.role !== "user") announce(byId("transcript").querySelector(`[data-key="${event.seq}"]`)?.innerText);
+  if (event?.type === "message.created" && event.role !== "user")
+    announce(byId("transcript").querySelector(`[data-key="${event.seq}"]`)?.innerText);
   if (event?.type === "turn.paused") announce(gettext("Waiting for you"));
 }
 
@@ -83,7 +86,8 @@ function open(id, { keepDraft = false, remember = true } = {}) {
   const draft = keepDraft ? byId("message").value : load(`draft:${id ?? "new"}`, "");
   if (keepDraft) save("draft:new", "");
   else byId("domain").value = "";
-  if (remember && id !== idInAddress()) history.pushState(null, "", id ? `/c/${id}/` : "/");
+  if (boot.hosts) save("open", id ?? "");
+  else if (remember && id !== idInAddress()) history.pushState(null, "", id ? `/c/${id}/` : "/");
   feed?.close();
   feed = id && new Feed(id, { changed, connected: () => showStatus(), failed: report });
   [sidebar.current, handedOff] = [id, false];
@@ -121,7 +125,8 @@ byId("person").addEventListener("click", actions.handOff);
 byId("earlier").addEventListener("click", showEarlier);
 byId("hand-back").addEventListener("click", () => attempt(post(`${path()}hand-back/`)));
 byId("domain").addEventListener("change", () => feed && attempt(patch(path(), { domain: byId("domain").value })));
-for (const starter of document.querySelectorAll(".starter")) starter.addEventListener("click", () => send(starter.textContent));
+for (const starter of document.querySelectorAll(".starter"))
+  starter.addEventListener("click", () => send(starter.textContent));
 addEventListener("popstate", () => open(idInAddress(), { remember: false }));
 document.addEventListener("visibilitychange", markRead);
 

@@ -16,14 +16,16 @@ const marked = new Marked({
 });
 
 const RULES = {
-  ALLOWED_TAGS: "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul".split(" "),
+  ALLOWED_TAGS:
+    "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul".split(" "),
   ALLOWED_ATTR: ["href", "class", "align", "start"],
   RETURN_DOM_FRAGMENT: true,
 };
 
 function block(token) {
   const element = h("div", {}, DOMPurify.sanitize(marked.parser([token]), RULES));
-  for (const link of element.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
+  for (const link of element.querySelectorAll("a"))
+    Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
   for (const wide of element.querySelectorAll("pre, table")) wide.tabIndex = 0;
   for (const code of element.querySelectorAll("pre code[class^=language-]")) highlight(code);
   return element;
@@ -38,7 +40,10 @@ async function highlight(code) {
 // Block by block, so that only the last one is redrawn while a reply streams.
 export function renderInto(element, text) {
   const tokens = marked.lexer(text).filter((token) => token.type !== "space");
-  reconcile(element, tokens.map((token, index) => ({ key: String(index), version: token.raw, build: () => block(token) })));
+  reconcile(
+    element,
+    tokens.map((token, index) => ({ key: String(index), version: token.raw, build: () => block(token) })),
+  );
   return element;
 }
 

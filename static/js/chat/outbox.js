@@ -43,14 +43,17 @@ export class Outbox {
     this.#busy = true;
     clearTimeout(this.#timer);
     // One tab at a time, or two could each start a conversation for the same message.
-    await (navigator.locks ? navigator.locks.request("outbox", () => this.#sendAll()) : this.#sendAll());
+    // A frame that is denied storage is denied locks too, and has no other tab to share with.
+    const sendAll = () => this.#sendAll();
+    await (navigator.locks?.request("outbox", sendAll).catch(sendAll) ?? sendAll());
     this.#busy = false;
     if (this.#waiting.length) this.#timer = setTimeout(() => this.flush(), RETRY_MS);
   }
 
   async #sendAll() {
     const held = new Set();
-    for (let message; (message = this.#waiting.find((next) => !held.has(next.conversation))); ) {
+    const next = () => this.#waiting.find((message) => !held.has(message.conversation));
+    for (let message = next(); message; message = next()) {
       try {
         await this.#send(message);
       } catch (error) {
@@ -80,6 +83,9 @@ export class Outbox {
   }
 
   #drop(message) {
-    save("outbox", this.#waiting.filter((other) => other.client_id !== message.client_id));
+    save(
+      "outbox",
+      this.#waiting.filter((other) => other.client_id !== message.client_id),
+    );
   }
 }

@@ -30,7 +30,9 @@ export function watchShell({ startNew, stop }) {
   });
   addEventListener("keydown", (event) => {
     if (event.defaultPrevented || isComposing(event) || byId("shortcuts").open) return;
-    const command = { o: event.shiftKey && startNew, k: search, "/": () => byId("shortcuts").showModal() }[event.key?.toLowerCase()];
+    const command = { o: event.shiftKey && startNew, k: search, "/": () => byId("shortcuts").showModal() }[
+      event.key?.toLowerCase()
+    ];
     if (command && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
       command();

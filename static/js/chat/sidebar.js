@@ -1,7 +1,7 @@
 // The list of conversations.
 
 import { get, patch, remove, report } from "./api.js";
-import { button, byId, gettext, h, icon, reconcile } from "./dom.js";
+import { boot, button, byId, gettext, h, icon, reconcile } from "./dom.js";
 
 const DAY_MS = 86400000;
 const REFRESH_MS = 5000;
@@ -55,11 +55,17 @@ export class Sidebar {
       if (group !== last) items.push({ key: group, version: 0, build: () => h("h2", {}, group) });
       last = group;
       const { id, title, state, unread, pinned } = conversation;
-      items.push({ key: id, version: [title, state, unread, pinned, id === this.current], build: () => this.#row(conversation) });
+      items.push({
+        key: id,
+        version: [title, state, unread, pinned, id === this.current],
+        build: () => this.#row(conversation),
+      });
     }
     const showMore = () => this.refresh(this.#pages++);
-    if (this.#hasMore) items.push({ key: "more", version: 0, build: () => button(gettext("Show more"), showMore, "plain") });
-    if (!items.length && byId("search").value) items.push({ key: "none", version: 0, build: () => h("p.quiet", {}, gettext("Nothing found.")) });
+    if (this.#hasMore)
+      items.push({ key: "more", version: 0, build: () => button(gettext("Show more"), showMore, "plain") });
+    if (!items.length && byId("search").value)
+      items.push({ key: "none", version: 0, build: () => h("p.quiet", {}, gettext("Nothing found.")) });
     reconcile(byId("conversations"), items);
   }
 
@@ -80,19 +86,32 @@ export class Sidebar {
       event.preventDefault();
       this.open(id);
     };
-    const mark = state === "running" ? [icon("spinner"), gettext("Running")] : unread && id !== this.current && [h("span.dot"), gettext("Unread")];
+    const mark =
+      state === "running"
+        ? [icon("spinner"), gettext("Running")]
+        : unread && id !== this.current && [h("span.dot"), gettext("Unread")];
     const menu = [
       button(gettext("Rename"), rename, "plain"),
       button(pinned ? gettext("Unpin") : gettext("Pin"), () => change({ pinned: !pinned }), "plain"),
-      h("a.button.plain", { href: `/c/${id}/export.md` }, gettext("Export as Markdown")),
-      h("a.button.plain", { href: `/c/${id}/export.json` }, gettext("Export as JSON")),
+      !boot.hosts && h("a.button.plain", { href: `/c/${id}/export.md` }, gettext("Export as Markdown")),
+      !boot.hosts && h("a.button.plain", { href: `/c/${id}/export.json` }, gettext("Export as JSON")),
       button(gettext("Delete"), discard, "plain.danger"),
     ];
     return h(
       "div.conversation",
       {},
-      h("a", { href: `/c/${id}/`, onclick, "aria-current": id === this.current && "page" }, h("span.title", {}, title), mark && [mark[0], h("span.unseen", {}, mark[1])]),
-      h("details.menu", {}, h("summary", { "aria-label": `${gettext("Options")}: ${title}` }, icon("more")), h("div", {}, menu)),
+      h(
+        "a",
+        { href: `/c/${id}/`, onclick, "aria-current": id === this.current && "page" },
+        h("span.title", {}, title),
+        mark && [mark[0], h("span.unseen", {}, mark[1])],
+      ),
+      h(
+        "details.menu",
+        {},
+        h("summary", { "aria-label": `${gettext("Options")}: ${title}` }, icon("more")),
+        h("div", {}, menu),
+      ),
     );
   }
 }

@@ -16,7 +16,13 @@ async function drawFeed() {
 
 function open(id) {
   feed?.close();
-  feed = id && new Feed(id, { changed: drawFeed, connected: () => showStatus(), failed: (error) => error.status === 404 || report(error) });
+  feed =
+    id &&
+    new Feed(id, {
+      changed: drawFeed,
+      connected: () => showStatus(),
+      failed: (error) => error.status === 404 || report(error),
+    });
   byId("transcript").replaceChildren();
   byId("composer").hidden = byId("hand-back").hidden = !id;
   refresh();
@@ -28,7 +34,12 @@ function row({ id, user, title, reason, answer_by }) {
     open(id);
   };
   const waits = answer_by && [h("span.dot"), h("span.unseen", {}, gettext("Waiting for you"))];
-  const link = h("a", { href: "#", onclick, title: reason, "aria-current": id === feed?.id && "page" }, h("span.title", {}, `${user}: ${reason || title}`), waits);
+  const link = h(
+    "a",
+    { href: "#", onclick, title: reason, "aria-current": id === feed?.id && "page" },
+    h("span.title", {}, `${user}: ${reason || title}`),
+    waits,
+  );
   return h("div.conversation", {}, link);
 }
 
@@ -36,11 +47,16 @@ async function refresh() {
   const { results } = await get("handoffs/").catch((error) => report(error) ?? {});
   if (!results) return;
   if (feed && !results.some(({ id }) => id === feed.id)) return open(null);
-  reconcile(byId("queue"), results.map((one) => ({ key: one.id, version: [one.answer_by, one.id === feed?.id], build: () => row(one) })));
+  reconcile(
+    byId("queue"),
+    results.map((one) => ({ key: one.id, version: [one.answer_by, one.id === feed?.id], build: () => row(one) })),
+  );
   byId("none").hidden = results.length > 0;
 }
 
 watchComposer((text) => post(`conversations/${feed.id}/replies/`, { text }).then(() => setDraft(""), report));
-byId("hand-back").addEventListener("click", () => post(`conversations/${feed.id}/hand-back/`).then(() => open(null), report));
+byId("hand-back").addEventListener("click", () =>
+  post(`conversations/${feed.id}/hand-back/`).then(() => open(null), report),
+);
 setInterval(refresh, REFRESH_MS);
 refresh();

@@ -28,8 +28,13 @@ function editor(item, actions, shown) {
     event.preventDefault();
     actions.redo(item.turn.id, box.value);
   };
-  const cancel = button(gettext("Cancel"), () => shown.forEach((part) => form.before(part)) ?? form.remove());
-  const form = h("form.card.fields", { onsubmit }, box, h("div.row", {}, h("button.primary", {}, gettext("Send")), cancel));
+  const cancel = button(gettext("Cancel"), () => form.replaceWith(...shown));
+  const form = h(
+    "form.card.fields",
+    { onsubmit },
+    box,
+    h("div.row", {}, h("button.primary", {}, gettext("Send")), cancel),
+  );
   shown[0].parentElement.replaceChildren(form);
   box.focus();
 }
@@ -44,12 +49,20 @@ function userMessage(item, actions, isLast) {
 function assistantMessage(item, actions, isLast) {
   const { event, turn } = item;
   const rate = (name, label, rating) =>
-    iconButton(name, label, () => actions.rate(turn.id, turn.rating === rating ? 0 : rating), { "aria-pressed": String(turn.rating === rating) });
+    iconButton(name, label, () => actions.rate(turn.id, turn.rating === rating ? 0 : rating), {
+      "aria-pressed": String(turn.rating === rating),
+    });
   const isFinal = actions && turn.outcome && turn.reply === item;
   return h(
     "div.message.assistant",
     { "data-outcome": turn.outcome },
-    event.reasoning && h("details.reasoning", { "data-id": item.key }, h("summary", {}, gettext("Reasoning")), h("p", {}, event.reasoning)),
+    event.reasoning &&
+      h(
+        "details.reasoning",
+        { "data-id": item.key },
+        h("summary", {}, gettext("Reasoning")),
+        h("p", {}, event.reasoning),
+      ),
     markdown(event.text),
     isFinal &&
       h(
@@ -67,13 +80,20 @@ function assistantMessage(item, actions, isLast) {
 const VIEWS = {
   user: userMessage,
   assistant: assistantMessage,
-  staff: ({ event }) => h("div.message.staff", {}, h("p.quiet", {}, event.name || gettext("Support")), h("p.bubble", {}, event.text)),
+  staff: ({ event }) =>
+    h("div.message.staff", {}, h("p.quiet", {}, event.name || gettext("Support")), h("p.bubble", {}, event.text)),
   note: (item) => h("p.note", {}, noteFor(item)),
   choice: ({ event }, actions, isLast) =>
     h(
       "div.row.choices",
       {},
-      event.skills.map((skill) => h("button", { disabled: !isLast, onclick: () => actions.pick(skill, event.titles[skill]) }, event.titles[skill])),
+      event.skills.map((skill) =>
+        h(
+          "button",
+          { disabled: !isLast, onclick: () => actions.pick(skill, event.titles[skill]) },
+          event.titles[skill],
+        ),
+      ),
     ),
   calls: (item, actions) =>
     h(
@@ -96,10 +116,16 @@ export function drawTranscript(element, state, { actions, unsent = [] } = {}) {
     const version = item.kind === "calls" ? [item.version, item.turn.superseded] : [item.turn.version, isLast];
     return { key: item.key, version, build: () => VIEWS[item.kind](item, actions, isLast) };
   });
-  if (state.draft?.text) items.push({ key: "draft", version: 0, build: () => h("div.message.assistant.writing", {}, h("div.markdown")) });
-  else if (running) items.push({ key: "thinking", version: 0, build: () => h("div.thinking", { "aria-hidden": "true" }) });
+  if (state.draft?.text)
+    items.push({ key: "draft", version: 0, build: () => h("div.message.assistant.writing", {}, h("div.markdown")) });
+  else if (running)
+    items.push({ key: "thinking", version: 0, build: () => h("div.thinking", { "aria-hidden": "true" }) });
   for (const message of unsent) {
-    items.push({ key: message.client_id, version: 0, build: () => h("div.message.user.unsent", {}, h("p.bubble", {}, message.text)) });
+    items.push({
+      key: message.client_id,
+      version: 0,
+      build: () => h("div.message.user.unsent", {}, h("p.bubble", {}, message.text)),
+    });
   }
   reconcile(element, items);
   if (state.draft?.text) renderInto(element.querySelector(".writing .markdown"), state.draft.text);

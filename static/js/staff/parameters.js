@@ -25,7 +25,16 @@ function buildRow(name, rule, required, fixed) {
   cells.title.oninput = () => put(titles ?? rule, language ?? "title", cells.title.value);
   cells.type.oninput = () => put(rule, "type", type.value);
   cells.description.oninput = () => put(rule, "description", cells.description.value);
-  cells.choices.oninput = () => put(rule, "enum", cells.choices.value.split(/[,，]/).map((text) => text.trim()).filter(Boolean).map(asChoice));
+  cells.choices.oninput = () =>
+    put(
+      rule,
+      "enum",
+      cells.choices.value
+        .split(/[,，]/)
+        .map((text) => text.trim())
+        .filter(Boolean)
+        .map(asChoice),
+    );
   return { rule, cells };
 }
 
@@ -57,7 +66,12 @@ export function watchParameters(table, box) {
   function toJson() {
     const named = rows.filter(({ cells }) => cells.name.value.trim());
     schema.properties = Object.fromEntries(named.map(({ cells, rule }) => [cells.name.value.trim(), rule]));
-    if (!fixed) put(schema, "required", named.filter(({ cells }) => cells.required.checked).map(({ cells }) => cells.name.value.trim()));
+    if (!fixed)
+      put(
+        schema,
+        "required",
+        named.filter(({ cells }) => cells.required.checked).map(({ cells }) => cells.name.value.trim()),
+      );
     box.value = JSON.stringify(schema, null, 2);
     if (!fixed && rows.at(-1).cells.name.value) addRow();
   }

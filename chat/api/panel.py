@@ -1,0 +1,28 @@
+"""How the panel on the host's site signs in. It holds a token in memory, and needs no cookie."""
+
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts import actions, host
+from skills.api.protocol import OpenView, documented
+
+
+class Ticket(serializers.Serializer[Any]):
+    token = serializers.CharField(max_length=20_000, help_text="The JWT that the host has signed.")
+
+
+class PanelToken(serializers.Serializer[Any]):
+    token = serializers.CharField(help_text="A bearer token for two hours.")
+    user = serializers.IntegerField()
+
+
+class PanelTokens(OpenView):
+    authentication_classes = permission_classes = ()
+
+    @documented({201: PanelToken}, Ticket)
+    def post(self, request: Request) -> Response:
+        user = host.customer(self.body(Ticket)["token"])
+        return Response({"token": actions.issue_token(user, host.PANEL_TOKEN_LIFE), "user": user.pk}, 201)

@@ -1,0 +1,18 @@
+"""Static files, served and compressed from where they are installed, so that there is no step to collect them."""
+
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from servestatic import ServeStaticASGI
+from starlette.middleware.gzip import GZipMiddleware
+
+
+def static_files(otherwise: Any) -> Any:
+    files = ServeStaticASGI(otherwise, max_age=0)
+    of_apps = [Path(app.path, "static") for app in apps.get_app_configs()]
+    for folder in reversed([*settings.STATICFILES_DIRS, *of_apps]):  # The first to have a name wins, as in Django.
+        if folder.is_dir():
+            files.add_files(folder, settings.STATIC_URL)
+    return GZipMiddleware(files, compresslevel=6)

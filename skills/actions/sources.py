@@ -1,0 +1,52 @@
+"""Keeping an eye on MCP servers. What a server has changed waits for an operator."""
+
+from django.utils import timezone
+
+from skills import catalogue, store
+from skills.actions import files
+from skills.definition import Invalid
+from skills.editing import Edit
+from skills.importers import tool_lists
+from skills.importers.formats import Imported
+from skills.importers.offers import Offer
+from skills.importers.sources import is_changed
+from skills.mcp.config import ServerConfig
+from skills.models import Source
+from skills.results import SkillError
+
+
+def refresh(source: Source) -> None:
+    """Ask a server for its tools, and note how it is. The catalogue doesn't change."""
+    try:
+        config = ServerConfig.unsealed(source.connection)
+        offer = tool_lists.mcp_offer(source.name, config, tool_lists.listing_of(source.name, config))
+    except (Invalid, SkillError) as error:
+        source.problem = str(error)
+    else:
+        source.problem, source.pending = "", offer.listing if _differs(offer, source) else None
+    source.checked_at = timezone.now()
+    source.save(update_fields=["problem", "pending", "checked_at"])
+
+
+def _differs(offer: Offer, source: Source) -> bool:
+    rows = store.rows(source.names.values())
+    own = {key: rows[name] for key, name in source.names.items() if name in rows and rows[name].origin == source.name}
+    return bool(offer.skills.keys() - source.names.keys()) or any(
+        row.missing == (key in offer.skills)
+        or (key in offer.skills and is_changed(row, offer.skills[key].model_copy(update={"name": row.name})))
+        for key, row in own.items()
+        if not row.retired_at
+    )
+
+
+def acceptance(source: Source) -> tuple[Edit, list[str]]:
+    """The edit that takes the waiting changes, as they were listed. Tools that were left out before stay out."""
+    offer = tool_lists.mcp_offer(source.name, ServerConfig.unsealed(source.connection), source.pending or [])
+    skills = catalogue.current()
+    chosen = [key for key in offer.skills if key not in source.names or source.names[key] in skills.entries]
+    return files.as_edit(Imported(offers=[offer]), skills, files.Options(only=chosen or ["-"], accept=True))
+
+
+def refresh_all() -> None:
+    for source in Source.objects.filter(kind=Source.Kind.MCP):
+        refresh(source)

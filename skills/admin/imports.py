@@ -1,0 +1,135 @@
+"""The pages for importing and exporting, and for the health of sources."""
+
+import secrets
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.cache import cache
+from django.db.models import Count, Q, Sum
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from accounts.roles import Role, has_role
+from skills import catalogue, documents
+from skills.actions import catalogue as actions
+from skills.actions import files, sources
+from skills.admin.changes import KEPT_SECONDS, ask
+from skills.audit.counts import Period
+from skills.definition import Invalid
+from skills.editing import Edit, Loosens
+from skills.errors import Conflict
+from skills.importers import formats
+from skills.importers.formats import File, Imported
+from skills.models import Credential, DailyUsage, Skill, Source
+from skills.results import SkillError
+from skills.staff_pages import download, needs, page
+
+MAX_NOTES = 20
+REFUSALS = (Invalid, Loosens, Conflict, SkillError)
+
+
+def _optional(label: Any, help_text: Any = "") -> forms.CharField:
+    return forms.CharField(label=label, help_text=help_text, required=False, max_length=2000)
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(label=gettext_lazy("File"), required=False)
+    url = _optional(gettext_lazy("Or its address"))
+    base_url = _optional(gettext_lazy("Base URL"), gettext_lazy("For OpenAPI, if the document doesn't say."))
+    credential = forms.ModelChoiceField(Credential.objects.all(), label=gettext_lazy("Credential"), required=False)
+    success = _optional(gettext_lazy("What success is"), "JMESPath: code == `0`")
+    error = _optional(gettext_lazy("Where the error text is"), "JMESPath: error.message")
+
+    def read(self) -> tuple[str, Imported]:
+        given = self.cleaned_data
+        if bool(upload := given["file"]) == bool(given["url"]):
+            raise documents.unreadable(_("Choose a file, or give an address."))
+        documents.check_size(upload.size if upload else 0)
+        file = File(upload.name, upload.read()) if upload else files.fetched(given["url"])
+        service = {name: str(given[name] or "") for name in ("base_url", "credential", "success", "error")}
+        return file.name, formats.read(file, catalogue.current(), service)
+
+
+def _confirm(request: HttpRequest, user: User, edit: Edit, notes: list[str], reason: str) -> HttpResponse:
+    actions.propose(user, edit)
+    for note in notes[:MAX_NOTES]:
+        messages.warning(request, note)
+    return ask(user, edit, reason)
+
+
+@needs(Role.OPERATOR)
+def import_file(request: HttpRequest, user: User) -> HttpResponse:
+    form = ImportForm(*([request.POST, request.FILES] if request.method == "POST" else []), label_suffix="")
+    if form.is_valid():
+        try:
+            name, imported = form.read()
+            if not imported.offers:
+                edit, notes = files.as_edit(imported, catalogue.current(), files.Options())
+                return _confirm(request, user, edit, notes, f"Imported from {name}")
+            cache.set(f"import:{user.pk}:{(key := secrets.token_hex(16))}", (name, imported), KEPT_SECONDS)
+            return redirect("admin:skills_pick", key)
+        except REFUSALS as error:
+            form.add_error(None, str(error))
+    return page(request, "admin/skills/import.html", _("Import and export"), form=form, formats=files.FORMATS)
+
+
+@needs(Role.OPERATOR)
+def pick(request: HttpRequest, user: User, key: str) -> HttpResponse:
+    """Which of a source's skills to take, and into which domains."""
+    if not (kept := cache.get(f"import:{user.pk}:{key}")):
+        raise Http404
+    name, imported = kept
+    groups: dict[str, list[Any]] = {}
+    for offer in imported.offers:
+        for own_name, skill in offer.skills.items():
+            groups.setdefault(skill.domain, []).append((own_name, skill))
+    chosen = set(request.POST.getlist("only"))
+    if chosen:
+        reads = request.POST.getlist("read")
+        domains = {tag: request.POST.get(f"domain:{tag}", "").strip() for tag in groups}
+        options = files.Options(only=chosen, reads=reads, domains={tag: name for tag, name in domains.items() if name})
+        try:
+            edit, notes = files.as_edit(imported, catalogue.current(), options)
+            return _confirm(request, user, edit, notes, f"Imported from {name}")
+        except REFUSALS as error:
+            messages.error(request, str(error))
+    notes = [*imported.notes, *(note for offer in imported.offers for note in offer.notes)]
+    context = {"groups": groups.items(), "notes": notes, "chosen": chosen, "is_admin": has_role(user, Role.ADMIN)}
+    return page(request, "admin/skills/pick.html", _("Choose what to import"), **context)
+
+
+@needs(Role.OPERATOR)
+def source_list(request: HttpRequest, user: User) -> HttpResponse:
+    servers = Source.objects.filter(kind=Source.Kind.MCP)
+    if "refresh" in request.POST:
+        sources.refresh(get_object_or_404(servers, name=request.POST["refresh"]))
+        return redirect(request.path)
+    if "review" in request.POST:
+        source = get_object_or_404(servers.exclude(pending=None), name=request.POST["review"])
+        try:
+            return _confirm(request, user, *sources.acceptance(source), f"Accepted from {source}")
+        except REFUSALS as error:
+            messages.error(request, str(error))
+    live = Skill.objects.filter(retired_at=None).values("origin").order_by()
+    sizes = {row["origin"]: row for row in live.annotate(skills=Count("pk"), gone=Count("pk", Q(missing=True)))}
+    week = DailyUsage.objects.filter(Period.of_days(7).rows).values("skill__origin")
+    use = {
+        row["skill__origin"]: row for row in week.annotate(calls=Sum("chosen") + Sum("steps"), failures=Sum("broke"))
+    }
+    rows = [(source, sizes.get(source.name, {}), use.get(source.name, {})) for source in Source.objects.defer("names")]
+    return page(request, "admin/skills/sources.html", _("Sources"), sources=rows)
+
+
+@needs(Role.OPERATOR)
+def export(request: HttpRequest, user: User, kind: str) -> HttpResponse:
+    if kind not in files.FORMATS:
+        raise Http404
+    try:
+        return download(files.export(catalogue.current(), kind), f"skills.{kind}", files.FORMATS[kind])
+    except Invalid as error:
+        messages.error(request, str(error))
+        return redirect("admin:skills_import")

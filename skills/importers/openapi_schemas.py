@@ -1,0 +1,119 @@
+"""Turns an OpenAPI schema into a small, plain JSON Schema. What a model needn't see, or we can't check, is left out."""
+
+from typing import Any
+
+import regex
+
+from skills.importers.offers import prose
+from skills.schema import Schema, follow
+from skills.storable import dumps
+
+DEPTHS = (6, 3, 1)
+MAX_PARTS = 400
+MAX_REFERENCES = 30
+
+_KEPT = (
+    "type enum const format minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength "
+    "minItems maxItems uniqueItems default"
+).split()
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def resolved(node: Any, document: Any) -> Any:
+    """What a chain of `$ref` leads to. Raises ValueError."""
+    for _step in range(MAX_REFERENCES):
+        if not (isinstance(node, dict) and "$ref" in node):
+            return node
+        target = follow(node["$ref"], document)
+        node = target | {key: value for key, value in node.items() if key != "$ref"} if isinstance(target, dict) else {}
+    raise ValueError(f"$ref {node.get('$ref')} leads only to itself")
+
+
+def plain(schema: Any, document: Any) -> Schema:
+    """As deep as fits. Below that, and where a schema contains itself, anything of the right type is allowed."""
+    for depth in DEPTHS:
+        try:
+            return _Converter(document).convert(schema, depth, ())
+        except _TooLarge:
+            continue
+    raise ValueError(f"a schema has over {MAX_PARTS} parts")
+
+
+class _Converter:
+    def __init__(self, document: Any) -> None:
+        self.document, self.parts = document, 0
+
+    def convert(self, given: Any, depth: int, trail: tuple[str, ...]) -> Schema:
+        self.parts += 1
+        if self.parts > MAX_PARTS:
+            raise _TooLarge
+        node = resolved(given, self.document)
+        if not isinstance(node, dict):
+            return {}
+        schema = _own(node)
+        if depth < 0 or given.get("$ref") in trail:
+            return schema
+        trail += (given["$ref"],) if "$ref" in given else ()
+        if properties := node.get("properties"):
+            inner = {name: self.convert(child, depth - 1, trail) for name, child in properties.items()}
+            schema["properties"] = {name: child for name, child in inner.items() if not child.get("readOnly")}
+            schema["x-read-only"] = [name for name in inner if name not in schema["properties"]]
+        for key in ("items", "additionalProperties"):
+            if isinstance(node.get(key), dict):
+                schema[key] = self.convert(node[key], depth - 1, trail)
+        # "One of" usually counts on a discriminator, without which more than one may fit.
+        if options := [self.convert(one, depth - 1, trail) for one in node.get("oneOf") or node.get("anyOf") or []]:
+            filled = [option for option in options if option != {"type": "null"}]
+            schema = filled[0] | schema if len(filled) == 1 else schema | {"anyOf": options}
+        for part in node.get("allOf", []):
+            schema = _combined(self.convert(part, depth, trail), schema)
+        unsent = schema.pop("x-read-only", [])
+        if "required" in schema:
+            schema["required"] = [name for name in schema["required"] if name not in unsent]
+        return schema
+
+
+def _own(node: Schema) -> Schema:
+    schema = {key: node[key] for key in _KEPT if node.get(key) is not None}
+    for flag, limit in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(schema.get(flag), bool) and schema.pop(flag) and limit in schema:
+            schema[flag] = schema.pop(limit)
+    if node.get("nullable") and isinstance(schema.get("type"), str):
+        schema["type"] = [schema["type"], "null"]
+    if isinstance(node.get("required"), list):
+        schema["required"] = list(dict.fromkeys(node["required"]))
+    if node.get("readOnly"):
+        schema["readOnly"] = True
+    if isinstance(node.get("pattern"), str) and _compiles(node["pattern"]):
+        schema["pattern"] = node["pattern"]
+    if description := prose(node.get("description"), limit=400):
+        schema["description"] = description
+    return with_example(schema, node)
+
+
+def with_example(schema: Schema, node: Schema) -> Schema:
+    examples = node["examples"] if isinstance(node.get("examples"), list) else [node.get("example")]
+    short = [example for example in examples if example is not None and len(dumps(example)) <= 100]
+    return schema | ({"examples": short[:3]} if short else {})
+
+
+def _compiles(pattern: str) -> bool:
+    try:
+        regex.compile(pattern)
+    except regex.error:
+        return False
+    return True
+
+
+def _combined(first: Schema, second: Schema) -> Schema:
+    both = first | second
+    if "properties" in first and "properties" in second:
+        both["properties"] = second["properties"] | {
+            name: rule | second["properties"].get(name, {}) for name, rule in first["properties"].items()
+        }
+    if "required" in first and "required" in second:
+        both["required"] = list(dict.fromkeys(first["required"] + second["required"]))
+    return both

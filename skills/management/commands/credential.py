@@ -1,0 +1,33 @@
+import sys
+from getpass import getpass
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from skills.definition import Invalid
+from skills.models import Credential
+from skills.outbound import credentials
+
+
+class Command(BaseCommand):
+    help = "Store a secret for HTTP skills, or replace it. It is read from standard input, and never shown again."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--hosts", required=True, metavar="A,B", help="the only hosts that it may be sent to")
+        parser.add_argument("--scheme", choices=Credential.Scheme.values, default="bearer", help="how it is sent")
+        parser.add_argument("--field", default="", metavar="NAME", help="the header or query parameter")
+        parser.add_argument("--variable", default="", metavar="NAME", help="read it from the environment when needed")
+
+    def handle(self, *args: Any, **options: Any) -> str:
+        credential = Credential.objects.filter(name=options["name"]).first() or Credential()
+        vars(credential).update({name: options[name] for name in ("name", "hosts", "scheme", "field", "variable")})
+        secret = "" if credential.variable else getpass("Secret: ") if sys.stdin.isatty() else sys.stdin.read()
+        try:
+            credentials.prepare(credential, secret.strip())
+            credential.full_clean()
+        except (Invalid, ValidationError) as error:
+            raise CommandError(error) from None
+        credential.save()
+        return f"Saved {credential}."

@@ -1,0 +1,82 @@
+"""`skills import`."""
+
+import argparse
+from pathlib import PurePath
+from typing import Any
+
+from django.core.management.base import CommandError, OutputWrapper
+
+from skills import catalogue
+from skills.actions import catalogue as editing
+from skills.actions import files
+from skills.editing import Proposal
+from skills.management.console import prepare_embeddings
+from skills.merge import differences
+from skills.storable import dumps
+
+ABOUT_THE_SERVICE = ("source", "base_url", "credential", "success", "error")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def repeated(flag: str, metavar: str, text: str) -> None:
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
+
+    parser.add_argument("place", metavar="PATH_OR_URL")
+    parser.add_argument("--dry-run", action="store_true", help="show the changes and what they would break")
+    repeated("--only", "GLOB", "only skills with such names")
+    parser.add_argument("--groups", default="", metavar="A,B", help="limit the skills to these groups")
+    parser.add_argument("--disabled", action="store_true", help="import them switched off")
+    repeated("--read", "GLOB", "these only read, whatever their method")
+    repeated("--bind", "ARGUMENT=VALUE", "bind it wherever it occurs, such as customer_id=user.external_id")
+    repeated("--domain", "TAG=DOMAIN", "put a tag's new skills in this domain")
+    parser.add_argument("--source", default="", metavar="NAME", help="the source that this is, or is to be called")
+    parser.add_argument("--accept", action="store_true", help="take an MCP server's changed descriptions and schemas")
+    service = parser.add_argument_group("for an OpenAPI document; remembered for the next import")
+    service.add_argument("--base-url", metavar="URL", help="where the service is")
+    service.add_argument("--credential", metavar="NAME", help="one made with `skilldesk credential`")
+    service.add_argument("--success", metavar="JMESPATH", help="what holds in an answer that succeeded")
+    service.add_argument("--error", metavar="JMESPATH", help="where an answer's error text is")
+
+
+def _pairs(given: list[str]) -> dict[str, str]:
+    if odd := [pair for pair in given if "=" not in pair]:
+        raise CommandError(f"{odd[0]} needs the form NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in given)
+
+
+def run(options: dict[str, Any], output: OutputWrapper, progress: OutputWrapper) -> None:
+    wanted = files.Options(
+        only=options["only"],
+        groups=[name.strip() for name in options["groups"].split(",") if name.strip()],
+        disabled=options["disabled"],
+        reads=options["read"],
+        bind=_pairs(options["bind"]),
+        domains=_pairs(options["domain"]),
+        source=options["source"],
+        accept=options["accept"],
+    )
+    skills = catalogue.current()
+    imported = files.read(options["place"], skills, {name: options[name] for name in ABOUT_THE_SERVICE})
+    edit, notes = files.as_edit(imported, skills, wanted)
+    reason = f"Imported from {PurePath(options['place'].partition('?')[0]).name}"
+    proposal = editing.propose(None, edit) if options["dry_run"] else editing.save(None, edit, reason)
+    output.write("\n".join([*_diff(proposal), *notes]) or "Nothing changes.")
+    added = sum(proposal.old(skill.name) is None for skill in proposal.skills)
+    changed, unchanged = len(proposal.skills) - added, len(edit.skills) - len(proposal.skills)
+    output.write(f"{added} added, {changed} changed, {unchanged} unchanged.")
+    if proposal:
+        prepare_embeddings(progress, download=False)
+    if options["dry_run"]:
+        for change in editing.preview(None, edit).broken:
+            output.write(f"Would break: {change.message!r} goes to {change.after or 'no skill'}.")
+        output.write("This was a dry run, so nothing was saved.")
+
+
+def _diff(proposal: Proposal) -> list[str]:
+    lines = [f"~ domain {domain.domain}" for domain in proposal.domains]
+    for skill in proposal.skills:
+        old = proposal.old(skill.name)
+        lines.append(f"{'~' if old else '+'} {skill.name}")
+        for field, values in differences(old.as_json(), skill.as_json()).items() if old else []:
+            lines += [f"    {sign} {field}: {dumps(value)}" for sign, value in zip("-+", values, strict=True)]
+    return lines

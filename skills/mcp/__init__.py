@@ -1,0 +1,1 @@
+"""The Model Context Protocol: connections to other servers, and the catalogue as a server."""

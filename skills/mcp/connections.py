@@ -1,0 +1,184 @@
+"""This process's connections to MCP servers. Each is kept, and opened again when it has gone.
+
+The SDK is asynchronous, so they live on one background loop. A server that hangs holds up only its own callers.
+"""
+
+import asyncio
+import atexit
+import threading
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack
+from typing import Any, TypeVar
+
+from django.utils.translation import gettext as _
+from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.streamable_http import streamable_http_client
+
+from skills.mcp.config import ServerConfig
+from skills.outbound import door
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 60
+"""A first start may have a package to download."""
+PROBE_SECONDS = 3
+MAX_TOOLS = 10_000
+MAX_PAGES = 1000
+
+
+class Unreachable(Exception):
+    """The server got no request."""
+
+    def __init__(self, error: BaseException) -> None:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        super().__init__(str(error) or type(error).__name__)
+        self.refused = isinstance(error, door.Refused)
+
+
+class Rejected(Exception):
+    """The server answered, and wouldn't take the request."""
+
+
+_loop = asyncio.new_event_loop()
+threading.Thread(target=_loop.run_forever, name="mcp", daemon=True).start()
+
+
+def _wait_for(work: Coroutine[Any, Any, T]) -> T:
+    return asyncio.run_coroutine_threadsafe(work, _loop).result()
+
+
+class _Page(types.PaginatedResult):
+    tools: list[dict[str, Any]]
+
+
+async def _page(client: Client, cursor: str | None) -> _Page:
+    """As plain data: by the SDK's own types, one broken tool would hide all the others."""
+    request = types.ListToolsRequest(params=types.PaginatedRequestParams(cursor=cursor))
+    return await client.session.send_request(request, _Page)
+
+
+class _Connection:
+    """One task opens the client, holds it and closes it, as the SDK's task groups require."""
+
+    def __init__(self, config: ServerConfig) -> None:
+        self.config, self.in_doubt = config, False
+        self._opened = asyncio.Event()
+        self._client: Client | None = None
+        self._error: BaseException = ConnectionError("the connection was closed")
+        self.task = asyncio.create_task(self._hold())
+
+    async def _hold(self) -> None:
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS) as deadline, AsyncExitStack() as stack:
+                client = Client(await self._transport(stack), cache=None, validate_tool_results=False)
+                self._client = await stack.enter_async_context(client)
+                deadline.reschedule(None)
+                self._opened.set()
+                await asyncio.Future()
+        except Exception as error:
+            self._error = error
+        finally:
+            self._client = None
+            self._opened.set()
+
+    async def _transport(self, stack: AsyncExitStack) -> Any:
+        config = self.config.expanded()
+        if config.command:
+            return StdioServerParameters(command=config.command, args=config.args, env=config.env, cwd=config.cwd)
+        http = await stack.enter_async_context(door.client(headers=config.headers))
+        return streamable_http_client(config.url, http_client=http, max_sse_event_size=door.MAX_BYTES)
+
+    async def client(self) -> Client:
+        await self._opened.wait()
+        if self._client is None:
+            raise Unreachable(self._error)
+        return self._client
+
+    async def answers(self) -> bool:
+        if not self._opened.is_set():
+            return True
+        try:
+            await asyncio.wait_for(_page(await self.client(), None), PROBE_SECONDS)
+        except Exception:
+            return False
+        self.in_doubt = False
+        return True
+
+
+_connections: dict[str, _Connection] = {}
+
+
+async def _connection(name: str, config: ServerConfig, *, make_sure: bool) -> _Connection:
+    kept = _connections.get(name)
+    if kept and kept.config == config and not kept.task.done():
+        if not (make_sure or kept.in_doubt) or await kept.answers():
+            return kept
+        if _connections.get(name) is not kept:  # Another caller has opened it again meanwhile.
+            return await _connection(name, config, make_sure=False)
+    if kept:
+        kept.task.cancel()
+    _connections[name] = _Connection(config)
+    return _connections[name]
+
+
+def call_tool(
+    name: str, config: ServerConfig, tool: str, arguments: dict[str, Any], seconds: float, *, writes: bool
+) -> types.CallToolResult:
+    """Raises Unreachable, Rejected or Interrupted. A write isn't sent down a connection that has died unnoticed."""
+
+    async def call() -> types.CallToolResult:
+        connection = client = None
+        try:
+            async with asyncio.timeout(seconds):
+                connection = await _connection(name, config, make_sure=writes)
+                client = await connection.client()
+                return await client.call_tool(tool, arguments)
+        except Unreachable:
+            raise
+        except Exception as error:
+            if isinstance(error, MCPError) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
+                raise Rejected(error.message) from None
+            if connection is None or client is None:
+                raise Unreachable(error) from None
+            connection.in_doubt = True
+            raise door.Interrupted(str(error) or type(error).__name__) from None
+
+    return _wait_for(call())
+
+
+def list_tools(name: str, config: ServerConfig) -> list[dict[str, Any]]:
+    """Raises Unreachable."""
+
+    async def gather() -> list[dict[str, Any]]:
+        tools: dict[str, dict[str, Any]] = {}
+        cursors: list[str | None] = [None]
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                client = await (await _connection(name, config, make_sure=True)).client()
+                while len(tools) <= MAX_TOOLS and len(cursors) <= MAX_PAGES:
+                    page = await _page(client, cursors[-1])
+                    tools |= {str(tool.get("name")): tool for tool in page.tools}
+                    if page.next_cursor in cursors:  # The end, or a server that repeats its cursor.
+                        return list(tools.values())
+                    cursors.append(page.next_cursor)
+        except Unreachable:
+            raise
+        except Exception as error:
+            raise Unreachable(error) from None
+        raise Unreachable(ValueError(_("it lists more than %(limit)d tools") % {"limit": MAX_TOOLS}))
+
+    return _wait_for(gather())
+
+
+def close_all() -> None:
+    async def close() -> None:
+        tasks = [_connections.pop(name).task for name in list(_connections)]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    _wait_for(close())
+
+
+atexit.register(close_all)

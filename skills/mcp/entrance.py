@@ -1,0 +1,22 @@
+"""`/mcp`: checks the token, and only then loads the SDK, which takes seconds to import."""
+
+from importlib import import_module
+from typing import Any
+
+from asgiref.sync import ThreadSensitiveContext
+from channels.db import database_sync_to_async
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+
+from accounts.authentication import bearer_user
+
+
+async def mcp_entrance(scope: Any, receive: Any, send: Any) -> None:
+    async with ThreadSensitiveContext():  # type: ignore[no-untyped-call]
+        user = await database_sync_to_async(bearer_user)(Headers(scope=scope).get("Authorization", ""))
+        if user is None:
+            detail = "Send `Authorization: Bearer TOKEN`. `skilldesk token NAME` makes one."
+            await JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+            return
+        server = await database_sync_to_async(import_module)("skills.mcp.server")
+        await server.answer(user, scope, receive, send)

@@ -1,0 +1,60 @@
+"""Where imported skills came from, and the secrets that requests to other systems carry."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from skills.models.fields import OrderedJSONField
+
+
+class Source(models.Model):
+    """Its skills have its name as their `origin`."""
+
+    class Kind(models.TextChoices):
+        OPENAPI = "openapi", "OpenAPI"
+        MCP = "mcp", "MCP"
+        SKILL_MD = "skill_md", "SKILL.md"
+        TOOLS = "tools", "OpenAI tools"
+
+    name = models.CharField(max_length=100, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind)
+    title = models.TextField(help_text="What it calls itself.")
+    location = models.TextField(blank=True, help_text="The path or address that it was read from, without secrets.")
+    options = OrderedJSONField(default=dict, help_text="What was said when importing it, which holds the next time.")
+    names = OrderedJSONField(default=dict, help_text="The skill's name for each of its own names.")
+    connection = models.TextField(blank=True, help_text="An MCP server's command or address, sealed.")
+    pending = OrderedJSONField(null=True, help_text="An MCP server's tools, if they differ from those accepted.")
+    problem = models.TextField(blank=True, help_text="Why it last failed. Blank once it answers again.")
+    checked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Credential(models.Model):
+    class Scheme(models.TextChoices):
+        BEARER = "bearer", "Authorization: Bearer"
+        BASIC = "basic", _("Basic (user:password)")
+        HEADER = "header", _("A header")
+        QUERY = "query", _("A query parameter")
+
+    name = models.SlugField(_("name"), max_length=100, unique=True)
+    hosts = models.CharField(
+        _("hosts"), max_length=1000, help_text=_("The only hosts that it is sent to, with commas between them.")
+    )
+    scheme = models.CharField(_("sent as"), max_length=10, choices=Scheme, default=Scheme.BEARER)
+    field = models.CharField(_("header or parameter"), max_length=100, blank=True)
+    variable = models.CharField(
+        _("environment variable"), max_length=100, blank=True, help_text=_("Read it from there instead of storing it.")
+    )
+    sealed = models.TextField(blank=True, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("credential")
+        verbose_name_plural = _("credentials")
+
+    def __str__(self) -> str:
+        return self.name

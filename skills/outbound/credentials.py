@@ -1,0 +1,85 @@
+"""Named secrets, each tied to the hosts that it may be sent to."""
+
+import json
+import os
+import re
+from base64 import b64encode
+from dataclasses import dataclass, field
+from urllib.parse import quote, quote_plus
+
+import httpx2
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from skills.definition import Invalid
+from skills.models import Credential
+from skills.outbound.sealing import seal, unseal
+from skills.remote import header_name
+from skills.results import Code, refusal
+
+Scheme = Credential.Scheme
+
+
+def hosts_of(credential: Credential) -> list[str]:
+    return credential.hosts.lower().replace(",", " ").split()
+
+
+def prepare(credential: Credential, secret: str) -> None:
+    """Check a credential and seal its secret, without saving it. Raises Invalid."""
+    hosts = hosts_of(credential)
+    if not hosts or not all(re.fullmatch(r"[a-z0-9._-]+(:\d+)?|[0-9a-f:]+", host) for host in hosts):
+        raise Invalid({"hosts": _("expected hosts such as api.example.com, with no scheme or path")})
+    if credential.scheme in (Scheme.HEADER, Scheme.QUERY):
+        try:
+            header_name(credential.field)
+        except ValueError:
+            raise Invalid({"field": _("name the header or parameter, such as X-Api-Key")}) from None
+    if credential.variable in type(settings.ENV).model_fields:
+        raise Invalid({"variable": _("Skilldesk's own settings can't be sent anywhere")})
+    if bool(secret) == bool(credential.variable):
+        raise Invalid({"secret": _("give the secret or an environment variable, and not both")})
+    if not (secret.isprintable() and (secret.isascii() or credential.scheme == Scheme.BASIC)):
+        raise Invalid({"secret": _("a header holds one line of ASCII text")})
+    credential.sealed = secret and seal(secret)
+
+
+@dataclass(frozen=True)
+class Secret:
+    credential: Credential
+    value: str = field(repr=False)
+
+    def may_go_to(self, url: httpx2.URL) -> bool:
+        port = url.port or (443 if url.scheme == "https" else 80)
+        return not {url.host, f"{url.host}:{port}"}.isdisjoint(hosts_of(self.credential))
+
+    def sign(self, request: httpx2.Request) -> None:
+        match self.credential.scheme:
+            case Scheme.QUERY:
+                request.url = request.url.copy_set_param(self.credential.field, self.value)
+            case Scheme.HEADER:
+                request.headers[self.credential.field] = self.value
+            case Scheme.BASIC:
+                request.headers["Authorization"] = f"Basic {self._basic}"
+            case _:
+                request.headers["Authorization"] = f"Bearer {self.value}"
+
+    @property
+    def _basic(self) -> str:
+        return b64encode(self.value.encode()).decode()
+
+    def hidden_in(self, text: str) -> str:
+        """Services quote a request back in their errors, and that text goes on to the model."""
+        escaped = json.dumps(self.value)[1:-1]
+        spellings = (self._basic, self.value, quote(self.value), quote_plus(self.value), escaped)
+        for spelling in (*spellings, escaped.replace("/", "\\/")):
+            text = text.replace(spelling, "[secret]")
+        return text
+
+
+def secret_named(name: str) -> Secret:
+    """Raises SkillError."""
+    credential = Credential.objects.filter(name=name).first()
+    value = credential and (unseal(credential.sealed) if credential.sealed else os.environ.get(credential.variable))
+    if not credential or not value:
+        raise refusal(Code.FORBIDDEN, _("The credential %(name)s isn't set. Ask an administrator.") % {"name": name})
+    return Secret(credential, value.strip())
