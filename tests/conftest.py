@@ -17,6 +17,7 @@ from skills.routing import embeddings
 from tests.support.model import ScriptedModel
 from tests.support.people import Person
 from tests.support.processes import Installation
+from tests.support.service import Service
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -114,3 +115,10 @@ def installation(tmp_path, template):
     """A data folder for real `skilldesk` processes."""
     with Installation(tmp_path / "home", template) as made:
         yield made
+
+
+@pytest.fixture
+def service(env):
+    env(SKILLDESK_OUTBOUND_ALLOW=["127.0.0.1"])
+    with Service() as scripted:
+        yield scripted

@@ -21,6 +21,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Installation:
     def __init__(self, home, template=None, executable=None):
         self.home, self.port = home, free_port()

@@ -1,0 +1,40 @@
+"""A scripted HTTP service on loopback, which keeps the requests that it gets."""
+
+import json
+from dataclasses import dataclass
+from email.message import Message
+
+from tests.support.model import Handler, LocalServer
+
+
+@dataclass
+class Received:
+    method: str
+    path: str
+    headers: Message
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class _Service(Handler):
+    def respond(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append(Received(self.command, self.path, self.headers, body))
+        script = self.server.scripts.pop(0) if self.server.scripts else self.server.otherwise
+        return script(self) if callable(script) else self.answer(*script)
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
+
+
+class Service(LocalServer):
+    """A script is `(status, body[, headers])`, or a function of the handler."""
+
+    def __init__(self):
+        super().__init__(_Service)
+        self.requests, self.scripts, self.otherwise = [], [], (200, {"ok": True})
+
+    def will(self, *scripts):
+        self.scripts += scripts
