@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test lint messages
+.PHONY: run install test test-production lint messages
 
 run: install
 	@$(BIN)/skilldesk serve
@@ -9,7 +9,12 @@ run: install
 install: .venv/installed
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not production" $(ARGS)
+
+# Needs PostgreSQL and Redis to be installed. The tests start their own servers.
+test-production: .venv/installed-dev
+	TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist loadfile -m "not processes and not production" $(ARGS)
+	$(BIN)/pytest -n 2 -m production $(ARGS)
 
 # Needs Node.js, for the JavaScript and CSS.
 lint: .venv/installed-dev

@@ -32,7 +32,8 @@ def ensure_user(name: str, role: Role = Role.USER) -> User:
 
 def issue_token(user: User, life: timedelta | None = None) -> str:
     secret = f"sd_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, digest=digest(secret), hint=secret[:8], expires_at=life and timezone.now() + life)
+    expires_at = timezone.now() + life if life else None
+    Token.objects.create(user=user, digest=digest(secret), hint=secret[:8], expires_at=expires_at)
     return secret
 
 

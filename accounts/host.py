@@ -2,7 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 import jwt
 from django.conf import settings
@@ -62,9 +62,8 @@ def customer(ticket: str) -> User:
     expiry = datetime.fromtimestamp(claims.exp, UTC) + 2 * CLOCK_SKEW
     if not UsedTicket.objects.get_or_create(digest=key, defaults={"expires_at": expiry})[1]:
         raise _refused(_("it has been used already."))
-    identity, _created = ExternalIdentity.objects.get_or_create(
-        external_id=claims.sub, defaults={"user": _new_user, "from_host": True}
-    )
+    if_new: dict[str, Any] = {"user": _new_user, "from_host": True}
+    identity, _created = ExternalIdentity.objects.get_or_create(external_id=claims.sub, defaults=if_new)
     user = identity.user
     if not identity.from_host or not user.is_active or _is_more_than_a_customer(user):
         raise _refused(_("this account can't be signed in by the site."))

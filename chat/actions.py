@@ -12,10 +12,11 @@ from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from accounts import rates
 from chat import access, answers, events, handoff, lifecycle
 from chat.language import reply_language
 from chat.models import Conversation, Event, Outcome, Turn
-from skills import catalogue, guards, leases, ledger
+from skills import catalogue, leases, ledger, workers
 from skills.access import Audience, traffic_of, usable_skill
 from skills.definition import Invalid
 from skills.errors import Conflict, TooMany
@@ -119,8 +120,10 @@ def _unless_running(conversation: Conversation) -> Turn | None:
 
 
 def _limit_rate(user: User) -> None:
+    if workers.queues["turns"].is_full():
+        raise TooMany(_("Too much is waiting to be done. Try again in a moment."), seconds=5)
     rate = settings.ENV.SKILLDESK_MESSAGE_RATE
-    if seconds := guards.seconds_until_allowed(rate, "messages", user.pk):
+    if seconds := rates.seconds_until_allowed(rate, "messages", user.pk):
         raise TooMany(_("Too many messages: the limit is %(rate)s. Wait a moment.") % {"rate": rate}, seconds)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, TypeVar
 from urllib.parse import parse_qs, urlsplit
@@ -13,6 +14,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.models import User
+from django.db import DatabaseError, InterfaceError
 from django.http import Http404, HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
@@ -102,7 +104,8 @@ class ConversationConsumer(AsyncWebsocketConsumer):
     async def _keep_beating(self) -> None:
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
-            await self.beat()
+            with suppress(DatabaseError, InterfaceError):  # The next beat catches up.
+                await self.beat()
 
     async def beat(self) -> None:
         """Also notices a revoked token, an ended session and any events whose ring was lost."""

@@ -1,5 +1,6 @@
-"""Daphne, on a socket that is already open, and finishing its work before it stops."""
+"""Daphne, on a socket that is already open, with back-pressure, and finishing its work before it stops."""
 
+import asyncio
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -7,10 +8,42 @@ from typing import Any
 from daphne import server
 from twisted.internet import reactor, threads
 
+STALLED_SECONDS = 10
+
+
+class _Valve:
+    """A Twisted producer, which its transport pauses while more than 64 KB are waiting to be sent."""
+
+    def __init__(self, transport: Any) -> None:
+        self._transport, self._open, self._gone = transport, asyncio.Event(), False
+        self._open.set()
+        transport.unregisterProducer()
+        transport.registerProducer(self, streaming=True)
+
+    def pauseProducing(self) -> None:
+        self._open.clear()
+
+    def resumeProducing(self) -> None:
+        self._open.set()
+
+    def stopProducing(self) -> None:
+        self._gone = True
+        self._open.set()
+
+    async def opened(self) -> bool:
+        if not self._open.is_set():
+            try:
+                await asyncio.wait_for(self._open.wait(), STALLED_SECONDS)
+            except TimeoutError:
+                self.stopProducing()
+                self._transport.abortConnection()
+        return not self._gone
+
 
 class Server(server.Server):  # type: ignore[misc]
     def __init__(self, application: Any, listener: socket.socket, drain: Callable[[], None]) -> None:
-        super().__init__(application, endpoints=["adopted"], ready_callable=self._listen, websocket_timeout=-1)
+        sockets = {"websocket_timeout": -1, "websocket_max_message_size": 4096, "websocket_max_frame_size": 4096}
+        super().__init__(application, endpoints=["adopted"], ready_callable=self._listen, **sockets)
         self.endpoints: list[str] = []
         self._listener, self._drain = listener, drain
 
@@ -19,6 +52,15 @@ class Server(server.Server):  # type: ignore[misc]
         self._listener.setblocking(False)
         self._port = events.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)
         self._listener.close()
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        """Daphne buffers without limit. Here a socket waits for its client to read, and drops one that doesn't."""
+        connection = self.connections.get(protocol)
+        if message["type"] == "websocket.send" and connection and not connection.get("disconnected"):
+            valve = connection["valve"] = connection.get("valve") or _Valve(protocol.transport)
+            if not await valve.opened():
+                return
+        await super().handle_reply(protocol, message)
 
     def kill_all_applications(self) -> Any:
         """Daphne's shutdown step. Sockets stay open while running turns finish, so their users see them end."""

@@ -1,16 +1,13 @@
-from celery import shared_task
+"""The work that this app gives to workers."""
+
+from django.contrib.sessions.backends.db import SessionStore
 
 from accounts import host
 from chat import handoff, personal_data, turns
 from chat.models import Turn
 from skills import workers
-from skills.audit.upkeep import hourly
+from skills.periodic import hourly
 
-
-@shared_task
-def run_turn(turn_id: str) -> None:
-    turns.conduct(turn_id)
-
-
-workers.jobs[Turn] = workers.Job(run_turn, "turns")
-workers.chores += [handoff.end_unanswered, hourly(personal_data.forget_old_conversations), hourly(host.forget_expired)]
+workers.queues["turns"] = workers.Queue(Turn, turns.conduct)
+workers.chores.append(handoff.end_unanswered)
+workers.chores += map(hourly, [personal_data.forget_old_conversations, host.forget_expired, SessionStore.clear_expired])

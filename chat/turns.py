@@ -4,7 +4,6 @@ import logging
 import time
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, connection
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -28,10 +27,9 @@ def conduct(turn_id: UUID | str) -> None:
                 _conduct(turn, lease)
             except Paused:
                 pass
-            except (InterfaceError, OperationalError):
-                logger.exception("The database failed, so this turn will be handed on when its lease runs out.")
-                connection.close()
-            except Exception:
+            except Exception as error:
+                if leases.database_is_gone(error):
+                    raise
                 logger.exception("The turn failed.")
                 _fail(turn, lease)
 

@@ -13,5 +13,4 @@ urlpatterns = [
     path("account/", account.page, name="account"),
     path("account/data.json", account.download, name="account-data"),
     path("audit/samples/", views.sample_history, name="audit-samples"),
-    path("healthz", views.health),
 ]

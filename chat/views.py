@@ -106,7 +106,3 @@ def sample_history(request: HttpRequest) -> HttpResponse:
     except Conflict as error:
         messages.error(request, str(error))
     return redirect("audit")
-
-
-def health(request: HttpRequest) -> HttpResponse:
-    return JsonResponse({"status": "ok"})

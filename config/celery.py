@@ -1,7 +1,9 @@
-"""The Celery application. Embedded, its tasks run on this process's thread pools."""
+"""The Celery application of a scaled-out deployment. It carries ids to workers, whose own pools do the work."""
 
 from celery import Celery
 
+from skills import workers
+
 app = Celery("skilldesk")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.set_default()
+app.task(name=workers.TASK)(workers.take)

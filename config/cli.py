@@ -11,6 +11,7 @@ from django.core.management import CommandError, execute_from_command_line
 NEED_DATA = {
     "ask",
     "audit",
+    "backup",
     "changepassword",
     "createsuperuser",
     "credential",
@@ -46,4 +47,3 @@ def _set_up() -> None:
         if error.name in apps:
             raise ImproperlyConfigured(f"SKILLDESK_APPS: there is no app named {error.name}.") from None
         raise
-    import config.celery  # noqa: F401 (binds the tasks to this deployment's broker)

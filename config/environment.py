@@ -95,6 +95,8 @@ class Environment(BaseModel):
     SKILLDESK_SHORTLIST: Annotated[int, Field(ge=1, le=100)] = 12
     SKILLDESK_MAX_STEPS: Annotated[int, Field(ge=1, le=50)] = 6
     SKILLDESK_MESSAGE_RATE: Annotated[str, AfterValidator(_rate)] = "60/minute"
+    SKILLDESK_MAX_QUEUED: Annotated[int, Field(ge=1)] = 500
+    SKILLDESK_LOG_FORMAT: Literal["json", "text"] | None = None
     SKILLDESK_WAIT_SECONDS: Annotated[int, Field(ge=1, le=365 * 86400)] = 86400
     SKILLDESK_HANDOFF_SECONDS: Annotated[int, Field(ge=1, le=365 * 86400)] = 600
     SKILLDESK_SHOW_MESSAGES: bool = True

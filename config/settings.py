@@ -42,7 +42,12 @@ if ENV.SKILLDESK_URL:
     _public = urlsplit(ENV.SKILLDESK_URL)
     ALLOWED_HOSTS.append(_public.hostname or "")
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+BEHIND_TLS = (ENV.SKILLDESK_URL or "").startswith("https://")
+if BEHIND_TLS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS, SECURE_HSTS_PRELOAD = 365 * 86400, True, True
 
 INSTALLED_APPS = [
     "accounts",
@@ -59,6 +64,7 @@ INSTALLED_APPS = [
     *ENV.SKILLDESK_APPS,
 ]
 MIDDLEWARE = [
+    "config.monitoring.probes",
     "django.middleware.security.SecurityMiddleware",
     "config.middleware.size_limit",
     "config.middleware.content_security_policy",
@@ -88,13 +94,16 @@ TEMPLATES = [
 ]
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+REDIS_TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 2}
 DATABASES: dict[str, Any]
 CACHES: dict[str, Any]
 CHANNEL_LAYERS: dict[str, Any]
 if ENV.DATABASE_URL:
-    DATABASES = {"default": dj_database_url.parse(ENV.DATABASE_URL)}
+    DATABASES = {"default": dj_database_url.parse(ENV.DATABASE_URL, conn_health_checks=True)}
     DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20}
-    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": ENV.REDIS_URL}}
+    CACHES = {
+        "default": {"BACKEND": "config.cache.ForgivingCache", "LOCATION": ENV.REDIS_URL, "OPTIONS": REDIS_TIMEOUTS}
+    }
     CHANNEL_LAYERS = {
         "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [ENV.REDIS_URL]}}
     }
@@ -108,9 +117,13 @@ else:
         }
     }
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 9999}}}
-    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+    CHANNEL_LAYERS = {"default": {"BACKEND": "config.layer.LocalLayer"}}
 
-CELERY_BROKER_URL = ENV.REDIS_URL or "memory://"
+CELERY_MODULE = "config.celery"
+CELERY_BROKER_URL = (ENV.REDIS_URL or "memory://").replace("unix://", "redis+socket://")
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "max_retries": 0}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_WORKER_REDIRECT_STDOUTS = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
@@ -157,7 +170,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "filters": {"trace": {"()": "skills.tracing.TraceFilter"}},
-    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s [%(trace)s] %(message)s"}},
+    "formatters": {"line": {"()": "config.logs.Formatter", "env": ENV, "secret_key": SECRET_KEY}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["trace"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},

@@ -101,7 +101,7 @@ def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
     if old and old.effect == "read" and fields.get("effect", _effect_that_follows(old, fields)) == "write":
         del kept["approval"]
         kept["effect"] = "write"
-    new = parse(Definition, kept | dict(fields) | (_with_bound_kept(old, fields) if old else {}), name)
+    new = parse(Definition, {**kept, **fields, **(_with_bound_kept(old, fields) if old else {})}, name)
     if old and old.python and new.python != old.python:
         field = new.kind.value if new.kind in HANDLER_FIELDS else "python"
         raise Invalid({field: _("a Python skill's handler is set in its code")}, name)

@@ -1,16 +1,11 @@
 """What keeps a call from running although it is well-formed: repeats, rate limits and a skill that keeps failing."""
 
 import logging
-import math
-import time
-from functools import cache as memoised
 
-import limits
-from django.conf import settings
 from django.core.cache import cache
 from django.utils.translation import gettext as _
-from redis import RedisError
 
+from accounts.rates import seconds_until_allowed
 from skills.models import Call
 from skills.results import Code, Status, refusal
 
@@ -37,25 +32,6 @@ def refuse_repeat(call: Call) -> None:
             and (call.is_write or not turn.filter(write_started=True, finished_at__gt=twin.created_at).exists())
         ):
             raise refusal(Code.REPEATED_CALL, _("This exact call was already made in this turn. Use its result."))
-
-
-@memoised
-def _limiter() -> limits.strategies.RateLimiter:
-    return limits.strategies.MovingWindowRateLimiter(
-        limits.storage.storage_from_string(settings.ENV.REDIS_URL or "memory://")
-    )
-
-
-def seconds_until_allowed(rate: str, *key: object) -> int:
-    """Count one use against a rate. Zero means that it was allowed."""
-    limit, names = limits.parse(rate), [str(part) for part in key]
-    try:
-        if _limiter().hit(limit, *names):
-            return 0
-        return max(1, math.ceil(_limiter().get_window_stats(limit, *names).reset_time - time.time()))
-    except RedisError as error:
-        logger.warning("Rate limits are off while Redis is down: %s", error)
-        return 0
 
 
 def refuse_over_rate(call: Call, rate: str) -> None:

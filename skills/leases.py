@@ -25,6 +25,12 @@ LEASE_SECONDS = 15.0
 WATCH_SECONDS = 0.4
 MAX_LOSSES = 3
 
+# With the timeout, a process that freezes while it holds the lock loses it together with its lease.
+_LOCK = (
+    "SELECT set_config('idle_in_transaction_session_timeout', %s, true) "
+    f"FROM {Scope._meta.db_table} WHERE id = %s FOR NO KEY UPDATE"
+)
+
 L = TypeVar("L", bound=Leased)
 
 
@@ -37,7 +43,8 @@ def locked(scope_id: UUID) -> Iterator[None]:
     """A transaction under the scope's lock. Every writer in a conversation takes it first, so none can deadlock."""
     with transaction.atomic():
         if connection.features.has_select_for_update:  # SQLite has locked the whole database by now.
-            list(Scope.objects.filter(pk=scope_id).select_for_update(no_key=True).values_list("pk"))
+            with connection.cursor() as cursor:
+                cursor.execute(_LOCK, [f"{LEASE_SECONDS:g}s", scope_id])
         yield
 
 
@@ -45,6 +52,13 @@ def give_back_connection() -> None:
     """Before a long wait, return this thread's connection to the pool."""
     if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()
+
+
+def database_is_gone(error: BaseException) -> bool:
+    """Whether PostgreSQL has stopped or dropped the connection, as opposed to refusing one statement."""
+    state = getattr(error.__cause__, "sqlstate", "")
+    gone = state is None or state.startswith(("08", "57P", "25P03"))
+    return gone and isinstance(error, DatabaseError | InterfaceError)
 
 
 class Lease:
@@ -116,15 +130,16 @@ def revoke(row: Leased) -> None:
 @contextmanager
 def claim(model: type[L], pk: UUID | str) -> Iterator[tuple[L, Lease] | None]:
     """Hold a row that is due, or get None if someone else was quicker. Losing the lease just ends the block."""
-    now = timezone.now()
-    with transaction.atomic():
-        claimed = model._default_manager.filter(pk=pk, due_at__lte=now).update(
-            due_at=now + timedelta(seconds=LEASE_SECONDS),
-            attempt=F("attempt") + 1,
-            losses=F("losses") + Case(When(held=True, then=1), default=0),
-            held=True,
-        )
-        row = model._default_manager.get(pk=pk) if claimed else None
+    now, rows = timezone.now(), model._default_manager.filter(pk=pk)
+    # Each step names the attempt, so that no transaction is needed, in which a frozen process would hold the row.
+    due, row = rows.filter(due_at__lte=now), None
+    if (last := due.values_list("attempt", flat=True).first()) is not None and due.filter(attempt=last).update(
+        due_at=now + timedelta(seconds=LEASE_SECONDS),
+        attempt=last + 1,
+        losses=F("losses") + Case(When(held=True, then=1), default=0),
+        held=True,
+    ):
+        row = rows.filter(attempt=last + 1).first()
     if row is None:
         yield None
         return

@@ -13,7 +13,7 @@ from django.contrib.auth.models import User
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from skills import arguments, catalogue, guards, ledger, questions, registry
+from skills import arguments, catalogue, guards, ledger, questions, registry, workers
 from skills.access import Audience
 from skills.binding import with_bound
 from skills.catalogue import Catalogue, Entry
@@ -21,7 +21,7 @@ from skills.definition import Kind
 from skills.execution import Execution
 from skills.flows.check import MAX_DEPTH, MAX_STEPS
 from skills.flows.runner import run_flow
-from skills.leases import Lease
+from skills.leases import Lease, database_is_gone
 from skills.ledger import Wait
 from skills.models import Call, Entrance, Reason
 from skills.results import Code, Result, SkillError, refusal
@@ -69,13 +69,17 @@ def _outcome(call: Call, lease: Lease) -> Result | Refused | Wait:
             wording = questions.confirm_wording(execution, call.arguments)
             return Wait(Reason.APPROVAL, questions.approval(entry.definition, call.arguments, call.language, wording))
         if skills.in_background(entry) and not call.background and not call.parent_id:
+            if workers.queues["jobs"].is_full():
+                raise refusal(Code.UNAVAILABLE, _("Too much is waiting to be done. Try again in a moment."))
             return SUBMIT
         outcome = run_flow(execution, skills) if entry.definition.flow else execution.run()
         if isinstance(outcome, Wait) and outcome.reason == Reason.BACKGROUND and not call.lineage()[-1].background:
             raise RuntimeError("Only a skill with background=True can return Pending().")
     except SkillError as error:
         return ledger.outcome_unknown() if cut_off else Refused(error.result())
-    except (Exception, SystemExit, CancelledError):
+    except (Exception, SystemExit, CancelledError) as error:
+        if database_is_gone(error):
+            raise  # The call goes on later, as it would after a crash.
         logger.exception("%s failed.", call.name)
         message = _("Something went wrong in this skill. Reference: %(reference)s.")
         return Refused(refusal(Code.INTERNAL_ERROR, message % {"reference": reference(call.trace)}).result())

@@ -24,7 +24,7 @@ def prepare(*, mark_missing: bool) -> None:
                 if settings.SCALED_OUT:
                     raise CommandError("The database isn't up to date. Run `skilldesk migrate`.")
                 copy_before_migrating()
-                call_command(migrate.Command(), verbosity=0, interactive=False)
+                migrate_schema()
                 create_groups()
             sync.sync(loading.load(), mark_missing=mark_missing)
     except DatabaseError as error:
@@ -45,6 +45,10 @@ def exclusive() -> Iterator[None]:
             yield
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK])
+
+
+def migrate_schema() -> None:
+    call_command(migrate.Command(), verbosity=0, interactive=False)
 
 
 def pending_migrations() -> bool:

@@ -1,19 +1,19 @@
-"""Where queued rows run: on this process's thread pools, or on Celery workers. The rest of the code can't tell."""
+"""Where queued rows run: on the thread pools of this process or, by way of Celery, of a worker."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from uuid import UUID
+from functools import partial
+from importlib import import_module
 
-from celery import Task
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from skills import leases
@@ -25,67 +25,86 @@ THREADS = {"turns": 256, "jobs": 16}
 SWEEP_SECONDS = 1.0
 UNCLAIMED_SECONDS = 3.0
 DRAIN_SECONDS = 20.0
+TASK = "skilldesk.take"
 
 
 @dataclass(frozen=True)
-class Job:
-    task: "Task[[str], None]"
-    queue: str
+class Queue:
+    model: type[Leased]
+    conduct: Callable[[str], None]
+
+    @property
+    def waiting(self) -> QuerySet[Leased]:
+        return self.model._default_manager.filter(due_at__isnull=False, held=False)
+
+    @property
+    def running(self) -> QuerySet[Leased]:
+        return self.model._default_manager.filter(due_at__isnull=False, held=True)
+
+    def is_full(self) -> bool:
+        return self.waiting.count() >= settings.ENV.SKILLDESK_MAX_QUEUED
 
 
-jobs: dict[type[Leased], Job] = {}
+queues: dict[str, Queue] = {}
 chores: list[Callable[[], None]] = []
 """Run after every sweep, in any process, so each must be safe to run twice at once."""
 
 _pools: dict[str, ThreadPoolExecutor] = {}
-_submitted: set[UUID] = set()
+_submitted: set[str] = set()
 _stopping = threading.Event()
 
 
 def dispatch(row: Leased) -> None:
     """Ring for a worker once the transaction commits. If nobody hears, a sweep finds the row."""
-    model, pk = type(row), row.pk
-    transaction.on_commit(lambda: _send(model, pk))
+    (name,) = (name for name, queue in queues.items() if isinstance(row, queue.model))
+    transaction.on_commit(partial(_ring, name, str(row.pk)))
 
 
-def _send(model: type[Leased], pk: UUID) -> None:
-    job = jobs[model]
-    if settings.SCALED_OUT:
-        try:
-            job.task.apply_async((str(pk),), queue=job.queue, retry=False, expires=60)
-        except Exception as error:
-            logger.warning("Couldn't reach the queue, so a sweep will pick up %s: %s", pk, error)
-    elif (pool := _pools.get(job.queue)) and pk not in _submitted:
+def _ring(name: str, pk: str) -> None:
+    if name in _pools or not settings.SCALED_OUT:
+        take(name, pk)
+        return
+    try:
+        import_module(settings.CELERY_MODULE).app.send_task(TASK, (name, pk), queue=name, retry=False, expires=60)
+    except Exception as error:
+        logger.warning("Couldn't reach the queue, so a sweep will pick up %s: %s", pk, error)
+
+
+def take(name: str, pk: str) -> None:
+    """Give a row to this process's pool. Several processes may be given one row, and one of them claims it."""
+    if (pool := _pools.get(name)) and pk not in _submitted:
         _submitted.add(pk)
         with suppress(RuntimeError):  # The pool has just been shut down.
-            pool.submit(_run, job, pk)
+            pool.submit(_run, queues[name], pk)
 
 
-def _run(job: Job, pk: UUID) -> None:
+def _run(queue: Queue, pk: str) -> None:
     _submitted.discard(pk)
     try:
-        job.task.apply((str(pk),))
-    finally:
+        queue.conduct(pk)
         leases.give_back_connection()
+    except Exception:
+        logger.exception("Work on %s broke off, and goes on when its lease runs out.", pk)
+        connection.close()
 
 
 def sweep() -> None:
-    """Hand on the rows whose lease ran out and those that nobody claimed, then do the chores."""
+    """Take the rows whose lease ran out and those that nobody claimed, then do the chores. It needs no Redis."""
     now = timezone.now()
     overdue = Q(held=True, due_at__lte=now) | Q(due_at__lte=now - timedelta(seconds=UNCLAIMED_SECONDS))
-    for model in jobs:
-        for pk in model._default_manager.filter(overdue).order_by("due_at").values_list("pk", flat=True)[:500]:
-            _send(model, pk)
+    for name in list(_pools):
+        rows = queues[name].model._default_manager.filter(overdue).order_by("due_at")
+        for pk in rows.values_list("pk", flat=True)[:500]:
+            take(name, str(pk))
     for chore in chores:
         chore()
 
 
-def start() -> None:
-    """Make this process one that sweeps and, when embedded, runs the work too."""
+def start(names: Collection[str] = tuple(THREADS)) -> None:
+    """Make this process one that works on these queues."""
     global _stopping
     _stopping = threading.Event()
-    if not settings.SCALED_OUT:
-        _pools.update({name: ThreadPoolExecutor(size, name) for name, size in THREADS.items()})
+    _pools.update({name: ThreadPoolExecutor(THREADS[name], name) for name in names})
     threading.Thread(target=_keep_sweeping, args=[_stopping], name="sweeper", daemon=True).start()
 
 

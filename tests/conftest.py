@@ -10,12 +10,12 @@ from django.core.cache import cache
 from django.db import connection
 from hypothesis import settings as hypothesis_settings
 
-import config.celery  # noqa: F401
+from accounts import rates
 from config.environment import DEFAULT_EMBEDDINGS
-from skills import catalogue, guards, loading, registry, startup, sync, workers
+from skills import backups, catalogue, loading, registry, sync, workers
 from skills.routing import embeddings
 from tests.support.model import ScriptedModel
-from tests.support.people import Person
+from tests.support.people import Person, command
 from tests.support.processes import Installation
 from tests.support.service import Service
 
@@ -24,23 +24,31 @@ hypothesis_settings.load_profile("seeded")
 workers.SWEEP_SECONDS = 0.05
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "installation" in item.fixturenames:
+            item.add_marker("processes")
+
+
 @pytest.fixture(scope="session")
 def template(django_db_blocker, tmp_path_factory):
     path = tmp_path_factory.mktemp("template") / "skilldesk.sqlite3"
     with django_db_blocker.unblock():
-        startup.prepare(mark_missing=True)
-        with closing(sqlite3.connect(path)) as copy:
-            connection.connection.backup(copy)
+        command("migrate")
+        command("backup", path)
         yield path
 
 
 @pytest.fixture(autouse=True)
 def _fresh_shop(template):
-    connection.ensure_connection()
-    with closing(sqlite3.connect(template)) as original:
-        original.backup(connection.connection)
+    if settings.SCALED_OUT:
+        backups.overwrite_with(template)
+    else:
+        connection.ensure_connection()
+        with closing(sqlite3.connect(template)) as original:
+            original.backup(connection.connection)
     cache.clear()
-    guards._limiter.cache_clear()
+    rates._limiter.cache_clear()
     handlers = dict(registry.handlers)
     workers.start()
     yield

@@ -5,10 +5,17 @@ import os
 import shutil
 import tempfile
 
+from tests.support.servers import PostgreSQL, Redis
+
 for name in [name for name in os.environ if name.startswith(("SKILLDESK_", "OPENAI_", "DATABASE_URL", "REDIS_URL"))]:
     del os.environ[name]
 os.environ.update(SKILLDESK_HOME=tempfile.mkdtemp(), SKILLDESK_EMBEDDINGS="off", SKILLDESK_MESSAGE_RATE="9999/minute")
 atexit.register(shutil.rmtree, os.environ["SKILLDESK_HOME"], ignore_errors=True)
+
+if os.environ.get("TEST_DATABASE") == "postgresql":
+    for name, server in {"DATABASE_URL": PostgreSQL(), "REDIS_URL": Redis()}.items():
+        os.environ[name] = server.__enter__().url
+        atexit.register(server.__exit__)
 
 from config.settings import *  # noqa: E402, F403
 

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Collection
 
 from django.core.management.base import OutputWrapper
 
@@ -11,11 +12,12 @@ from skills.management.console import narrate
 from skills.routing import embeddings
 
 
-def start(stream: OutputWrapper) -> None:
+def start(stream: OutputWrapper, queues: Collection[str]) -> None:
     for app in ("skills", "chat"):
         logging.getLogger(app).setLevel(logging.INFO)
-    workers.start()
+    if queues:
+        workers.start(queues)
     model = narrate(embeddings.current(), stream, quiet=())
     model.prepare_in_background(list(catalogue.current().entries.values()))
-    if client.is_configured():
+    if "turns" in queues and client.is_configured():
         threading.Thread(target=transport.warm_up, daemon=True).start()

@@ -74,8 +74,8 @@ class SkillForm(forms.Form):
     http = prose(
         _("HTTP request"),
         _(
-            "YAML: method and url, such as https://api.example/loans/{loan_id}. Optional: arguments, headers, credential, "
-            "data, summary, success and error."
+            "YAML: method and url, such as https://api.example/loans/{loan_id}. Optional: arguments, headers, "
+            "credential, data, summary, success and error."
         ),
         6,
     )

@@ -63,7 +63,7 @@ def _confirm(request: HttpRequest, user: User, edit: Edit, notes: list[str], rea
 
 @needs(Role.OPERATOR)
 def import_file(request: HttpRequest, user: User) -> HttpResponse:
-    form = ImportForm(*([request.POST, request.FILES] if request.method == "POST" else []), label_suffix="")
+    form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
     if form.is_valid():
         try:
             name, imported = form.read()
@@ -120,7 +120,9 @@ def source_list(request: HttpRequest, user: User) -> HttpResponse:
     use = {
         row["skill__origin"]: row for row in week.annotate(calls=Sum("chosen") + Sum("steps"), failures=Sum("broke"))
     }
-    rows = [(source, sizes.get(source.name, {}), use.get(source.name, {})) for source in Source.objects.defer("names")]
+    rows: list[Any] = [
+        (source, sizes.get(source.name, {}), use.get(source.name, {})) for source in Source.objects.defer("names")
+    ]
     return page(request, "admin/skills/sources.html", _("Sources"), sources=rows)
 
 

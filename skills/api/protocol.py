@@ -21,6 +21,7 @@ from accounts.access import requester
 from accounts.roles import Role
 from skills.definition import Invalid
 from skills.errors import Conflict, TooMany
+from skills.leases import database_is_gone
 from skills.storable import clean
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -61,6 +62,9 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         case RequestDataTooBig():
             limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE / 2**20
             return Response({"detail": _("The body is too large: the limit is %(limit)g MB.") % {"limit": limit}}, 413)
+        case _ if database_is_gone(error):
+            detail = _("The database can't be reached. Try again in a moment.")
+            return Response({"detail": detail}, 503, headers={"Retry-After": "5"})
         case Http404():
             error = exceptions.NotFound()
     return views.exception_handler(error, context)

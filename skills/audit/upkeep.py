@@ -1,16 +1,12 @@
 """Looking after the audit's data: retention, the weekly audit, and counting afresh."""
 
-import logging
-import threading
-import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -19,30 +15,6 @@ from skills.audit import report
 from skills.audit.counts import Period
 from skills.definition import Invalid
 from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord, SavedAudit, Scope, Skill
-
-logger = logging.getLogger(__name__)
-
-HOUR = 3600
-
-
-def hourly(job: Callable[[], None]) -> Callable[[], None]:
-    """A chore that starts a slow job on a thread of its own, so that sweeps go on. The first run is after a minute."""
-    due = time.monotonic() + 60
-
-    def work() -> None:
-        try:
-            job()
-        except Exception:
-            logger.exception("A periodic job failed.")
-        connection.close()
-
-    def chore() -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + HOUR
-            threading.Thread(target=work, daemon=True).start()
-
-    return chore
 
 
 def retention_limit() -> datetime | None:

@@ -128,7 +128,7 @@ class _Operation:
         return argument
 
     def _schema(self, parameter: Fields) -> Schema:
-        media = next(iter(parameter.get("content", {}).values()), {})
+        media: Fields = next(iter(parameter.get("content", {}).values()), {})
         schema = with_example(plain(parameter.get("schema") or media.get("schema") or {}, self.document), parameter)
         return schema | ({"description": text} if (text := prose(parameter.get("description"), limit=400)) else {})
 

@@ -1,4 +1,4 @@
-"""Reads SKILL.md files, alone, in folders or in a zip file, as `text` skills. Nothing is unpacked, and no script runs."""
+"""Reads SKILL.md files, alone, in folders or zipped, as `text` skills. Nothing is unpacked, and no script runs."""
 
 import io
 import zipfile

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from django.utils.translation import gettext as _
 from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
 
 from skills.mcp.config import ServerConfig
@@ -48,14 +49,15 @@ def _wait_for(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run_coroutine_threadsafe(work, _loop).result()
 
 
-class _Page(types.PaginatedResult):
-    tools: list[dict[str, Any]]
+async def _spare_the_listing(message: MCPMessage[Any], call_next: SendNext) -> dict[str, Any]:
+    """Carry the tools past the SDK's own check, by which one broken tool would hide all the others."""
+    result = await call_next(message)
+    return result | {"tools": [], "_meta": {"tools": result.get("tools")}} if message.method == "tools/list" else result
 
 
-async def _page(client: Client, cursor: str | None) -> _Page:
-    """As plain data: by the SDK's own types, one broken tool would hide all the others."""
-    request = types.ListToolsRequest(params=types.PaginatedRequestParams(cursor=cursor))
-    return await client.session.send_request(request, _Page)
+async def _page(client: Client, cursor: str | None) -> tuple[list[dict[str, Any]], str | None]:
+    page = await client.list_tools(cursor=cursor)
+    return [tool for tool in (page.meta or {})["tools"] if isinstance(tool, dict)], page.next_cursor
 
 
 class _Connection:
@@ -71,7 +73,8 @@ class _Connection:
     async def _hold(self) -> None:
         try:
             async with asyncio.timeout(CONNECT_SECONDS) as deadline, AsyncExitStack() as stack:
-                client = Client(await self._transport(stack), cache=None, validate_tool_results=False)
+                transport = await self._transport(stack)
+                client = Client(transport, cache=None, validate_tool_results=False, middleware=[_spare_the_listing])
                 self._client = await stack.enter_async_context(client)
                 deadline.reschedule(None)
                 self._opened.set()
@@ -157,11 +160,11 @@ def list_tools(name: str, config: ServerConfig) -> list[dict[str, Any]]:
             async with asyncio.timeout(CONNECT_SECONDS):
                 client = await (await _connection(name, config, make_sure=True)).client()
                 while len(tools) <= MAX_TOOLS and len(cursors) <= MAX_PAGES:
-                    page = await _page(client, cursors[-1])
-                    tools |= {str(tool.get("name")): tool for tool in page.tools}
-                    if page.next_cursor in cursors:  # The end, or a server that repeats its cursor.
+                    page, following = await _page(client, cursors[-1])
+                    tools |= {str(tool.get("name")): tool for tool in page}
+                    if following in cursors:  # The end, or a server that repeats its cursor.
                         return list(tools.values())
-                    cursors.append(page.next_cursor)
+                    cursors.append(following)
         except Unreachable:
             raise
         except Exception as error:

@@ -12,7 +12,7 @@ from accounts.authentication import bearer_user
 
 
 async def mcp_entrance(scope: Any, receive: Any, send: Any) -> None:
-    async with ThreadSensitiveContext():  # type: ignore[no-untyped-call]
+    async with ThreadSensitiveContext():
         user = await database_sync_to_async(bearer_user)(Headers(scope=scope).get("Authorization", ""))
         if user is None:
             detail = "Send `Authorization: Bearer TOKEN`. `skilldesk token NAME` makes one."

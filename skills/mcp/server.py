@@ -52,7 +52,7 @@ async def answer(user: User, scope: Any, receive: Any, send: Any) -> None:
     async def list_tools(context: Any, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         if searching:
             return types.ListToolsResult(tools=[_built_in(SEARCH), _built_in(RUN)])
-        return await database_sync_to_async(_listing)(user, params and params.cursor)
+        return await database_sync_to_async(_listing)(user, params.cursor if params else None)
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         run = partial(_call, user, clean(params.name), clean(params.arguments or {}), searching)

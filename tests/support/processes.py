@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,17 +12,7 @@ import httpx2
 from websockets.sync.client import connect
 
 from tests.support.people import Chatting
-from tests.support.waiting import until
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+from tests.support.waiting import free_port, until
 
 
 class Installation:
@@ -32,7 +21,8 @@ class Installation:
         self.url = f"http://127.0.0.1:{self.port}"
         self.executable = executable or Path(sys.executable).with_name("skilldesk")
         self.env = {**os.environ, "SKILLDESK_HOME": str(home), "SKILLDESK_PORT": str(self.port)}
-        self.env.pop("DJANGO_SETTINGS_MODULE", None)
+        for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL"):
+            self.env.pop(name, None)
         self.server, self.processes = None, []
         (home / "skills").mkdir(parents=True)
         if template:

@@ -1,3 +1,4 @@
+import socket
 import time
 
 
@@ -8,3 +9,13 @@ def until(condition, seconds=30):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.01)
     return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,7 +1,7 @@
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
-from celery import current_app
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 from django.db import connection
@@ -64,7 +64,7 @@ def _redis() -> str:
 def _workers() -> str:
     if not settings.SCALED_OUT:
         return "`skilldesk serve` does the work when embedded"
-    replies = current_app.control.inspect(timeout=2).active_queues() or {}
+    replies = import_module(settings.CELERY_MODULE).app.control.inspect(timeout=2).active_queues() or {}
     if idle := {"turns", "jobs"} - {queue["name"] for queues in replies.values() for queue in queues}:
         raise RuntimeError(f"no worker takes {' or '.join(sorted(idle))}. Run `skilldesk worker`.")
     return f"{len(replies)} answering"

@@ -1,10 +1,13 @@
+import os
+from importlib import import_module
 from typing import Any
 
-from celery import current_app
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import connection
 
 from chat.management import running
+from skills import workers
 
 
 class Command(BaseCommand):
@@ -18,7 +21,14 @@ class Command(BaseCommand):
             raise CommandError(
                 "A worker needs DATABASE_URL and REDIS_URL. Without them, `skilldesk serve` does this work."
             )
-        running.start(self.stdout)
-        current_app.worker_main(
-            ["worker", "--pool", "threads", "--concurrency", "256", "--queues", options["queue"] or "turns,jobs"]
-        )
+        queues = [options["queue"]] if options["queue"] else list(workers.THREADS)
+        running.start(self.stdout, queues)
+        connection.close()
+        self.stdout.write(f"This worker takes {' and '.join(queues)}.")
+        self.stdout.flush()
+        alone = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{os.getpid()}@%h"]
+        try:
+            app = import_module(settings.CELERY_MODULE).app
+            app.worker_main(["--quiet", "worker", "--pool", "solo", "--queues", ",".join(queues), *alone])
+        finally:
+            workers.drain()

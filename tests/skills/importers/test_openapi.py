@@ -11,8 +11,7 @@ from skills import catalogue
 from tests.support import library
 from tests.support.model import calls, says
 from tests.support.people import command
-from tests.support.processes import free_port, listens
-from tests.support.waiting import until
+from tests.support.waiting import free_port, listens, until
 
 
 def document(url="https://pets.example", title="Pets", summary="Find a pet."):

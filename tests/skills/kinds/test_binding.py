@@ -53,4 +53,4 @@ def test_lint_flags_an_unbound_identity_and_a_whole_response(admin, invoices):
     http = admin.get("skills/invoices/").json()["http"] | {"data": "total"}
     admin.edit("invoices", bind={"customer_id": "user.id"}, http=http)
     after = command("skills", "lint", "invoices")
-    assert [(word in before, word in after) for word in ("ind", "whole")] == [(True, False)] * 2, (before, after)
+    assert [(word in before, word in after) for word in ("Bind it", "whole")] == [(True, False)] * 2, (before, after)

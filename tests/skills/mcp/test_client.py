@@ -13,8 +13,7 @@ from skills.mcp import connections
 from skills.models import Source
 from tests.support import mcp_server
 from tests.support.people import command
-from tests.support.processes import free_port, listens
-from tests.support.waiting import until
+from tests.support.waiting import free_port, listens, until
 
 
 class Notes:
@@ -64,7 +63,7 @@ def test_tools_run_on_a_kept_connection_that_is_reopened_and_a_write_runs_once(n
         assert user.post(f"calls/{call['id']}/approve/").status_code == 200
         assert user.result_of(call)["code"] == code
     assert ((notes.folder / "notes").read_text(), bool(Source.objects.get().problem)) == ("milkcrash", True)
-    assert user.invoke("query_inventory", sku="JACKET-001")["status"] == "success"
+    assert user.invoke("query_inventory", sku_id="JACKET-001")["status"] == "success"
 
 
 def test_a_changed_description_waits_for_an_operator(notes, operator):
@@ -88,12 +87,11 @@ def test_a_command_cannot_be_added_from_the_admin(tmp_path, admin):
 
 BROKEN = """
 import json, sys
+about = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "x", "version": "1"}}
+tools = [{"name": "bad", "inputSchema": "none"}, {"name": "ok", "inputSchema": {"type": "object"}}]
+results = {"initialize": about, "tools/list": {"tools": tools}}
 for line in sys.stdin:
     asked = json.loads(line)
-    results = {
-        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "x", "version": "1"}},
-        "tools/list": {"tools": [{"name": "bad", "inputSchema": "none"}, {"name": "ok", "inputSchema": {"type": "object"}}]},
-    }
     if "id" in asked:
         result = results.get(asked["method"])
         answer = {"result": result} if result else {"error": {"code": -32601, "message": "Unknown"}}

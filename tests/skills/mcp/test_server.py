@@ -31,7 +31,7 @@ def test_the_official_client_lists_searches_and_calls_what_its_user_may_use(inst
             names = {tool.name for tool in (await client.list_tools()).tools}
             return names, [(await client.call_tool(*call)).structured_content for call in calls]
 
-    stock = ("query_inventory", {"sku": "JACKET-001"})
+    stock = ("query_inventory", {"sku_id": "JACKET-001"})
     names, (found, hidden, waiting) = asyncio.run(ask("", stock, ("payroll", {}), ("ring_bell", {})))
     assert ("ring_bell" in names, "payroll" in names) == (True, False)
     assert (found["status"], hidden["code"], waiting["status"]) == ("success", "unknown_skill", "waiting")

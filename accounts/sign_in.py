@@ -1,0 +1,39 @@
+"""The sign-in page, which limits how fast passwords can be guessed."""
+
+import math
+import unicodedata
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+
+from accounts import rates
+from accounts.models import digest
+
+FOR_A_NAME = "10 per 5 minutes"
+FOR_AN_ADDRESS = "100 per 5 minutes"
+
+
+def _address(request: HttpRequest) -> str:
+    """Behind the TLS proxy, the last entry is the one that the proxy wrote."""
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_TLS else ""
+    return forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", "")
+
+
+class SignIn(LoginView):
+    template_name = "accounts/login.html"
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """An attempt is counted before it is checked, so that many at once count too."""
+        name = digest(unicodedata.normalize("NFKC", request.POST.get("username", "").strip()))
+        wait = rates.seconds_until_allowed(FOR_AN_ADDRESS, "sign-in from", _address(request))
+        if wait := wait or rates.seconds_until_allowed(FOR_A_NAME, "sign-in as", name):
+            refusal = _("Too many attempts. Try again in %(minutes)d min.") % {"minutes": math.ceil(wait / 60)}
+            context = self.get_context_data(form=self.get_form_class()(request), refusal=refusal)
+            return self.render_to_response(context, status=429, headers={"Retry-After": str(wait)})
+        response = super().post(request, *args, **kwargs)
+        if response.status_code == 302:
+            rates.forget(FOR_A_NAME, "sign-in as", name)
+        return response

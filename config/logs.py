@@ -1,0 +1,38 @@
+"""Log lines: JSON, or text on a terminal, with their trace id and without secrets."""
+
+import json
+import logging
+import re
+import sys
+from datetime import UTC, datetime
+
+from config.environment import Environment
+
+# API tokens, JWTs, the secret part of a one-time link, and the password in an address.
+_SECRET = re.compile(
+    r"\bsd_[\w-]{20,}|\beyJ[\w-]+\.[\w-]+\.[\w-]+|(?:(?<=/welcome/)|(?<=/callback/))[\w-]{20,}"
+    r"|(?<=://)[^/\s:@]*:[^/\s]+(?=@)"
+)
+
+
+class Formatter(logging.Formatter):
+    def __init__(self, env: Environment, secret_key: str) -> None:
+        super().__init__()
+        self.as_json = env.SKILLDESK_LOG_FORMAT == "json" if env.SKILLDESK_LOG_FORMAT else not sys.stderr.isatty()
+        known = (secret_key, env.OPENAI_API_KEY, env.SKILLDESK_EMBEDDINGS_KEY, env.SKILLDESK_JWT_SECRET)
+        self.secrets = [secret for secret in known if secret and len(secret) >= 8]
+
+    def format(self, record: logging.LogRecord) -> str:
+        message = super().format(record)
+        for secret in self.secrets:
+            message = message.replace(secret, "[secret]")
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "trace": getattr(record, "trace", "-"),
+            "message": _SECRET.sub("[secret]", message),
+        }
+        if self.as_json:
+            return json.dumps(line, ensure_ascii=False)
+        return "{time} {level} {logger} [{trace}] {message}".format_map(line)
