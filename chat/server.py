@@ -1,12 +1,15 @@
 """Daphne, on a socket that is already open, with back-pressure, and finishing its work before it stops."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import Callable
 from typing import Any
 
 from daphne import server
 from twisted.internet import reactor, threads
+
+logger = logging.getLogger(__name__)
 
 STALLED_SECONDS = 10
 
@@ -35,6 +38,7 @@ class _Valve:
             try:
                 await asyncio.wait_for(self._open.wait(), STALLED_SECONDS)
             except TimeoutError:
+                logger.warning("A socket is dropped, because its client stopped reading.")
                 self.stopProducing()
                 self._transport.abortConnection()
         return not self._gone

@@ -121,6 +121,7 @@ def _keep_sweeping(stopping: threading.Event) -> None:
 
 def drain(seconds: float = DRAIN_SECONDS) -> None:
     """Take no more work, let what is running finish, and hand on whatever takes too long."""
+    logger.info("Stopping. Turns and jobs still running: %d.", len(leases.held()))
     _stopping.set()
     pools = [_pools.pop(name) for name in list(_pools)]
     for pool in pools:

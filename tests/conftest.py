@@ -28,6 +28,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "installation" in item.fixturenames:
             item.add_marker("processes")
+        if item.path.parent.name == "production":
+            item.add_marker("production")
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from tests.support.model import HANG, Handler, LocalServer, ScriptedModel, calls, chunk, says
+from tests.support.model import Handler, LocalServer, ScriptedModel, chunk, says
 from tests.support.processes import Installation, frames_until
 from tests.support.waiting import until
 
@@ -121,50 +121,3 @@ def test_sockets_replay_stream_in_frames_rejoin_and_admit_only_their_owner(insta
             connect(address, origin="http://elsewhere.example", additional_headers=cookie, proxy=None),
         ):
             pass
-
-
-SLOW_SKILLS = '''
-import time
-from pathlib import Path
-from skills import skill
-
-def first_time_hangs(name):
-    with (Path(__file__).parent / name).open("a") as runs:
-        first = not runs.tell()
-        runs.write("x")
-    time.sleep(300 if first else 0)
-
-@skill(effect="write", approval=False, timeout=300)
-def slow_write():
-    """Write."""
-    first_time_hangs("write")
-
-@skill(background=True)
-def slow_job():
-    """Read."""
-    first_time_hangs("job")
-'''
-
-
-def test_after_kill_9_turns_and_jobs_go_on_by_themselves_and_no_write_repeats(installation):
-    folder = installation.home / "skills"
-    (folder / "slow.py").write_text(SLOW_SKILLS)
-    with ScriptedModel() as model:
-        installation.serve(model)
-        writer, reader = installation.person("writer"), installation.person("reader")
-        model.will(calls(("slow_write", {}), ("slow_job", {})), [chunk(content="Half"), HANG])
-        writing = writer.send("go")
-        until(lambda: all((folder / name).exists() and (folder / name).read_text() for name in ("write", "job")))
-        reading = reader.send("hi")
-        until(lambda: len(model.requests) == 2)
-        installation.kill()
-        installation.serve(model)
-        assert (writer.settled(writing).codes, reader.settled(reading).reply) == (["outcome_unknown"], "OK.")
-        until(lambda: len(writer.events().of("turn.finished")) == 2)
-        assert (writer.events().codes, (folder / "write").read_text(), (folder / "job").read_text()) == (
-            ["outcome_unknown", None],
-            "x",
-            "xx",
-        )
-        installation.server.terminate()
-        assert installation.server.wait(30) == 0

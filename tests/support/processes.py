@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import cached_property
 from pathlib import Path
 
 import httpx2
@@ -57,13 +58,25 @@ class Installation:
     def serve(self, model=None, **env):
         env |= {"SKILLDESK_MODEL": "scripted", "OPENAI_BASE_URL": model.url} if model else {}
         self.server = self.start("serve", **env)
-        until(self._answers, 90)
+        until(lambda: self._answers(self.url), 90)
         return self
 
-    def _answers(self):
+    def serve_again(self):
+        """One more server, and its address."""
+        url = f"http://127.0.0.1:{(port := free_port())}"
+        self.start("serve", "--port", str(port))
+        until(lambda: self._answers(url), 90)
+        return url
+
+    def work(self, *options):
+        worker, before = self.start("worker", *options), self.log.count("This worker takes")
+        until(lambda: self.log.count("This worker takes") > before, 90)
+        return worker
+
+    def _answers(self, url):
         assert self.server.poll() is None, self.log
         try:
-            return httpx2.get(f"{self.url}/healthz", timeout=30).status_code == 200
+            return httpx2.get(f"{url}/healthz", timeout=30).status_code == 200
         except httpx2.TransportError:
             return False
 
@@ -78,11 +91,21 @@ class Installation:
     def person(self, name, role="user"):
         return RemotePerson(self.url, self.run("token", name, "--role", role).stdout.strip())
 
+    def people(self, count):
+        script = (
+            "from accounts.actions import *; "
+            f"print(*(issue_token(ensure_user(f'person{{n}}')) for n in range({count})))"
+        )
+        return [RemotePerson(self.url, token) for token in self.run("shell", "-v0", "-c", script).stdout.split()]
+
 
 class RemotePerson(Chatting):
     def __init__(self, url, token):
         self.url, self.headers = url, {"Authorization": f"Bearer {token}"}
-        self.http = httpx2.Client(headers=self.headers, limits=httpx2.Limits(max_keepalive_connections=0), timeout=30)
+
+    @cached_property
+    def http(self):
+        return httpx2.Client(headers=self.headers, limits=httpx2.Limits(max_keepalive_connections=0), timeout=60)
 
     def get(self, path):
         return self.http.get(f"{self.url}/api/v1/{path}")
@@ -90,11 +113,11 @@ class RemotePerson(Chatting):
     def post(self, path, /, **body):
         return self.http.post(f"{self.url}/api/v1/{path}", json=body)
 
-    def socket(self, after=0, conversation=None):
+    def socket(self, after=0, conversation=None, **options):
         address = (
             f"{self.url.replace('http', 'ws')}/ws/conversations/{conversation or self.conversation}/?after={after}"
         )
-        return connect(address, additional_headers=self.headers, proxy=None)
+        return connect(address, additional_headers=self.headers, proxy=None, **options)
 
 
 def frames_until(connection, kind):

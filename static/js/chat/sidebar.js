@@ -108,7 +108,7 @@ export class Sidebar {
       ),
       h(
         "details.menu",
-        {},
+        { "data-id": id },
         h("summary", { "aria-label": `${gettext("Options")}: ${title}` }, icon("more")),
         h("div", {}, menu),
       ),

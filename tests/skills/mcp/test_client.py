@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,7 +12,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from skills import catalogue
 from skills.mcp import connections
 from skills.models import Source
-from tests.support import mcp_server
 from tests.support.people import command
 from tests.support.waiting import free_port, listens, until
 
@@ -19,7 +19,7 @@ from tests.support.waiting import free_port, listens, until
 class Notes:
     def __init__(self, folder, transport):
         self.folder, self.port, self.process = folder, transport == "http" and free_port(), None
-        self.arguments = [mcp_server.__file__, str(folder)]
+        self.arguments = [str(Path(__file__).parents[2] / "support/mcp_server.py"), str(folder)]
         by_command = {"command": sys.executable, "args": self.arguments}
         server = {"url": f"http://127.0.0.1:{self.port}/mcp"} if self.port else by_command
         self.file = folder / "mcp.json"

@@ -1,0 +1,86 @@
+"""Probes, metrics, logs, overload, periodic jobs and what a turn asks of the database."""
+
+import json
+import logging
+import threading
+from collections import Counter
+
+import pytest
+from django.conf import settings
+from django.db import connection
+from django.db.backends.utils import CursorWrapper
+from django.test import Client
+from prometheus_client.parser import text_string_to_metric_families
+
+from chat import turns
+from config.logs import Formatter
+from skills import periodic, workers
+from tests.support.model import calls, says
+from tests.support.waiting import until
+
+
+def test_metrics_count_turns_calls_and_waits(user, reviewer):
+    user.say("Is JACKET-001 in stock?")
+    user.call("cancel_order", order_id="ORD-1001")
+    families = text_string_to_metric_families(reviewer.client.get("/metrics").text)
+    found = {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
+    assert found[("skilldesk_turns_total",)] == found["skilldesk_calls_waiting", "approval"] == 1
+    assert found["skilldesk_calls_total", "succeeded", "query_inventory"] == 1
+
+
+def test_probes_answer_at_any_host_name():
+    assert {Client().get(path, headers={"Host": "10.0.0.7"}).status_code for path in ("/healthz", "/readyz")} == {200}
+
+
+def test_a_log_line_is_json_with_its_trace_and_without_secrets(env):
+    env(OPENAI_API_KEY="the-models-key", SKILLDESK_LOG_FORMAT="json")
+    hidden = ["the-models-key", "sd_" + "a" * 43, "b" * 43, "c" * 43, "hunter2", "eyJhbGci.eyJzdWIi.c2ln"]
+    text = "{} {} /welcome/{}/ /callback/{}/ redis://:{}@cache/0 {}\n第二行".format(*hidden)
+    record = logging.makeLogRecord({"msg": text, "trace": "T", "exc_info": (ValueError, ValueError(text), None)})
+    line = Formatter(settings.ENV, settings.SECRET_KEY).format(record)
+    assert (json.loads(line)["trace"], "第二行" in line, "\n" in line) == ("T", True, False)
+    assert [secret for secret in hidden if secret in line] == []
+
+
+def test_past_the_queues_bound_messages_and_jobs_are_refused_until_it_drains(user, operator, env):
+    env(SKILLDESK_MAX_QUEUED=1)
+    workers.drain(0)
+    turn, job = user.send("Show my orders"), user.call("compare_prices", sku_id="JACKET-001")
+    refused = operator.post(f"conversations/{operator.conversation}/messages/", text="Show my orders")
+    assert (refused.status_code, refused["Retry-After"], operator.events()) == (429, "5", [])
+    assert (job["waiting"], user.invoke("compare_prices", sku_id="PANTS-002")["code"]) == ("background", "unavailable")
+    workers.start()
+    assert (user.settled(turn).outcome, operator.say("Show my orders").outcome) == ("done", "done")
+
+
+def test_of_several_processes_one_runs_an_hourly_job(monkeypatch):
+    monkeypatch.setattr(periodic, "LOOK_SECONDS", 0)
+    runs, before = [], set(threading.enumerate())
+
+    def job():
+        runs.append(1)
+
+    for chore in [periodic.hourly(job), periodic.hourly(job)] * 2:
+        chore()
+    until(lambda: set(threading.enumerate()) <= before)
+    assert runs == [1]
+
+
+@pytest.mark.parametrize("earlier", [0, 30])
+def test_a_turn_with_one_call_makes_a_fixed_number_of_queries(user, model, monkeypatch, earlier):
+    for _ in range(earlier + 1):
+        user.say("Hello")
+    workers.drain(0)
+    model.will(calls(("list_todos", {})), says(*["word "] * 200))
+    counted, execute = Counter(), CursorWrapper._execute
+
+    def counting(cursor, sql, *rest):
+        if threading.current_thread().name != "leases":
+            counted[sql.split()[0]] += 1
+        return execute(cursor, sql, *rest)
+
+    monkeypatch.setattr(CursorWrapper, "_execute", counting)
+    turns.conduct(user.send("Show my to-dos"))
+    made = counted["SELECT"], counted["INSERT"] + counted["UPDATE"]
+    assert made == ({"sqlite": 0, "postgresql": 0}[connection.vendor] + (2 if earlier else 0), 0)
+    assert user.events()[-1]["outcome"] == "done"
