@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx2
 from websockets.sync.client import connect
 
-from tests.support.people import Chatting
+from tests.support.chatting import Chatting
 from tests.support.waiting import free_port, until
 
 
@@ -59,6 +59,13 @@ class Installation:
         env |= {"SKILLDESK_MODEL": "scripted", "OPENAI_BASE_URL": model.url} if model else {}
         self.server = self.start("serve", **env)
         until(lambda: self._answers(self.url), 90)
+        return self
+
+    def serve_semantic(self, **env):
+        """With the default embedding model, once it is in use."""
+        self.env.pop("SKILLDESK_EMBEDDINGS", None)
+        operator = self.serve(**env).person("operator", "operator")
+        until(lambda: operator.post("route/", message="hi").json()["mode"] != "lexical", 600)
         return self
 
     def serve_again(self):

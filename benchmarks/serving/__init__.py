@@ -1,0 +1,1 @@
+"""Benchmarks of running servers. They start real processes with the tests' helpers."""

@@ -1,0 +1,84 @@
+"""Holds 1,000 idle sockets and 200 turns at once. Usage: python -m benchmarks.serving.load [embedded | scaled]"""
+
+import asyncio
+import json
+import resource
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from benchmarks.serving import paced_model
+from benchmarks.serving.users import SkilldeskUser, Turn, http_client
+from tests.support.processes import Installation
+from tests.support.servers import PostgreSQL, Redis
+
+IDLE = 1000
+BUSY = 200
+ROUNDS = 8
+
+
+async def rounds(site: Installation, urls: list[str], count: int) -> AsyncIterator[list[Turn]]:
+    """With two servers, each user sends to one and listens on the other. Fails unless every socket is served."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    people, gate = site.people(BUSY), asyncio.Semaphore(8)
+
+    async def join(number: int) -> SkilldeskUser:
+        async with gate:
+            sends, listens = (urls[place % len(urls)] for place in (number, number + 1))
+            return await SkilldeskUser.join(http, people[number % BUSY].headers, sends, listens)
+
+    async with http_client() as http:
+        users = await asyncio.gather(*map(join, range(BUSY + IDLE)))
+        for _ in range(count):
+            yield await asyncio.gather(*(user.turn() for user in users[:BUSY]))
+        for user in users[BUSY:]:
+            assert json.loads(await asyncio.wait_for(user.socket.recv(), 60)) == {"type": "heartbeat", "latest": 0}
+            await asyncio.wait_for(await user.socket.ping(), 60)
+        await asyncio.gather(*(user.socket.close() for user in users))
+
+
+def most_at_once(turns: list[Turn]) -> int:
+    return max(sum(other.began <= turn.began < other.began + other.seconds for other in turns) for turn in turns)
+
+
+async def _report(site: Installation, urls: list[str]) -> None:
+    first = 0.0
+    async for turns in rounds(site, urls, ROUNDS):
+        memory = sum(psutil.Process(process.pid).memory_info().rss for process in site.processes) / 2**20
+        first = first or memory
+        print(
+            f"{most_at_once(turns)} turns at once. First token {median(turn.first_token for turn in turns):.1f} s, "
+            f"slowest turn {max(turn.seconds for turn in turns):.1f} s, "
+            f"memory {memory:.0f} MiB ({memory / first:.2f} of the first round's)",
+            flush=True,
+        )
+    print("No event was lost, doubled or out of order, and every idle socket stayed open.")
+
+
+def main(scaled: bool) -> None:
+    with ExitStack() as stack:
+        env = stack.enter_context(paced_model.running())
+        if scaled:
+            env |= {
+                "DATABASE_URL": stack.enter_context(PostgreSQL()).url,
+                "REDIS_URL": stack.enter_context(Redis()).url,
+            }
+        site = stack.enter_context(Installation(Path(stack.enter_context(tempfile.TemporaryDirectory()), "home")))
+        site.env |= env
+        site.run("migrate")
+        urls = [site.serve_semantic().url]
+        if scaled:
+            urls.append(site.serve_again())
+            site.work()
+            site.work()
+        asyncio.run(_report(site, urls))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] == ["scaled"])

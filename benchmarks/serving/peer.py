@@ -1,0 +1,89 @@
+"""Skilldesk beside Chainlit, on one scripted model. Usage: python -m benchmarks.serving.peer PATH_TO_CHAINLIT"""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from benchmarks.serving import paced_model
+from benchmarks.serving.users import ChainlitUser, SkilldeskUser, User, http_client
+from tests.support.processes import Installation
+from tests.support.waiting import free_port, listens, until
+
+USERS = 20
+ROUNDS = 7
+Join = Callable[[int], Awaitable[User]]
+
+
+async def _round(pid: int, join: Join, count: int) -> dict[str, float]:
+    users, server = [await join(number) for number in range(count)], psutil.Process(pid)
+    before = sum(server.cpu_times()[:2])
+    turns = await asyncio.gather(*(user.turn() for user in users))
+    spent = sum(server.cpu_times()[:2]) - before
+    for user in users:
+        await user.socket.close()
+    return {
+        f"CPU a turn, {count} at once, ms": spent / count * 1000,
+        f"First token, {count} at once, ms": median(turn.first_token for turn in turns) * 1000,
+        f"Payload a turn, {count} at once, KB": median(turn.payload for turn in turns) / 1000,
+        f"Text frames a turn, {count} at once": median(turn.frames for turn in turns),
+    }
+
+
+async def _compare(site: Installation, chainlit_pid: int, chainlit_url: str) -> None:
+    """The two take turns, so that both meet the same machine. The first round only warms them up."""
+    people, http = site.people(USERS), http_client()
+    sides: dict[int, Join] = {
+        site.server.pid: lambda number: SkilldeskUser.join(http, people[number].headers, site.url),
+        chainlit_pid: lambda _number: ChainlitUser.join(chainlit_url),
+    }
+    for count in (1, USERS):
+        _, *rounds = [[await _round(*side, count) for side in sides.items()] for _ in range(ROUNDS + 1)]
+        for name in rounds[0][0]:
+            _show(name, *(median(pair[side][name] for pair in rounds) for side in (0, 1)))
+
+
+def _show(name: str, ours: float, theirs: float) -> None:
+    print(f"{name:34} Skilldesk {ours:7.1f}   Chainlit {theirs:7.1f}   ratio {ours / theirs:.2f}", flush=True)
+
+
+@contextmanager
+def _chainlit(command: str, folder: str, model: dict[str, str]) -> Iterator[tuple[int, str]]:
+    port, app = free_port(), shutil.copy(Path(__file__).with_name("chainlit_app.py"), folder)
+    arguments = [command, "run", app, "--headless", "--port", str(port)]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(arguments, cwd=folder, env=os.environ | model, stdout=quiet, stderr=quiet) as process:
+        try:
+            until(lambda: listens(port), 90)
+            yield process.pid, f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+def main(command: str) -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        paced_model.running() as model,
+        Installation(Path(folder, "home")) as site,
+        _chainlit(str(Path(command).absolute()), folder, model) as (pid, url),
+    ):
+        site.run("migrate")
+        site.serve(**model, SKILLDESK_EMBEDDINGS="off")
+        time.sleep(10)
+        _show("Idle memory, MiB", *(psutil.Process(one).memory_info().rss / 2**20 for one in (site.server.pid, pid)))
+        site.kill()
+        site.serve_semantic(**model)
+        asyncio.run(_compare(site, pid, url))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
