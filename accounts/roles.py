@@ -8,6 +8,8 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
+from accounts.sql import column
+
 if TYPE_CHECKING:
     from django.contrib.auth.models import AnonymousUser, User
 
@@ -31,11 +33,13 @@ _REVIEWING = ["view_dailyusage"]
 _OPERATING = [f"{verb}_{model}" for verb in ("view", "add", "change") for model in ("skill", "domain", "assistant")]
 PERMISSIONS = {Role.SUPPORT: [], Role.REVIEWER: _REVIEWING, Role.OPERATOR: _REVIEWING + _OPERATING}
 
+_GROUPS = "SELECT name FROM auth_group JOIN auth_user_groups ON group_id = auth_group.id WHERE user_id = %s"
+
 
 def group_names(user: "User") -> frozenset[str]:
     """The user's groups, read once for this user object. A superuser counts as a member of `admin`."""
     if "_group_names" not in vars(user):
-        names = {group.name for group in user.groups.all()}
+        names = set(column(_GROUPS, user.pk))
         vars(user)["_group_names"] = frozenset(names | {Role.ADMIN.value} if user.is_superuser else names)
     found: frozenset[str] = vars(user)["_group_names"]
     return found

@@ -3,20 +3,25 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable
+from collections import deque
 from contextlib import suppress
-from functools import cache
 from typing import Any
 from uuid import UUID
-from weakref import WeakKeyDictionary
 
 from channels.layers import get_channel_layer
 from django.conf import settings
 
 logger = logging.getLogger(__name__)
 
+GATHER_SECONDS = 0.012
+
+_gathered: deque[tuple[str, dict[str, Any]]] = deque(maxlen=10_000)
+_due: asyncio.AbstractEventLoop | None = None
+"""The loop that is about to deliver them."""
 _server_loop: asyncio.AbstractEventLoop | None = None
-_in_order: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+_own_loop: asyncio.AbstractEventLoop | None = None
+_starting = threading.Lock()
+_in_order = asyncio.Lock()
 
 
 def group(conversation_id: UUID) -> str:
@@ -24,39 +29,45 @@ def group(conversation_id: UUID) -> str:
 
 
 def listen_here() -> None:
-    """The in-memory layer delivers promptly only on the loop that its listeners run on."""
+    """The embedded layer delivers on the loop that its listeners run on."""
     global _server_loop
     _server_loop = asyncio.get_running_loop()
 
 
-@cache
-def _own_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="doorbell", daemon=True).start()
-    return loop
+def ring(conversation_id: UUID, message: dict[str, Any], *, at_once: bool = False) -> None:
+    """From any thread. It doesn't wait, and never fails. Rings are gathered, so that the server wakes once for many."""
+    global _due
+    if settings.SCALED_OUT:
+        asyncio.run_coroutine_threadsafe(_publish(group(conversation_id), message), _publishing_loop())
+    elif loop := _server_loop:
+        _gathered.append((group(conversation_id), message))
+        if at_once or _due is not loop:
+            _due = loop
+            with suppress(RuntimeError):  # The server's loop has just closed.
+                loop.call_soon_threadsafe(loop.call_later, 0 if at_once else GATHER_SECONDS, _deliver)
 
 
-def _loop() -> asyncio.AbstractEventLoop:
-    return _server_loop if _server_loop and _server_loop.is_running() and not settings.SCALED_OUT else _own_loop()
+def _deliver() -> None:
+    global _due
+    _due = None
+    layer: Any = get_channel_layer()
+    while _gathered:
+        layer.deliver(*_gathered.popleft())
 
 
-def ring(conversation_id: UUID, message: dict[str, Any]) -> None:
-    """From any thread. It doesn't wait, and never fails."""
-    with suppress(RuntimeError):  # The server's loop has just closed.
-        asyncio.run_coroutine_threadsafe(_send(group(conversation_id), message), _loop())
+def _publishing_loop() -> asyncio.AbstractEventLoop:
+    global _own_loop
+    with _starting:
+        if _own_loop is None:
+            _own_loop = asyncio.new_event_loop()
+            threading.Thread(target=_own_loop.run_forever, name="doorbell", daemon=True).start()
+    return _own_loop
 
 
-def later(seconds: float, function: Callable[[], None]) -> None:
-    loop = _loop()
-    with suppress(RuntimeError):
-        loop.call_soon_threadsafe(loop.call_later, seconds, function)
-
-
-async def _send(name: str, message: dict[str, Any]) -> None:
-    layer = get_channel_layer()
-    assert layer is not None
+async def _publish(name: str, message: dict[str, Any]) -> None:
+    layer: Any = get_channel_layer()
     try:
-        async with _in_order.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+        async with _in_order:
             await layer.group_send(name, message)
     except Exception as error:
         logger.info("Couldn't ring %s: %s", name, error)

@@ -5,15 +5,15 @@ from uuid import UUID
 
 from django.db import transaction
 
+from accounts.sql import column
 from chat import doorbell
 from chat.models import Event
 from skills.storable import clean
 
 
 def latest(conversation_id: UUID) -> int:
-    return (
-        Event.objects.filter(conversation=conversation_id).order_by("-seq").values_list("seq", flat=True).first() or 0
-    )
+    (seq,) = column(f"SELECT MAX(seq) FROM {Event._meta.db_table} WHERE conversation_id = %s", conversation_id)
+    return int(seq or 0)
 
 
 def append(conversation_id: UUID, kind: str, turn: UUID | None = None, **data: Any) -> None:

@@ -1,7 +1,6 @@
 """The reply that is being written: sent in frames, kept in the cache for whoever joins, never stored by the token."""
 
 import secrets
-import threading
 import time
 from typing import TypedDict
 from uuid import UUID
@@ -10,6 +9,7 @@ from django.core.cache import cache
 
 from chat import doorbell
 from chat.models import Turn
+from skills.llm.writing import Listener
 
 FRAME_SECONDS = 0.05
 
@@ -28,39 +28,39 @@ def so_far(turn_id: UUID | str, part: int) -> Frame | None:
     return frame
 
 
-class LiveReply:
+class LiveReply(Listener):
+    """Frames are sent by the thread that reads the model, so a reply costs no timer."""
+
     def __init__(self, turn: Turn) -> None:
         self._conversation_id, self._turn, self._part = turn.scope_id, str(turn.id), len(turn.rounds)
-        self._lock = threading.Lock()
         self._attempt = secrets.token_hex(4)
-        self._sent, self._sent_at, self._due = 0, 0.0, False
+        self._sent, self._next_frame = 0, 0.0
         self.text = ""
         if turn.losses:
             self._send()  # A process that died may have shown some text.
 
     def write(self, text: str) -> None:
-        with self._lock:
-            self.text += text
-            wait = self._sent_at + FRAME_SECONDS - time.monotonic()
-            if self._due:
-                return
-            if wait <= 0:
-                self._send()
-            else:
-                self._due = True
-                doorbell.later(wait, self.flush)
+        self.text += text
+        if time.monotonic() > self._next_frame + FRAME_SECONDS:
+            self._send()
+
+    def lull(self) -> bool:
+        """Sleeping until the next frame is much cheaper than waking for each token, and looks the same."""
+        if time.monotonic() >= self._next_frame:
+            self.flush()
+        wait = self._next_frame - time.monotonic()
+        if wait > 0:
+            time.sleep(wait)
+        return self._sent < len(self.text) or wait > 0
 
     def restart(self) -> None:
-        with self._lock:
-            if self.text:
-                self.text, self._sent, self._attempt = "", 0, secrets.token_hex(4)
-                self._send()
+        if self.text:
+            self.text, self._sent, self._attempt = "", 0, secrets.token_hex(4)
+            self._send()
 
     def flush(self) -> None:
-        with self._lock:
-            self._due = False
-            if self._sent < len(self.text):
-                self._send()
+        if self._sent < len(self.text):
+            self._send()
 
     def _send(self) -> None:
         whole = Frame(turn=self._turn, part=self._part, attempt=self._attempt, offset=0, text=self.text)
@@ -68,5 +68,8 @@ class LiveReply:
         doorbell.ring(
             self._conversation_id,
             {"type": "written", "frame": whole | {"offset": self._sent, "text": self.text[self._sent :]}},
+            at_once=not self._sent,
         )
-        self._sent, self._sent_at = len(self.text), time.monotonic() if self.text else 0.0
+        # All replies keep one beat, so that the server wakes once for all of them.
+        self._sent = len(self.text)
+        self._next_frame = (time.monotonic() // FRAME_SECONDS + 1) * FRAME_SECONDS if self.text else 0.0

@@ -1,20 +1,28 @@
-"""The channel layer of an embedded installation."""
+"""The channel layer of an embedded installation. Channels' own copies each message, and visits every socket for it."""
 
+import asyncio
 from contextlib import suppress
 from typing import Any
 
-from channels.exceptions import ChannelFull
 from channels.layers import InMemoryChannelLayer
 
 
 class LocalLayer(InMemoryChannelLayer):
-    def _clean_expired(self) -> None:
-        """Channels visits every socket here, for every frame. Ours leave their groups when they close."""
+    def deliver(self, group: str, message: dict[str, Any]) -> None:
+        for channel in self.groups.get(group, ()):
+            with suppress(asyncio.QueueFull):
+                self._inbox(channel).put_nowait(message)
+
+    def _inbox(self, channel: str) -> asyncio.Queue[Any]:
+        if channel not in self.channels:
+            self.channels[channel] = asyncio.Queue(self.capacity)
+        return self.channels[channel]
 
     async def group_send(self, group: str, message: dict[str, Any]) -> None:
-        for channel in list(self.groups.get(group, ())):
-            with suppress(ChannelFull):
-                await self.send(channel, message)
+        self.deliver(group, message)
+
+    async def receive(self, channel: str) -> Any:
+        return await self._inbox(channel).get()
 
     async def group_discard(self, group: str, channel: str) -> None:
         await super().group_discard(group, channel)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from accounts.sql import column
 from skills import registry
 from skills.definition import Definition, DomainDefinition, Kind
 from skills.flows.check import descendants
@@ -110,7 +111,7 @@ _refreshing = threading.Lock()
 def current() -> Catalogue:
     """One small query, unless the catalogue has changed. Then only new revisions are read."""
     global _snapshot
-    version = CatalogueVersion.objects.values_list("token", flat=True).first()
+    version = next((UUID(str(token)) for token in column(f"SELECT token FROM {CatalogueVersion._meta.db_table}")), None)
     if version != _snapshot.version:
         with _refreshing:
             if version != _snapshot.version:

@@ -8,7 +8,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from typing import TypeVar
 from uuid import UUID
@@ -17,6 +17,7 @@ from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.db.models import Case, F, QuerySet, When
 from django.utils import timezone
 
+from accounts.sql import column
 from skills.models import Leased, Scope
 
 logger = logging.getLogger(__name__)
@@ -31,6 +32,9 @@ _LOCK = (
     f"FROM {Scope._meta.db_table} WHERE id = %s FOR NO KEY UPDATE"
 )
 
+# SQLite's writers poll for their turn, in no order. Threads that queue here are woken when theirs comes.
+_sqlite_writer = threading.RLock()
+
 L = TypeVar("L", bound=Leased)
 
 
@@ -41,7 +45,8 @@ class LeaseLost(BaseException):
 @contextmanager
 def locked(scope_id: UUID) -> Iterator[None]:
     """A transaction under the scope's lock. Every writer in a conversation takes it first, so none can deadlock."""
-    with transaction.atomic():
+    queues_here = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_writer if queues_here else nullcontext(), transaction.atomic():
         if connection.features.has_select_for_update:  # SQLite has locked the whole database by now.
             with connection.cursor() as cursor:
                 cursor.execute(_LOCK, [f"{LEASE_SECONDS:g}s", scope_id])
@@ -72,7 +77,8 @@ class Lease:
         return self.model._default_manager.filter(pk=self.pk, attempt=self.attempt, held=True)
 
     def check(self) -> None:
-        if self.lost.is_set() or not self._row().exists():
+        holder = f"SELECT attempt FROM {self.model._meta.db_table} WHERE id = %s AND held"
+        if self.lost.is_set() or column(holder, self.pk) != [self.attempt]:
             raise LeaseLost
 
     @contextmanager

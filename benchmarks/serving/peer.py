@@ -26,6 +26,7 @@ Join = Callable[[int], Awaitable[User]]
 
 async def _round(pid: int, join: Join, count: int) -> dict[str, float]:
     users, server = [await join(number) for number in range(count)], psutil.Process(pid)
+    await asyncio.sleep(0.5)  # Connecting is not part of a turn.
     before = sum(server.cpu_times()[:2])
     turns = await asyncio.gather(*(user.turn() for user in users))
     spent = sum(server.cpu_times()[:2]) - before

@@ -1,5 +1,6 @@
 """What `serve` and `worker` both start."""
 
+import gc
 import logging
 import threading
 from collections.abc import Collection
@@ -21,3 +22,4 @@ def start(stream: OutputWrapper, queues: Collection[str]) -> None:
     model.prepare_in_background(list(catalogue.current().entries.values()))
     if "turns" in queues and client.is_configured():
         threading.Thread(target=transport.warm_up, daemon=True).start()
+    gc.freeze()  # What is loaded by now stays, so collections needn't walk through it.

@@ -54,9 +54,7 @@ def _ask(run: Run, live: LiveReply, out_of_steps: bool) -> Reply:
         transcript = run.history.transcript(budget)
         if out_of_steps:  # Not streamed, because it may turn out to be call markup.
             return client.complete(Request(f"{instructions}\n\n{prompt.LAST_STEP}", transcript), lease=run.lease)
-        return client.complete(
-            Request(instructions, transcript, prompt.tools(offer)), live.write, live.restart, run.lease
-        )
+        return client.complete(Request(instructions, transcript, prompt.tools(offer)), live, run.lease)
 
     try:
         return attempt(settings.ENV.SKILLDESK_HISTORY_TOKENS)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from skills.llm.messages import Exchange, Fault, ModelError, Reply, Request, Said, ToolUse
@@ -10,13 +10,14 @@ from skills.llm.transport import Event
 from skills.llm.writing import Writer
 from skills.storable import clean, dumps
 
+PATH = "/chat/completions"
 ECHOED_ON_CALLS = ("extra_content", "thought_signature")
 
 
 def body(request: Request) -> dict[str, Any]:
     messages = [{"role": "system", "content": request.instructions}]
     messages += [message for item in request.transcript for message in _messages(item)]
-    tools = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
+    tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
     return {"messages": messages, "tools": tools or None, "stream_options": {"include_usage": True}}
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from contextlib import nullcontext
 
 from django.conf import settings
@@ -10,7 +9,7 @@ from django.conf import settings
 from skills.leases import Lease
 from skills.llm import chat_api, responses_api, transport
 from skills.llm.messages import Fault, ModelError, Reply, Request
-from skills.llm.writing import Writer
+from skills.llm.writing import Listener, Writer
 
 logger = logging.getLogger(__name__)
 
@@ -22,33 +21,31 @@ def is_configured() -> bool:
     return bool(settings.ENV.SKILLDESK_MODEL)
 
 
-def complete(
-    request: Request,
-    on_text: Callable[[str], None] = lambda text: None,
-    on_restart: Callable[[], None] = lambda: None,
-    lease: Lease | None = None,
-) -> Reply:
-    """Raises ModelError. `on_restart` means that the text so far is void. Losing the lease cuts the stream."""
+def complete(request: Request, listener: Listener | None = None, lease: Lease | None = None) -> Reply:
+    """Raises ModelError. Losing the lease cuts the stream."""
+    listener = listener or Listener()
     for pause in BACK_OFF_SECONDS:
         try:
-            return _attempt(request, on_text, lease)
+            return _attempt(request, listener, lease)
         except ModelError as error:
             if error.fault not in (Fault.BUSY, Fault.DOWN) or error.retry_after > LONGEST_PAUSE:
                 raise
             logger.info("Asking the model again: %s", error)
-            on_restart()
+            listener.restart()
             (lease or time).sleep(max(pause, error.retry_after))
-    return _attempt(request, on_text, lease)
+    return _attempt(request, listener, lease)
 
 
-def _attempt(request: Request, on_text: Callable[[str], None], lease: Lease | None) -> Reply:
+def _attempt(request: Request, listener: Listener, lease: Lease | None) -> Reply:
     env = settings.ENV
     api = responses_api if env.SKILLDESK_MODEL_API == "responses" else chat_api
     merged = {"model": env.SKILLDESK_MODEL, **api.body(request), **env.SKILLDESK_MODEL_OPTIONS, "stream": True}
     body = {name: value for name, value in merged.items() if value is not None}  # An option of null takes a field out.
-    with transport.stream(body, lease.waiting if lease else lambda cut: nullcontext()) as events:
+    with transport.stream(
+        api.PATH, body, listener.lull, lease.waiting if lease else lambda cut: nullcontext()
+    ) as events:
         try:
-            reply: Reply = api.read(events, Writer(on_text))
+            reply: Reply = api.read(events, Writer(listener.write))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise ModelError(Fault.REJECTED, f"its answer has an unexpected shape: {error!r}") from None
     return reply

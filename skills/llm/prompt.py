@@ -1,6 +1,7 @@
 """The instructions and built-in tools that a model gets with its shortlist."""
 
 from datetime import datetime
+from functools import lru_cache
 
 from skills.catalogue import Entry
 from skills.llm.messages import Tool
@@ -56,9 +57,14 @@ def instructions(offer: Offer, now: datetime, persona: str = "") -> str:
     return "\n\n".join(filter(None, sections))
 
 
+@lru_cache(1024)
+def _tool(entry: Entry) -> Tool:
+    return tool(entry.definition)
+
+
 def tools(offer: Offer) -> list[Tool]:
     built_in = [HAND_OFF, SEARCH_SKILLS] if offer.directory else [HAND_OFF]
-    return [tool(entry.definition) for entry in offer.entries[: MAX_TOOLS - len(built_in)]] + built_in
+    return [_tool(entry) for entry in offer.entries[: MAX_TOOLS - len(built_in)]] + built_in
 
 
 def search_result(found: list[Entry]) -> Result:

@@ -1,7 +1,6 @@
 """The Responses API. Nothing is stored with the provider: each request carries the whole transcript."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from typing import Any
 
 from skills.llm.messages import Exchange, Fault, ModelError, Reply, Request, Said, ToolUse
@@ -9,13 +8,15 @@ from skills.llm.transport import Event, classify
 from skills.llm.writing import Writer
 from skills.storable import clean, dumps
 
+PATH = "/responses"
+
 
 def body(request: Request) -> dict[str, Any]:
     return {
         "instructions": request.instructions,
         "input": [part for item in request.transcript for part in _items(item)],
         # Strict mode, the default here, would make every optional argument required.
-        "tools": [{"type": "function", **asdict(tool), "strict": False} for tool in request.tools] or None,
+        "tools": [{"type": "function", **vars(tool), "strict": False} for tool in request.tools] or None,
         "store": False,
         "include": ["reasoning.encrypted_content"],
     }

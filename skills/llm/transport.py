@@ -5,14 +5,15 @@ import re
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 
 from skills.llm.messages import Fault, ModelError
+from skills.storable import dumps
 
 if TYPE_CHECKING:
     import ssl
@@ -46,6 +47,7 @@ class _Line:
 
         self._socket: socket.socket | None = None
         self.is_cut = False
+        self.lull: Callable[[], bool] = bool
         http = httpx2.Client(
             verify=_tls(), event_hooks={"request": [lambda request: request.extensions.update(trace=self._trace)]}
         )
@@ -53,9 +55,16 @@ class _Line:
 
     def _trace(self, event: str, info: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-            self._socket = info["return_value"].get_extra_info("socket")
+            connection = info["return_value"]
+            self._socket = connection.get_extra_info("socket")
+            connection.read = partial(self._read, connection, connection.read)
             if self.is_cut:
                 self.cut()
+
+    def _read(self, connection: Any, read: Callable[..., bytes], *arguments: Any, **options: Any) -> bytes:
+        while not connection.get_extra_info("is_readable") and self.lull():
+            pass
+        return read(*arguments, **options)
 
     def cut(self) -> None:
         """Closing wouldn't wake a blocked read, and shutting down does."""
@@ -79,6 +88,7 @@ def _line() -> Iterator[_Line]:
     try:
         yield line
     finally:
+        line.lull = bool
         if line.is_cut:
             line.client.close()
         else:
@@ -87,30 +97,31 @@ def _line() -> Iterator[_Line]:
 
 def warm_up() -> None:
     """Import the SDK now, so that the first user doesn't wait for it."""
-    with _line() as line:
-        _endpoint(line)
-
-
-def _endpoint(line: _Line) -> Any:
-    api = line.client.responses if settings.ENV.SKILLDESK_MODEL_API == "responses" else line.client.chat.completions
-    return api.with_streaming_response
+    with _line():
+        pass
 
 
 @contextmanager
-def stream(body: dict[str, Any], interruptible: Interruptible) -> Iterator[Iterator[Event]]:
+def stream(
+    path: str, body: dict[str, Any], lull: Callable[[], bool], interruptible: Interruptible
+) -> Iterator[Iterator[Event]]:
     import httpx2
     import openai
 
     seconds = settings.ENV.SKILLDESK_MODEL_TIMEOUT
-    # The body goes in as `extra_body`, which the SDK sends as it is instead of walking through it.
-    required: dict[str, Any] = {"messages": []} if "messages" in body else {}
-    options = {"model": body["model"], "stream": True, "timeout": httpx2.Timeout(seconds + 1, connect=CONNECT_SECONDS)}
+    content = dumps(body).encode(errors="replace")
+    options: Any = {"timeout": httpx2.Timeout(seconds + 1, connect=CONNECT_SECONDS), "security": {"bearer_auth": True}}
     with _line() as line, interruptible(line.cut):
+        line.lull = lull
         deadline = threading.Timer(seconds, line.cut)  # A stream that drips never trips a read timeout.
         deadline.daemon = True
         deadline.start()
         try:
-            with _endpoint(line).create(**required, **options, extra_body=body) as response:
+            # The SDK's typed methods would walk through the body, and build an object for each token.
+            response: Any = line.client.post(
+                path, content=content, cast_to=httpx2.Response, options=options, stream=True
+            )
+            with closing(response):
                 yield _events(response.iter_bytes())
         except openai.APIStatusError as error:
             raise classify(

@@ -19,6 +19,20 @@ def has_call_markup(text: str) -> bool:
     return bool(_CALL_MARKUP.search(text))
 
 
+class Listener:
+    """Follows a reply as it streams. This one ignores it."""
+
+    def write(self, text: str) -> None:
+        pass
+
+    def restart(self) -> None:
+        """The text so far is void."""
+
+    def lull(self) -> bool:
+        """All that has arrived is read. True asks to be told again if that still holds, and False waits for more."""
+        return False
+
+
 class Writer:
     def __init__(self, on_text: Callable[[str], None]) -> None:
         self.reply = Reply()
