@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test test-production lint messages
+.PHONY: run install test test-production lint messages screenshots
 
 run: install
 	@$(BIN)/skilldesk serve
@@ -32,6 +32,11 @@ messages: .venv/installed
 			--no-location --no-obsolete --no-wrap --ignore tests --ignore vendor || exit 1; \
 	done
 	SKILLDESK_HOME=.venv/home $(BIN)/skilldesk compilemessages --ignore .venv
+
+# The README's pictures are taken by the browser tests.
+screenshots: .venv/installed-dev
+	SCREENSHOTS=.venv/screenshots $(BIN)/pytest tests/browser -k "no_model or greedy or merge"
+	for name in chat preview audit; do cp .venv/screenshots/$$name.png docs/images/; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -26,7 +26,7 @@ async def rounds(site: Installation, urls: list[str], count: int) -> AsyncIterat
     """With two servers, each user sends to one and listens on the other. Fails unless every socket is served."""
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    people, gate = site.people(BUSY), asyncio.Semaphore(8)
+    people, gate = site.people(*["user"] * BUSY), asyncio.Semaphore(8)
 
     async def join(number: int) -> SkilldeskUser:
         async with gate:

@@ -42,7 +42,7 @@ async def _round(pid: int, join: Join, count: int) -> dict[str, float]:
 
 async def _compare(site: Installation, chainlit_pid: int, chainlit_url: str) -> None:
     """The two take turns, so that both meet the same machine. The first round only warms them up."""
-    people, http = site.people(USERS), http_client()
+    people, http = site.people(*["user"] * USERS), http_client()
     sides: dict[int, Join] = {
         site.server.pid: lambda number: SkilldeskUser.join(http, people[number].headers, site.url),
         chainlit_pid: lambda _number: ChainlitUser.join(chainlit_url),

@@ -12,6 +12,7 @@ from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextInputWidget
 
 from accounts.access import requester
+from accounts.roles import Role
 from skills import wording
 from skills.actions import catalogue as actions
 from skills.admin.forms import group_choices
@@ -92,6 +93,7 @@ class DomainAdmin(ModelAdmin):  # type: ignore[misc]
 @admin.register(Assistant)
 class AssistantAdmin(ModelAdmin):  # type: ignore[misc]
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        requester(request, Role.OPERATOR)
         return redirect("admin:skills_assistant_change", (Assistant.objects.first() or Assistant.objects.create()).pk)
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -127,7 +127,10 @@ def documented(
     answers: Mapping[int, Any], body: Any = None, query: Shape | None = None, name: str | None = None
 ) -> Callable[[F], F]:
     """Describes a route for the OpenAPI document."""
-    refusals = {"4XX": OpenApiResponse(Refusal, "The request is refused, and `detail` says why.")}
+    refusals = {
+        "4XX": OpenApiResponse(Refusal, "The request is refused, and `detail` says why."),
+        "503": OpenApiResponse(Refusal, "The database can't be reached. Try again after `Retry-After` seconds."),
+    }
     return extend_schema(
         operation_id=name, request=body, parameters=[query] if query else [], responses={**answers, **refusals}
     )

@@ -24,7 +24,7 @@ def test_after_kill_9_a_turn_at_any_stage_ends_once_and_repeats_no_write(deploym
     }
     deployment.scripts |= stages
     working = deployment.start()
-    people = dict(zip([*stages, "just accepted"], deployment.site.people(len(stages) + 1), strict=True))
+    people = dict(zip([*stages, "just accepted"], deployment.site.people(*["user"] * (len(stages) + 1)), strict=True))
     turns = {"written": people["written"].send("written")}
     until(lambda: not stages["written"])
     deployment.hold()
@@ -79,7 +79,7 @@ def test_work_finishes_and_sockets_catch_up_when_a_server_restarts_in_mid_turn(s
     server = request.getfixturevalue(part)
     scaled.scripts["go"] = [[chunk(content="Half"), gate, *calls(("held_write", {"name": "once"}))]] * 2
     scaled.start()
-    user, later = scaled.site.people(2)
+    user, later = scaled.site.people(*["user"] * 2)
     with user.socket() as socket:
         turn = user.send("go")
         frames = frames_until(socket, "text.delta")
@@ -150,7 +150,7 @@ def test_a_client_that_stops_reading_is_dropped_and_loses_nothing(embedded):
 
 def test_a_revoked_tokens_and_a_deactivated_users_sockets_close(deployment):
     deployment.start()
-    revoked, deactivated, kept = deployment.site.people(3)
+    revoked, deactivated, kept = deployment.site.people(*["user"] * 3)
     script = (
         "Token.objects.filter(user__username='person0').delete(); "
         "User.objects.filter(username='person1').update(is_active=False)"

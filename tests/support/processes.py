@@ -98,10 +98,11 @@ class Installation:
     def person(self, name, role="user"):
         return RemotePerson(self.url, self.run("token", name, "--role", role).stdout.strip())
 
-    def people(self, count):
+    def people(self, *roles):
+        """One new person in each of these roles."""
         script = (
             "from accounts.actions import *; "
-            f"print(*(issue_token(ensure_user(f'person{{n}}')) for n in range({count})))"
+            f"print(*(issue_token(ensure_user(f'person{{n}}', Role(role))) for n, role in enumerate({roles})))"
         )
         return [RemotePerson(self.url, token) for token in self.run("shell", "-v0", "-c", script).stdout.split()]
 

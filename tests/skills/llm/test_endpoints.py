@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+from django.core.management import CommandError
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -257,9 +258,8 @@ def test_the_responses_api_carries_calls_results_and_reasoning(user, model, env)
     assert model.requests[0]["store"] is False
 
 
-def test_doctor_makes_a_real_tool_call_and_fails_if_the_model_cannot(model):
-    from django.core.management import CommandError
-
+def test_doctor_makes_a_real_tool_call_and_fails_if_the_model_cannot(model, settings):
+    settings.SCALED_OUT = False  # No worker runs here.
     model.will(calls(("echo", {"word": "ping"})))
     assert "scripted called a tool and took its result" in command("doctor")
     with pytest.raises(CommandError, match="model"):
