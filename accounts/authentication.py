@@ -1,8 +1,16 @@
-"""`Authorization: Bearer TOKEN`, for REST and sockets."""
+"""Who is asking, over REST or a socket."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Self
 
+from django.conf import settings
+from django.contrib import auth
 from django.contrib.auth.models import User
+from django.http import HttpRequest, parse_cookie
+from django.http.request import split_domain_port, validate_host
 from django.utils.translation import gettext as _
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
@@ -11,10 +19,41 @@ from rest_framework.request import Request
 
 from accounts.actions import token_user
 
+BEARER = "bearer"
+"""A browser can't give a socket headers, so the panel offers this subprotocol, and then its token."""
+
 
 def bearer_user(header: str) -> User | None:
     scheme, _space, secret = header.partition(" ")
     return token_user(secret.strip()) if scheme.lower() == "bearer" else None
+
+
+@dataclass(frozen=True)
+class SocketCredentials:
+    authorization: str
+    protocols: str
+    session: str | None
+
+    @classmethod
+    def of(cls, raw_headers: Iterable[tuple[bytes, bytes]]) -> Self:
+        """A browser sends cookies from any site's page, so a session counts only with this site's Origin."""
+        headers = defaultdict(str, {name.decode("latin-1"): value.decode("latin-1") for name, value in raw_headers})
+        origin, host = headers["origin"], headers["host"]
+        own = origin.partition("://")[2] == host and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+        cookies = parse_cookie(headers["cookie"]) if own or origin in settings.CSRF_TRUSTED_ORIGINS else {}
+        return cls(
+            headers["authorization"], headers["sec-websocket-protocol"], cookies.get(settings.SESSION_COOKIE_NAME)
+        )
+
+    def user(self) -> User | None:
+        if self.authorization:
+            return bearer_user(self.authorization)
+        if self.protocols.startswith(f"{BEARER},"):
+            return bearer_user(self.protocols.replace(",", " ", 1))
+        request = HttpRequest()
+        request.session = import_module(settings.SESSION_ENGINE).SessionStore(self.session)
+        user = auth.get_user(request)
+        return user if isinstance(user, User) else None
 
 
 class BearerAuthentication(BaseAuthentication):

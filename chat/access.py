@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
@@ -24,9 +24,12 @@ def handed_off(user: User) -> QuerySet[Conversation]:
     return Conversation.objects.exclude(handed_off_at=None)
 
 
-def readable_conversation(user: User, conversation_id: UUID) -> Conversation:
+def may_read(user: User, conversation: Conversation) -> bool:
     """The user's own, or, for support, one that is handed off just now."""
-    conversation = get_object_or_404(Conversation, Q(user=user) | Q(handed_off_at__isnull=False), pk=conversation_id)
-    if conversation.user_id != user.pk and not has_role(user, Role.SUPPORT):
+    return conversation.user_id == user.pk or (conversation.handed_off_at is not None and has_role(user, Role.SUPPORT))
+
+
+def readable_conversation(user: User, conversation_id: UUID) -> Conversation:
+    if not may_read(user, conversation := get_object_or_404(Conversation, pk=conversation_id)):
         raise Http404
     return conversation

@@ -3,54 +3,29 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from typing import Any, TypeVar
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 from uuid import UUID
 
 from channels.consumer import get_handler_name
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.conf import settings
-from django.contrib import auth
-from django.contrib.auth.models import User
 from django.db import DatabaseError, InterfaceError
-from django.http import Http404, HttpRequest, parse_cookie
-from django.http.request import split_domain_port, validate_host
+from django.http import Http404
 
-from accounts.authentication import bearer_user
-from chat import access, doorbell, events, live
+from accounts.authentication import BEARER, SocketCredentials
+from chat import access, doorbell, events, heartbeat, live
 from chat.models import Turn
 from skills.storable import dumps
 
 T = TypeVar("T")
 
-HEARTBEAT_SECONDS = 10.0
 PAGE = 200
 REFUSED = 4403
-BEARER = "bearer"
-"""A browser can't give a socket headers, so the panel offers this subprotocol, and then its token."""
 
 
 async def _query(function: Callable[..., T], *arguments: Any) -> T:
     return await database_sync_to_async(function)(*arguments)
-
-
-def _user(headers: dict[str, str]) -> User | None:
-    """A browser sends cookies from any site's page, so a session counts only with this site's Origin."""
-    if "authorization" in headers:
-        return bearer_user(headers["authorization"])
-    if (protocols := headers.get("sec-websocket-protocol", "")).startswith(f"{BEARER},"):
-        return bearer_user(protocols.replace(",", " ", 1))
-    origin, host = headers.get("origin", ""), headers.get("host", "")
-    same_site = urlsplit(origin).netloc == host and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
-    if not same_site and origin not in settings.CSRF_TRUSTED_ORIGINS:
-        return None
-    request = HttpRequest()
-    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
-    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-    user = auth.get_user(request)
-    return user if isinstance(user, User) else None
 
 
 class UnknownRoute(AsyncWebsocketConsumer):
@@ -62,7 +37,12 @@ class ConversationConsumer(AsyncWebsocketConsumer):
     conversation_id: UUID
     is_owner = False
     seq = 0
-    beating: asyncio.Task[None] | None = None
+
+    async def __call__(self, *arguments: Any) -> None:
+        try:
+            await super().__call__(*arguments)
+        finally:
+            heartbeat.leave(self)  # Also after a crash, which Channels doesn't report as a disconnect.
 
     async def dispatch(self, message: dict[str, Any]) -> None:
         # Channels would hop to a thread for every frame, to close connections that `_query` closes anyway.
@@ -70,6 +50,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
 
     async def connect(self) -> None:
         self.conversation_id = self.scope["url_route"]["kwargs"]["conversation"]
+        self.credentials = SocketCredentials.of(self.scope["headers"])
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
         if not (after.isascii() and after.isdigit() and len(after) < 10) or not await _query(self._allowed):
             await self.close(REFUSED)
@@ -80,40 +61,30 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         self.open, self.sending = True, asyncio.Lock()
         doorbell.listen_here()
         await self.accept(BEARER if BEARER in self.scope["subprotocols"] else None)
-        await self._join()
+        await self.channel_layer.group_add(doorbell.group(self.conversation_id), self.channel_name)
         await self._catch_up()
         await self._show_text_so_far()
-        self.beating = asyncio.create_task(self._keep_beating())
+        heartbeat.join(self)
 
     def _allowed(self) -> bool:
+        user = self.credentials.user()
         try:
-            user = _user({name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]})
             self.is_owner = bool(user and access.readable_conversation(user, self.conversation_id).user_id == user.pk)
-        except (Http404, ValueError):
+        except Http404:
             return False
         return user is not None
 
-    async def _join(self) -> None:
-        await self.channel_layer.group_add(doorbell.group(self.conversation_id), self.channel_name)
-
     async def disconnect(self, code: int) -> None:
-        if self.beating:
-            self.beating.cancel()
-            await self.channel_layer.group_discard(doorbell.group(self.conversation_id), self.channel_name)
+        self.open = False
+        await self.channel_layer.group_discard(doorbell.group(self.conversation_id), self.channel_name)
 
-    async def _keep_beating(self) -> None:
-        while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS)
-            with suppress(DatabaseError, InterfaceError):  # The next beat catches up.
-                await self.beat()
-
-    async def beat(self) -> None:
-        """Also notices a revoked token, an ended session and any events whose ring was lost."""
+    async def beat(self, latest: int | None) -> None:
         async with self.sending:
-            if not await _query(self._allowed):
+            if latest is None:
                 await self._refuse()
-                return
-            await self._catch_up()
+            elif latest > self.seq:
+                with suppress(DatabaseError, InterfaceError):  # The next beat catches up.
+                    await self._catch_up()
             if self.open:
                 await self.send(dumps({"type": "heartbeat", "latest": self.seq}))
 

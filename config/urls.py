@@ -1,6 +1,9 @@
 from django.contrib import admin
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import include, path
+from django.views.defaults import page_not_found
 from drf_spectacular.views import SpectacularJSONAPIView
+from rest_framework.exceptions import NotFound
 
 urlpatterns = [
     path("", include("chat.urls")),
@@ -12,3 +15,9 @@ urlpatterns = [
     path("api/v1/", include("skills.api.urls")),
     path("api/v1/schema/", SpectacularJSONAPIView.as_view()),
 ]
+
+
+def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": str(NotFound.default_detail)}, status=404)
+    return page_not_found(request, exception)

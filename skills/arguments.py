@@ -22,12 +22,17 @@ MAX_FAULTS = 10
 Arguments = dict[str, Any]
 
 
-def matches(pattern: str, text: str) -> bool:
+def search(pattern: regex.Pattern[str], text: str, start: int = 0) -> regex.Match[str] | None:
+    """None if it takes too long. The limit counts the whole process's CPU, so no other thread may run meanwhile."""
     try:
-        # JSON Schema's classes are ASCII, so that \d doesn't let in １２３. Only \p{...} asks for Unicode.
-        return bool(regex.search(pattern, text, 0 if "\\p{" in pattern else regex.ASCII, timeout=PATTERN_SECONDS))
+        return pattern.search(text, start, concurrent=False, timeout=PATTERN_SECONDS)
     except TimeoutError:
-        return False
+        return None
+
+
+def matches(pattern: str, text: str) -> bool:
+    # JSON Schema's classes are ASCII, so that \d doesn't let in １２３. Only \p{...} asks for Unicode.
+    return bool(search(regex.compile(pattern, 0 if "\\p{" in pattern else regex.ASCII), text))
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Schema) -> Iterator[ValidationError]:

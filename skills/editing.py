@@ -79,7 +79,7 @@ def propose(edit: Edit, catalogue: Catalogue) -> Proposal:
         if new != old:
             skills.append(new)
     edited = (
-        parse(DomainDefinition, {**catalogue.domain(name).as_json(), **fields}, name)
+        parse(DomainDefinition, _without_nulls({**catalogue.domain(name).as_json(), **fields}), name)
         for name, fields in edit.domains.items()
     )
     domains = [domain for domain in edited if domain != catalogue.domains.get(domain.domain)]
@@ -90,6 +90,11 @@ def propose(edit: Edit, catalogue: Catalogue) -> Proposal:
     proposal = Proposal(catalogue, after, skills, domains, list(edit.retire), edit.sources)
     _check_flows(proposal)
     return proposal
+
+
+def _without_nulls(fields: Fields) -> Fields:
+    """A field that a file leaves blank takes its default."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:

@@ -44,7 +44,7 @@ async def _compare(site: Installation, chainlit_pid: int, chainlit_url: str) -> 
     """The two take turns, so that both meet the same machine. The first round only warms them up."""
     people, http = site.people(*["user"] * USERS), http_client()
     sides: dict[int, Join] = {
-        site.server.pid: lambda number: SkilldeskUser.join(http, people[number].headers, site.url),
+        site.processes[-1].pid: lambda number: SkilldeskUser.join(http, people[number].headers, site.url),
         chainlit_pid: lambda _number: ChainlitUser.join(chainlit_url),
     }
     for count in (1, USERS):

@@ -29,4 +29,6 @@ def read_cases(text: str, catalogue: Catalogue) -> list[Case]:
         if unknown := [name for name in case.skills if not catalogue.find(name)]:
             raise Invalid({"skills": _("There is no skill named %(name)s.") % {"name": unknown[0]}}, place)
         cases.append(case)
+    if not cases:
+        raise Invalid({"": _("The file has no cases.")})
     return cases

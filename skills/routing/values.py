@@ -1,5 +1,6 @@
 """Finds values in a message: ids by their pattern, words from a list, and numbers in digits or words."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any
 import regex
 from text_to_num import text2num
 
-from skills.arguments import PATTERN_SECONDS, matches
+from skills.arguments import PATTERN_SECONDS, matches, search
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,18 @@ def _unanchored(pattern: str) -> "regex.Pattern[str] | None":
 def by_pattern(pattern: str, text: str) -> list[Found]:
     """An id with a digit in it may be typed in the wrong case. A plain word may not, or "the" would be a currency."""
     found, compiled = [], _unanchored(pattern)
-    with suppress(TimeoutError):
-        for hit in islice(compiled.finditer(text, timeout=PATTERN_SECONDS) if compiled else [], 50):
-            spellings = [hit[0], hit[0].upper(), hit[0].lower()] if regex.search(r"\d", hit[0]) else [hit[0]]
-            if value := next((spelling for spelling in spellings if matches(pattern, spelling)), None):
-                found.append(Found(value, *hit.span()))
+    for hit in islice(_hits(compiled, text) if compiled else [], 50):
+        spellings = [hit[0], hit[0].upper(), hit[0].lower()] if regex.search(r"\d", hit[0]) else [hit[0]]
+        if value := next((spelling for spelling in spellings if matches(pattern, spelling)), None):
+            found.append(Found(value, *hit.span()))
     return found
+
+
+def _hits(pattern: regex.Pattern[str], text: str) -> Iterator[regex.Match[str]]:
+    start, deadline = 0, time.thread_time() + PATTERN_SECONDS
+    while start <= len(text) and time.thread_time() < deadline and (hit := search(pattern, text, start)):
+        yield hit
+        start = max(hit.end(), hit.start() + 1)
 
 
 def by_words(words: Mapping[str, Any], text: str) -> list[Found]:

@@ -39,7 +39,8 @@ def test_a_token_signs_a_customer_in_once_and_skills_learn_who_they_are(deploy):
     assert browser.post("/api/v1/skills/who/invoke/", {}, "application/json").json()["result"]["summary"] == "7"
     assert [exchange(again).status_code for again in (token, f"{token}=")] == [403, 403]
     exchange(ticket(sub="7"))
-    assert (User.objects.get().first_name, browser.post("/api/v1/skills/who/invoke/", {}, "application/json").status_code) == ("Mei", 404)
+    assert User.objects.get().first_name == "Mei"
+    assert browser.post("/api/v1/skills/who/invoke/", {}, "application/json").status_code == 404
 
 
 @pytest.mark.parametrize(

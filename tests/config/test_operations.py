@@ -4,6 +4,8 @@ import json
 import logging
 import threading
 from collections import Counter
+from unittest.mock import Mock
+from uuid import UUID, uuid4
 
 import pytest
 from django.conf import settings
@@ -12,7 +14,8 @@ from django.db.backends.utils import CursorWrapper
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
-from chat import turns
+from accounts.authentication import SocketCredentials
+from chat import heartbeat, turns
 from config.logs import Formatter
 from skills import periodic, workers
 from tests.support.model import calls, says
@@ -84,3 +87,15 @@ def test_a_turn_with_one_call_makes_a_fixed_number_of_queries(user, model, monke
     made = counted["SELECT"], counted["INSERT"] + counted["UPDATE"]
     assert made == ({"sqlite": 40, "postgresql": 45}[connection.vendor] + (2 if earlier else 0), 20)
     assert user.events()[-1]["outcome"] == "done"
+
+
+def test_a_heartbeat_reads_once_for_all_sockets_and_once_for_each_token(user, operator, django_assert_num_queries):
+    def socket(person, conversation):
+        headers = [(b"authorization", person.client.defaults["HTTP_AUTHORIZATION"].encode())]
+        return Mock(conversation_id=UUID(conversation), credentials=SocketCredentials.of(headers))
+
+    latest = user.say("Hello")[-1]["seq"]
+    empty = [user.post("conversations/").json()["id"] for _ in range(20)]
+    sockets = [socket(user, one) for one in (user.conversation, uuid4().hex, *empty)] + [socket(operator, empty[0])]
+    with django_assert_num_queries(3):
+        assert list(heartbeat.look(sockets).values()) == [latest, None, *[0] * 20, None]

@@ -1,6 +1,7 @@
 import json
 import signal
 import threading
+from socket import SO_RCVBUF, SOL_SOCKET, create_connection
 
 import httpx2
 import psycopg
@@ -79,7 +80,7 @@ def test_work_finishes_and_sockets_catch_up_when_a_server_restarts_in_mid_turn(s
     server = request.getfixturevalue(part)
     scaled.scripts["go"] = [[chunk(content="Half"), gate, *calls(("held_write", {"name": "once"}))]] * 2
     scaled.start()
-    user, later = scaled.site.people(*["user"] * 2)
+    user, later = scaled.site.people("user", "user")
     with user.socket() as socket:
         turn = user.send("go")
         frames = frames_until(socket, "text.delta")
@@ -135,8 +136,10 @@ def test_a_client_that_stops_reading_is_dropped_and_loses_nothing(embedded):
     embedded.model.otherwise = says("x" * 99_000)
     embedded.start()
     user = embedded.site.person("user")
-    with user.socket(max_queue=1) as stalled:
-        for _ in range(80):
+    narrow = create_connection(("127.0.0.1", embedded.site.port))
+    narrow.setsockopt(SOL_SOCKET, SO_RCVBUF, 65_536)
+    with user.socket(sock=narrow, max_queue=1, ping_interval=None) as stalled:
+        for _ in range(50):
             user.post(f"conversations/{user.conversation}/messages/", text="more")
             until(lambda: user.get(f"conversations/{user.conversation}/").json()["state"] is None)
         until(lambda: "stopped reading" in embedded.site.log)

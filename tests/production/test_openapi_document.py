@@ -24,6 +24,5 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(installation, tmp_pa
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{installation.url}/api/v1/schema/", *options]
     command += ["--header", f"Authorization: {admin.headers['Authorization']}", "--suppress-health-check", "all"]
     ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    print(ran.stdout)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert "Traceback" not in installation.log, installation.log

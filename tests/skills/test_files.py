@@ -153,3 +153,12 @@ def test_a_spreadsheet_as_people_save_it_gives_the_same_result(load, content):
 def test_an_ambiguous_spreadsheet_gets_a_message_that_names_the_cause(load, content, message):
     with pytest.raises(CommandError, match=message):
         load(content, "s.csv")
+
+
+def test_a_field_left_blank_takes_its_default_for_a_domain_as_for_a_skill(tmp_path):
+    (path := tmp_path / "blank.yaml").write_text(
+        "- domain: bikes\n  description:\n- name: fix_bike\n  description: Fix.\n  when:\n"
+    )
+    command("skills", "import", path)
+    found = catalogue.current()
+    assert (found.domains["bikes"].description, found.entries["fix_bike"].definition.when) == ("", "")

@@ -1,6 +1,7 @@
 import datetime
 import json
 import logging
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from accounts.models import ExternalIdentity
-from skills import Context, Result, SkillError, guards, skill, threads
+from skills import Context, Result, SkillError, arguments, guards, skill, threads
 from skills.models import Call
 from skills.shorten import shorten
 from skills.storable import clean, dumps
@@ -307,3 +308,15 @@ def test_numbers_and_digits_mean_what_json_schema_says(user):
     given = [{"price": 19.99}, {"price": 10**400}, {"price": 0.001}, {"code": "１２"}]
     assert [user.invoke("t", **one)["code"] for one in given] == [None, None, "invalid_arguments", "invalid_arguments"]
     assert user.get("skills/typed/").json()["parameters"]["properties"]["price"]["type"] == "number"
+
+
+def test_a_busy_process_does_not_make_a_valid_value_miss_its_pattern(gate):
+    def spin():
+        while not gate.is_set():
+            pass
+
+    for _ in range(16):
+        threading.Thread(target=spin, daemon=True).start()
+    results = [arguments.matches(r"^(?:[A-Z]+-\d{3},?)+$", "JACKET-001," * 2000) for _ in range(5)]
+    gate.set()
+    assert results == [True] * 5

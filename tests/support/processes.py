@@ -93,7 +93,7 @@ class Installation:
 
     @property
     def first_link(self):
-        return re.findall(r"http://\S+/welcome/\S+", self.log)[-1]
+        return re.findall(r"https?://\S+/welcome/\S+", self.log)[-1]
 
     def person(self, name, role="user"):
         return RemotePerson(self.url, self.run("token", name, "--role", role).stdout.strip())

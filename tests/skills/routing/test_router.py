@@ -192,6 +192,9 @@ def test_a_file_is_ranked_alone_and_nothing_is_stored(tmp_path, env):
     cases.write_text('{"message": "a", "skills": []}\n\n{"message": "b"\n')
     with pytest.raises(CommandError, match="line 3"):
         command("skills", "test", "--cases", cases)
+    cases.write_text("\n")
+    with pytest.raises(CommandError, match="no cases"):
+        command("skills", "test", "--cases", cases)
 
 
 def test_repeating_on_the_model_finds_messages_that_go_both_ways(tmp_path, model):
