@@ -14,7 +14,7 @@ test: .venv/installed-dev
 # Needs PostgreSQL and Redis to be installed. The tests start their own servers.
 test-production: .venv/installed-dev
 	TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist loadfile -m "not processes and not production" $(ARGS)
-	$(BIN)/pytest -n 2 -m production $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m production $(ARGS)
 
 # Needs Node.js, for the JavaScript and CSS.
 lint: .venv/installed-dev

@@ -1,4 +1,4 @@
-"""One beat for all of a process's sockets. It notices revoked tokens, ended sessions, and events whose ring was lost."""
+"""One beat for all of a process's sockets. It notices revoked tokens, ended sessions and lost rings."""
 
 import asyncio
 import logging

@@ -4,14 +4,16 @@ import asyncio
 import logging
 import socket
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from daphne import server
-from twisted.internet import reactor, threads
+from twisted.internet import reactor, task, threads
 
 logger = logging.getLogger(__name__)
 
 STALLED_SECONDS = 10
+MAX_INCOMING_BYTES = 4096
+LAST_EVENTS_SECONDS = 0.25
 
 
 class _Valve:
@@ -46,8 +48,8 @@ class _Valve:
 
 class Server(server.Server):  # type: ignore[misc]
     def __init__(self, application: Any, listener: socket.socket, drain: Callable[[], None]) -> None:
-        sockets = {"websocket_timeout": -1, "websocket_max_message_size": 4096, "websocket_max_frame_size": 4096}
-        super().__init__(application, endpoints=["adopted"], ready_callable=self._listen, **sockets)
+        sizes = dict.fromkeys(["websocket_max_message_size", "websocket_max_frame_size"], MAX_INCOMING_BYTES)
+        super().__init__(application, endpoints=["adopted"], ready_callable=self._listen, websocket_timeout=-1, **sizes)
         self.endpoints: list[str] = []
         self._listener, self._drain = listener, drain
 
@@ -64,10 +66,15 @@ class Server(server.Server):  # type: ignore[misc]
             valve = connection["valve"] = connection.get("valve") or _Valve(protocol.transport)
             if not await valve.opened():
                 return
-        await super().handle_reply(protocol, message)
+            protocol.maxMessagePayloadSize = 0  # Autobahn would hold what is sent to the limit on what is received.
+        try:
+            await super().handle_reply(protocol, message)
+        finally:
+            protocol.maxMessagePayloadSize = MAX_INCOMING_BYTES
 
     def kill_all_applications(self) -> Any:
         """Daphne's shutdown step. Sockets stay open while running turns finish, so their users see them end."""
         self._port.stopListening()
-        end = super().kill_all_applications
-        return threads.deferToThread(self._drain).addBoth(lambda _result: end())
+        end, clock = super().kill_all_applications, cast(Any, reactor)
+        drained = threads.deferToThread(self._drain)
+        return drained.addBoth(lambda _result: task.deferLater(clock, LAST_EVENTS_SECONDS, end))

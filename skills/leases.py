@@ -7,14 +7,17 @@ time passes and another may claim it. Stop and cancel revoke the lease, so they 
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
+from functools import reduce
+from operator import or_
 from typing import TypeVar
 from uuid import UUID
 
 from django.db import DatabaseError, InterfaceError, connection, transaction
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Case, F, Q, QuerySet, When
 from django.utils import timezone
 
 from accounts.sql import column
@@ -42,11 +45,14 @@ class LeaseLost(BaseException):
     """Unwinds work that was stopped or handed on. Not an Exception, so that no handler swallows it by accident."""
 
 
+def _turn_to_write() -> AbstractContextManager[object]:
+    return _sqlite_writer if connection.vendor == "sqlite" and not connection.in_atomic_block else nullcontext()
+
+
 @contextmanager
 def locked(scope_id: UUID) -> Iterator[None]:
     """A transaction under the scope's lock. Every writer in a conversation takes it first, so none can deadlock."""
-    queues_here = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_writer if queues_here else nullcontext(), transaction.atomic():
+    with _turn_to_write(), transaction.atomic():
         if connection.features.has_select_for_update:  # SQLite has locked the whole database by now.
             with connection.cursor() as cursor:
                 cursor.execute(_LOCK, [f"{LEASE_SECONDS:g}s", scope_id])
@@ -187,7 +193,8 @@ class _Keeper:
             try:
                 for model in {lease.model for lease in leases}:
                     self._tend(model, [lease for lease in leases if lease.model is model])
-                give_back_connection()
+                if not leases:  # Under load, the queue for a connection could outlast a lease.
+                    give_back_connection()
             except (DatabaseError, InterfaceError) as error:
                 logger.warning("Couldn't renew leases: %s", error)
                 connection.close()
@@ -198,9 +205,19 @@ class _Keeper:
         for lease in leases:
             if (lease.pk, lease.attempt) not in current:
                 lease.give_up()
-            elif time.monotonic() - lease.renewed > LEASE_SECONDS / 3:
-                lease._row().update(due_at=timezone.now() + timedelta(seconds=LEASE_SECONDS))
-                lease.renewed = time.monotonic()
+        if any(time.monotonic() - lease.renewed > LEASE_SECONDS / 3 for lease in leases):
+            self._renew(rows, leases)
+
+    def _renew(self, rows: QuerySet[Leased], leases: list[Lease]) -> None:
+        """All in one statement: a busy process can't be sure of running hundreds in time."""
+        attempts: defaultdict[int, list[UUID]] = defaultdict(list)
+        for lease in leases:
+            attempts[lease.attempt].append(lease.pk)
+        own = reduce(or_, (Q(attempt=attempt, pk__in=keys) for attempt, keys in attempts.items()))
+        with _turn_to_write():
+            rows.filter(own).update(due_at=timezone.now() + timedelta(seconds=LEASE_SECONDS))
+        for lease in leases:
+            lease.renewed = time.monotonic()
 
 
 _keeper = _Keeper()

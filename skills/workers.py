@@ -94,7 +94,8 @@ def sweep() -> None:
     overdue = Q(held=True, due_at__lte=now) | Q(due_at__lte=now - timedelta(seconds=UNCLAIMED_SECONDS))
     for name in list(_pools):
         rows = queues[name].model._default_manager.filter(overdue).order_by("due_at")
-        for pk in rows.values_list("pk", flat=True)[:500]:
+        running = {lease.pk for lease in leases.held() if not lease.lost.is_set()}  # Their renewal is only late.
+        for pk in rows.exclude(pk__in=running).values_list("pk", flat=True)[:500]:
             take(name, str(pk))
     for chore in chores:
         chore()

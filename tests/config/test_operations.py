@@ -13,12 +13,14 @@ from django.db import connection
 from django.db.backends.utils import CursorWrapper
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
+from websockets.exceptions import ConnectionClosed
 
 from accounts.authentication import SocketCredentials
 from chat import heartbeat, turns
 from config.logs import Formatter
 from skills import periodic, workers
 from tests.support.model import calls, says
+from tests.support.processes import frames_until
 from tests.support.waiting import until
 
 
@@ -99,3 +101,13 @@ def test_a_heartbeat_reads_once_for_all_sockets_and_once_for_each_token(user, op
     sockets = [socket(user, one) for one in (user.conversation, uuid4().hex, *empty)] + [socket(operator, empty[0])]
     with django_assert_num_queries(3):
         assert list(heartbeat.look(sockets).values()) == [latest, None, *[0] * 20, None]
+
+
+def test_a_socket_carries_long_events_out_and_takes_none_in(installation):
+    user, text = installation.serve().person("user"), "Very long. " * 1800
+    with user.socket() as socket:
+        user.send(text)
+        assert frames_until(socket, "turn.finished")[0]["text"] == text.strip()
+        socket.send(["x" * 3000] * 2)
+        with pytest.raises(ConnectionClosed):
+            frames_until(socket, "heartbeat")
