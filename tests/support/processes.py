@@ -22,7 +22,8 @@ class Installation:
         self.url = f"http://127.0.0.1:{self.port}"
         self.executable = executable or Path(sys.executable).with_name("skilldesk")
         self.env = {**os.environ, "SKILLDESK_HOME": str(home), "SKILLDESK_PORT": str(self.port)}
-        for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL"):
+        # With no bytecode, each process would compile the project again.
+        for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL", "PYTHONDONTWRITEBYTECODE"):
             self.env.pop(name, None)
         self.server, self.processes = None, []
         (home / "skills").mkdir(parents=True)
