@@ -23,7 +23,7 @@ def add_skills(count: int) -> None:
 
 
 def add_traffic() -> None:
-    """10,000 calls and messages, spread over the skills and days. One in ten failed."""
+    """10,000 calls and messages, spread over the skills and days. One in ten failed, and one in 23 was contested."""
     from django.contrib.auth.models import User
     from django.utils import timezone
 
@@ -43,6 +43,8 @@ def add_traffic() -> None:
         call.trace, call.created_at, call.finished_at = call.id, at, at
         calls.append(call)
         routed = {"ranking": [[skill.name, 1]], "offered": [skill.name], "chosen": [skill.name], "outcome": "done"}
+        if number % 23 == 0:
+            routed |= {"ranking": [[skill.name, 9], [skills[0].name, 9]], "contested": True}
         records.append(
             RoutingRecord(trace=call.id, text=skill.description, mode="lexical", created_at=at, **routed, **shared)
         )

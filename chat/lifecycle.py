@@ -12,6 +12,7 @@ from chat import events, live, rounds
 from chat.digest import digest
 from chat.models import Conversation, Outcome, Turn
 from skills import catalogue, leases, ledger, usage, workers
+from skills.audit import evidence
 from skills.llm import client
 from skills.models import Call, RoutingRecord
 from skills.results import Code, Result
@@ -128,6 +129,7 @@ def _complete_record(turn: Turn) -> None:
     record.outcome, record.fault = turn.outcome, turn.plan.get("fault", "")
     record.tokens = turn.input_tokens + turn.output_tokens
     record.duration_ms = turn.plan.get("worked_ms", 0) + _ms_since_work_began(turn)
+    evidence.mark(record)
     record.save()
     usage.count_turn(record)
 

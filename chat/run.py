@@ -74,7 +74,7 @@ class Run:
                 record.save(force_insert=True)
                 if "picked_for" in turn.plan:  # The user has said what the message before this one meant.
                     RoutingRecord.objects.filter(pk=turn.plan["picked_for"]).update(
-                        corrected_to=turn.plan["skill"], awaits_review=True
+                        corrected_to=turn.plan["skill"], awaits_review=True, contested=True
                     )
             else:
                 RoutingRecord.objects.filter(pk=turn.id).update(offered=turn.plan["offered"])

@@ -41,7 +41,8 @@ class Audience:
     def may_choose(self, entry: Entry, catalogue: Catalogue) -> bool:
         """Whether the skill is offered, listed and callable by name."""
         definition = entry.definition
-        return definition.enabled and not definition.internal and entry.has_handler and self.may_run(entry, catalogue)
+        works = definition.enabled and entry.has_handler and not (definition.flow and catalogue.dead_step(entry))
+        return works and not definition.internal and self.may_run(entry, catalogue)
 
 
 EVERYONE = Audience(operator=True, unrestricted=True)

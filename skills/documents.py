@@ -82,7 +82,7 @@ def parse(text: str) -> Any:
         ) from None
     except RecursionError:
         raise _too_deep() from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # The last two: `!!bool x`.
         raise unreadable(_("The file can't be read as JSON or YAML: %(cause)s.") % {"cause": error}) from None
 
 

@@ -88,6 +88,7 @@ def propose(edit: Edit, catalogue: Catalogue) -> Proposal:
             raise Invalid({"": _("There is no skill named %(name)s.") % {"name": name}})
     after = catalogue.changed(skills, domains, edit.retire)
     proposal = Proposal(catalogue, after, skills, domains, list(edit.retire), edit.sources)
+    _check_names(proposal)
     _check_flows(proposal)
     return proposal
 
@@ -136,16 +137,24 @@ def _with_bound_kept(old: Definition, fields: Fields) -> Fields:
     return {"parameters": given | {"properties": hidden | rules} | ({"required": needed} if needed else {})}
 
 
+def _check_names(proposal: Proposal) -> None:
+    """A new skill would take the calls that a merged skill's name sends to its successor."""
+    successors = {alias: name for name, entry in proposal.after.entries.items() for alias in entry.definition.aliases}
+    for new in proposal.skills:
+        if new.name in successors and not proposal.old(new.name):
+            raise Invalid({"name": _("it was merged into %(name)s") % {"name": successors[new.name]}}, new.name)
+
+
+def _shape(skill: Definition) -> tuple[Any, ...]:
+    return skill.flow, skill.effect, skill.aliases, structure(skill.parameters)
+
+
 def _check_flows(proposal: Proposal) -> None:
-    """Check the edited flows, and the flows around any skill whose arguments, effect or steps have changed."""
+    """Check the edited flows, and the flows around any skill whose arguments, effect, names or steps have changed."""
     reshaped = set(proposal.retired)
     for new in proposal.skills:
         old = proposal.old(new.name)
-        if not old or (old.flow, old.effect, structure(old.parameters)) != (
-            new.flow,
-            new.effect,
-            structure(new.parameters),
-        ):
+        if not old or _shape(old) != _shape(new):
             reshaped.add(new.name)
     if not reshaped:
         return

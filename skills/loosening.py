@@ -55,5 +55,5 @@ def _remote(old: Definition | None, new: Definition) -> Iterator[tuple[str, str]
         yield "http", _("change what runs with a bound argument")
     if new.effect == "read" and new.http.method not in READING_METHODS:
         yield "effect", _("make a write a read")
-    if old and old.effect == "write" and not old.approval and not new.approval:
-        yield "http", _("let a write run without approval")
+    if new.effect == "write" and not new.approval:
+        yield "approval", _("let a write run without approval")

@@ -108,6 +108,8 @@ def _authorise(call: Call, entry: Entry, skills: Catalogue) -> None:
         raise refusal(Code.FORBIDDEN, _("Background work can't be started while a background result is reported."))
     if not entry.has_handler:
         raise refusal(Code.UNAVAILABLE, _("This skill's handler isn't installed."))
+    if step := skills.dead_step(entry):
+        raise refusal(Code.UNAVAILABLE, _("Its step %(name)s is disabled or has no handler.") % {"name": step})
 
 
 def _authorise_child(call: Call, entry: Entry, skills: Catalogue) -> None:

@@ -4,7 +4,8 @@ import csv
 import io
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import regex
@@ -57,13 +58,32 @@ def is_xlsx(content: bytes) -> bool:
     return content.startswith(b"PK") and b"xl/workbook" in content
 
 
-def csv_readings(text: str) -> Iterator[Rows]:
-    """The text as rows, by each separator that people use. The header shows which is right."""
+def csv_sheets(text: str, fits: Callable[[Rows], bool]) -> list[Rows]:
+    """The text as rows, by the first separator with which they fit. Empty if none does."""
+    lines = list(io.StringIO(text, newline=""))
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        yield [
-            [cell[1:] if cell[:1] == "'" and _RISKY.match(cell) else cell for cell in row] for row in _bounded(reader)
-        ]
+        read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+        rows = [[_unguarded(cell) for cell in row] for row in _bounded(read(lines))]
+        if fits(rows):
+            _check_quotes(lines, read)
+            return [rows]
+    return []
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _RISKY.match(cell) else cell
+
+
+def _check_quotes(lines: list[str], read: Callable[..., Any]) -> None:
+    """A quote that is never closed swallows the rows below it. Within one line, a stray quote does no such harm."""
+    reader, start = read(lines), 0
+    for number, _row in enumerate(reader, 1):
+        own, start = lines[start : reader.line_num], reader.line_num
+        try:
+            if len(own) > 1:
+                list(read(own, strict=True))
+        except csv.Error:
+            raise documents.unreadable(_("Row %(row)d opens a quote that isn't closed.") % {"row": number}) from None
 
 
 def xlsx_sheets(content: bytes) -> list[Rows]:

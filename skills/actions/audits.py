@@ -25,11 +25,11 @@ def rehearse(user: User, kind: str, given: Given) -> tuple[Proposal, previewing.
     return proposal, previewing.preview(proposal, Viewer.of(user, proposal.after))
 
 
-def propose(user: User, kind: str, given: Given, reason: str) -> AuditAction:
+def propose(user: User, kind: str, given: Given, reason: str, record: RoutingRecord | None = None) -> AuditAction:
     require_role(user, Role.REVIEWER)
     skills = catalogue.current()
     editing.propose(REMEDIES[kind](skills, given), skills)
-    return AuditAction.objects.create(kind=kind, arguments=given, reason=reason[:500], proposed_by=user)
+    return AuditAction.objects.create(kind=kind, arguments=given, reason=reason[:500], proposed_by=user, record=record)
 
 
 def apply(user: User, action: AuditAction, *, force: bool = False) -> None:
@@ -41,6 +41,7 @@ def apply(user: User, action: AuditAction, *, force: bool = False) -> None:
     names = [*(skill.name for skill in proposal.skills), *proposal.retired]
     action.before = {name: (old := proposal.old(name)) and old.as_json() for name in names}
     action.state, action.decided_by, action.revisions = State.APPLIED, user, _standing(names)
+    action.arguments, action.record = action.subject, None
     action.save()
 
 
@@ -71,7 +72,9 @@ def undo(user: User, action: AuditAction) -> None:
 
 def reject(user: User, action: AuditAction) -> None:
     require_role(user, Role.OPERATOR)
-    AuditAction.objects.filter(pk=action.pk, state=State.PROPOSED).update(state=State.REJECTED, decided_by=user)
+    AuditAction.objects.filter(pk=action.pk, state=State.PROPOSED).update(
+        state=State.REJECTED, decided_by=user, arguments=action.subject, record=None
+    )
 
 
 def keep(user: User, finding: str, reason: str, until: date) -> None:
@@ -88,4 +91,6 @@ def review(user: User, record: RoutingRecord, skill: str = "") -> None:
     """Take a message off the queue, noting the skill that it should have gone to."""
     require_role(user, Role.REVIEWER)
     corrected = skill if skill and skill not in record.chosen else record.corrected_to
-    RoutingRecord.objects.filter(pk=record.pk).update(awaits_review=False, corrected_to=corrected)
+    RoutingRecord.objects.filter(pk=record.pk).update(
+        awaits_review=False, corrected_to=corrected, contested=record.contested or bool(corrected)
+    )

@@ -15,6 +15,7 @@ from skills.editing import Edit
 from skills.importers import catalogue_file, formats, skill_md, spreadsheet
 from skills.importers.formats import File, Imported
 from skills.importers.offers import Fields
+from skills.importers.safeguards import Safeguards, spellings
 from skills.importers.sources import Merge
 
 FORMATS = {
@@ -83,12 +84,16 @@ def as_edit(imported: Imported, catalogue: Catalogue, options: Options) -> tuple
         name: fields for name, fields in entries.skills.items() if not options.only or _matches([name], options.only)
     }
     domains, reads = dict(entries.domains), list(options.reads)
+    said = Safeguards(options.groups, options.bind)
     for offer in imported.offers:
         source = merge.source_of(offer, options.source)
         names = merge.names(offer, source)
         chosen = [key for key in offer.skills if not options.only or _matches([names[key], key], options.only)]
         merge.notes += offer.notes
-        merge.add(offer, source, names, chosen)
+        standing = said.over(source)
+        merge.add(replace(offer, options=offer.options | standing.as_options()), source, names, chosen)
+        for name in merge.skills.keys() & names.values():
+            merge.skills[name] |= standing.on(merge.skills[name], catalogue.definition(name))
         reads += [names[key] for key in chosen if _matches([key], options.reads)]
         used = {fields["domain"] for fields in merge.skills.values()}
         described = {options.domains.get(tag, tag): text for tag, text in offer.domains.items() if text and tag in used}
@@ -96,33 +101,37 @@ def as_edit(imported: Imported, catalogue: Catalogue, options: Options) -> tuple
     if options.only and not (skills or merge.skills or merge.changes):
         merge.notes.append(_("No skill is named like %(names)s.") % {"names": ", ".join(options.only)})
     options = replace(options, reads=reads)
-    imposed = {
-        name: fields | _imposed(name, fields, catalogue, options) for name, fields in (skills | merge.skills).items()
-    }
+    skills = _guarded(skills | merge.skills, said, catalogue)
+    imposed = {name: fields | _imposed(name, fields, catalogue, options) for name, fields in skills.items()}
     seen = {
         name: entry.revision_id for name in merge.skills if (entry := catalogue.entries.get(name)) and entry.revision_id
     }
     return Edit(imposed, domains, (), seen, entries.places, merge.changes), imported.notes + merge.notes
 
 
+def _guarded(skills: dict[str, Fields], said: Safeguards, catalogue: Catalogue) -> dict[str, Fields]:
+    if not said.as_options():
+        return skills
+    whole = {
+        name: catalogue.entries[name].definition.as_json() | fields if name in catalogue.entries else fields
+        for name, fields in skills.items()
+    }
+    taken = {name for skill in whole.values() for names in spellings(skill).values() for name in names}
+    if skills and (unused := said.bind.keys() - taken):
+        message = _("None of these skills has an argument named %(name)s, so it can't be bound.")
+        raise documents.unreadable(message % {"name": min(unused)})
+    return {name: fields | said.on(whole[name]) for name, fields in skills.items()}
+
+
 def _imposed(name: str, fields: Fields, catalogue: Catalogue, options: Options) -> Fields:
     """These count as an operator's edits, so that they hold when the source is imported again."""
-    known = (
-        catalogue.entries[name].definition.as_json() | fields if options.bind and name in catalogue.entries else fields
-    )
     imposed: Fields = {}
-    if options.groups:
-        imposed["groups"] = list(options.groups)
     if options.disabled:
         imposed["enabled"] = False
     if _matches([name], options.reads):
         imposed |= {"effect": "read", "approval": False}
     if options.domains.get(fields.get("domain", "")) and name not in catalogue.entries:
         imposed["domain"] = options.domains[fields["domain"]]
-    if bound := {
-        key: value for key, value in options.bind.items() if key in known.get("parameters", {}).get("properties", {})
-    }:
-        imposed["bind"] = known.get("bind", {}) | bound
     return imposed
 
 

@@ -1,7 +1,12 @@
 """Keeping an eye on MCP servers. What a server has changed waits for an operator."""
 
-from django.utils import timezone
+from dataclasses import replace
 
+from django.contrib.auth.models import User
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role, has_role
 from skills import catalogue, store
 from skills.actions import files
 from skills.definition import Invalid
@@ -39,12 +44,19 @@ def _differs(offer: Offer, source: Source) -> bool:
     )
 
 
-def acceptance(source: Source) -> tuple[Edit, list[str]]:
+def acceptance(source: Source, user: User) -> tuple[Edit, list[str]]:
     """The edit that takes the waiting changes, as they were listed. Tools that were left out before stay out."""
     offer = tool_lists.mcp_offer(source.name, ServerConfig.unsealed(source.connection), source.pending or [])
+    held = [] if has_role(user, Role.ADMIN) else [key for key in offer.skills if key not in source.names]
+    offer.skills = {key: skill for key, skill in offer.skills.items() if key not in held}
     skills = catalogue.current()
     chosen = [key for key in offer.skills if key not in source.names or source.names[key] in skills.entries]
-    return files.as_edit(Imported(offers=[offer]), skills, files.Options(only=chosen or ["-"], accept=True))
+    edit, notes = files.as_edit(Imported(offers=[offer]), skills, files.Options(only=chosen or ["-"], accept=True))
+    if held:
+        notes.append(_("New tools wait for an administrator: %(names)s.") % {"names": ", ".join(held)})
+        changes = [replace(change, columns={**change.columns, "pending": source.pending}) for change in edit.sources]
+        edit = replace(edit, sources=changes)
+    return edit, notes
 
 
 def refresh_all() -> None:

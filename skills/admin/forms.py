@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from skills import documents, wording
 from skills.catalogue import Catalogue
 from skills.definition import Definition, Invalid
+from skills.remote import writes_by_default
 
 SAME_NAME = (
     "domain",
@@ -29,6 +30,12 @@ SAME_NAME = (
     "enabled",
     "trial",
 )
+TYPED_KINDS = ("text", "flow", "http", "draft")
+EFFECTS = [
+    ("", _("Only reads, unless its request isn't a GET")),
+    ("read", _("Only reads")),
+    ("write", _("Changes something")),
+]
 
 
 def prose(label: Any, help_text: Any = "", rows: int = 2, **options: Any) -> forms.CharField:
@@ -87,9 +94,7 @@ class SkillForm(forms.Form):
     priority = forms.IntegerField(label=_("Priority"), help_text=_("The higher wins a near tie."))
     timeout = forms.FloatField(label=_("Timeout, seconds"), required=False)
     rate = forms.CharField(label=_("Rate for each user"), required=False, help_text="30/minute")
-    effect = forms.ChoiceField(
-        label=_("Effect"), choices=[("read", _("Only reads")), ("write", _("Changes something"))]
-    )
+    effect = forms.ChoiceField(label=_("Effect"), choices=EFFECTS, required=False)
     approval = flag(_("Ask the user before it runs"))
     internal = flag(_("Runs only as a step"))
     groups = forms.MultipleChoiceField(
@@ -106,7 +111,8 @@ class SkillForm(forms.Form):
         self.fields["name"].disabled = skill.name in catalogue.entries
         self.fields["domain"].choices = [(name, name) for name in sorted({*catalogue.domains, skill.domain})]  # type: ignore[attr-defined]
         self.fields["groups"].choices = group_choices(skill.groups)  # type: ignore[attr-defined]
-        if skill.kind not in ("text", "flow", "http", "draft"):
+        if skill.kind not in TYPED_KINDS:
+            self.fields["effect"].choices = EFFECTS[1:]  # type: ignore[attr-defined]
             del self.fields["text"], self.fields["flow"], self.fields["http"]
 
     def definition_fields(self) -> dict[str, Any]:
@@ -121,7 +127,10 @@ class SkillForm(forms.Form):
         }
         if "text" in self.fields:
             fields["text"] = skill.text if typed["text"] == (skill.text or "").strip() else typed["text"] or None
-        return fields | {name: self._parsed(name) for name in ("flow", "http") if name in self.fields}
+        fields |= {name: self._parsed(name) for name in ("flow", "http") if name in self.fields}
+        if not fields["effect"]:
+            fields |= {"effect": "write", "approval": True} if writes_by_default(fields) else {"effect": "read"}
+        return fields
 
     def _parsed(self, name: str) -> Any:
         try:
@@ -137,7 +146,9 @@ class SkillForm(forms.Form):
 
 def as_typed(skill: Definition) -> dict[str, Any]:
     titles, cases = wording.titles(skill.title), wording.case_lines(skill.cases)
+    undecided = skill.effect == "read" and skill.kind in TYPED_KINDS and not writes_by_default(skill.as_json())
     return {name: getattr(skill, name) for name in ("name", *SAME_NAME)} | {
+        "effect": "" if undecided else skill.effect,
         "title": titles[0],
         "title_zh": titles[1],
         "examples": wording.as_lines(skill.examples),

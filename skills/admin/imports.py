@@ -111,7 +111,7 @@ def source_list(request: HttpRequest, user: User) -> HttpResponse:
     if "review" in request.POST:
         source = get_object_or_404(servers.exclude(pending=None), name=request.POST["review"])
         try:
-            return _confirm(request, user, *sources.acceptance(source), f"Accepted from {source}")
+            return _confirm(request, user, *sources.acceptance(source, user), f"Accepted from {source}")
         except REFUSALS as error:
             messages.error(request, str(error))
     live = Skill.objects.filter(retired_at=None).values("origin").order_by()

@@ -1,15 +1,14 @@
 """Messages that no skill served, grouped by what they ask for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-import regex
 from django.utils.translation import gettext as _
 
+from skills.audit.evidence import is_unserved
 from skills.audit.facts import Facts, Finding
 from skills.models import RoutingRecord
-from skills.routing.decisions import THRESHOLDS
 from skills.routing.encoders import Vectors, unit
 from skills.routing.router import Router
 from skills.routing.words import terms
@@ -18,28 +17,6 @@ from skills.storable import digest
 MAX_MESSAGES = 500
 SMALLEST_GROUP = 2
 TOGETHER = {"semantic": 0.55, "lexical": 0.3}
-
-_SMALL_TALK = regex.compile(
-    r"(?:\b(?:hi|hiya|hello|hey|there|good|great|nice|cool|morning|afternoon|evening|night|day|thanks?|thx|cheers"
-    r"|you|so|very|much|a lot|bye|goodbye|see|later|ok(?:ay)?|yes|no|sure|lol|haha|how(?:'s| is) it going|how are"
-    r"|who are|what's up|doing|today|have a|got it|never mind|test|for (?:your|the) help|that's all|perfect|awesome)\b"
-    r"|[你您]们?好|早上好|晚上好|下午好|早安|晚安|嗨|哈喽|在吗|谢谢[你您]?|多谢|非常感谢|辛苦了"
-    r"|再见|拜拜|好的|没事了?|你是谁|[嗯哈哦呀啊啦吗]|\W)*+",
-    regex.IGNORECASE,
-)
-
-
-def is_small_talk(text: str) -> bool:
-    return bool(_SMALL_TALK.fullmatch(text[:200])) or not any(map(str.isalpha, terms(text)))
-
-
-def _unserved(record: RoutingRecord) -> bool:
-    """If the router was sure of a skill and none was called, the model was asking for a missing value."""
-    sure = bool(record.ranking) and record.ranking[0][1] >= THRESHOLDS[record.mode].sure
-    ended = record.outcome in ("done", "handed_off") and not record.fault
-    return ended and not (
-        record.chosen or record.corrected_to or record.follow_up or sure or is_small_talk(record.text)
-    )
 
 
 def _vectors(router: Router, messages: list[str]) -> Vectors:
@@ -66,13 +43,18 @@ def groups(likeness: Vectors, sizes: Vectors, threshold: float) -> Iterator[list
         yield members[np.argsort(-likeness[centre, members], kind="stable")].tolist()
 
 
+def _words(messages: Iterable[str]) -> Counter[str]:
+    return Counter(term for message in messages for term in set(terms(message)))
+
+
 def unmet_demand(facts: Facts) -> Iterator[Finding]:
+    """A group is known by the word that sets it apart from the rest, so that it stays the same finding as it grows."""
     by_text: dict[str, list[RoutingRecord]] = defaultdict(list)
-    for record in filter(_unserved, facts.records):
+    for record in filter(is_unserved, facts.unserved):
         by_text[record.text[:500]].append(record)
     if not (messages := list(by_text)[:MAX_MESSAGES]):
         return
-    router = facts.router
+    router, everywhere = facts.router, _words(messages)
     vectors = _vectors(router, messages)
     likeness = (
         router.semantic.encoder.scale(vectors @ vectors.T)
@@ -88,12 +70,13 @@ def unmet_demand(facts: Facts) -> Iterator[Finding]:
                 "count": len(records)
             }
             evidence = {"summary": summary, "count": len(records), "messages": facts.quote(records)}
-            common = Counter(term for record in records for term in sorted(set(terms(record.text)))).most_common(1)
+            inside = _words(messages[member] for member in members)
+            topic = max(sorted(inside), key=lambda term: 2 * inside[term] - everywhere[term], default=records[0].text)
             yield Finding(
                 "unmet_demand",
                 [],
                 evidence,
                 _("Start a draft skill from them."),
                 weight=len(records),
-                topic=digest(common[0][0])[:8],
+                topic=digest(topic)[:8],
             )

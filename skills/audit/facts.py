@@ -54,7 +54,10 @@ class Facts:
     judged: list[Entry]
     counts: dict[int, Counts]
     turns: int
-    records: Sequence[RoutingRecord]
+    contested: Sequence[RoutingRecord]
+    unserved: Sequence[RoutingRecord]
+    heirs: set[str]
+    """Skills into which one that was called has been merged."""
     audiences: set[Audience]
     too_new: set[str]
     """Skills that haven't had the time or the traffic to be missed."""
@@ -68,15 +71,20 @@ class Facts:
     def of(self, entry: Entry) -> Counts:
         return self.counts.get(entry.id, Counts())
 
+    def name_now(self, name: str) -> str:
+        entry = self.catalogue.find(name)
+        return entry.name if entry else name
+
     def quote(self, records: Iterable[RoutingRecord], *skills: str) -> list[str]:
         """A few of these messages, masked, if the viewer may read them."""
-        readable = (record for record in records if self.viewer.may_read([*skills, *record.chosen, record.best]))
+        readable = (record for record in records if self.viewer.may_quote(record, *skills))
         return list(dict.fromkeys(masked(record.text) for record in readable))[:MAX_EVIDENCE]
 
 
 def gather(router: Router, viewer: Viewer, period: Period, grace_days: int) -> Facts:
     entries = router.catalogue.entries.values()
-    turns = counts.turns(period)
+    turns, by_skill = counts.turns(period), counts.by_skill(period)
+    records = RoutingRecord.objects.filter(period.records).defer("offered").order_by("-created_at")
     new = Skill.objects.filter(created_at__gt=timezone.now() - timedelta(days=grace_days)).values_list(
         "name", flat=True
     )
@@ -91,13 +99,22 @@ def gather(router: Router, viewer: Viewer, period: Period, grace_days: int) -> F
         router,
         viewer,
         [entry for entry in entries if entry.definition.enabled and entry.definition.kind is not Kind.DRAFT],
-        counts.by_skill(period),
+        by_skill,
         turns,
-        list(RoutingRecord.objects.filter(period.records).defer("offered").order_by("-created_at")[:MAX_RECORDS]),
+        list(records.filter(contested=True)[:MAX_RECORDS]),
+        list(records.filter(unserved=True)[:MAX_RECORDS]),
+        _heirs(router.catalogue, by_skill),
         _audiences(),
         too_new,
         *_failures(period),
     )
+
+
+def _heirs(catalogue: Catalogue, by_skill: dict[int, Counts]) -> set[str]:
+    retired = Skill.objects.exclude(retired_at=None).values_list("pk", "name")
+    return {
+        heir.name for pk, name in retired if pk in by_skill and by_skill[pk].calls and (heir := catalogue.find(name))
+    }
 
 
 def _audiences() -> set[Audience]:

@@ -9,13 +9,14 @@ from django.contrib.auth.models import User
 
 from skills.access import EVERYONE, Audience
 from skills.catalogue import Catalogue
+from skills.models import RoutingRecord
 from skills.shorten import clip
 
 MAX_LENGTH = 300
 
-_EMAIL = regex.compile(r"[^\s@\p{Han}，。；：]{1,64}[@＠][\w-]{1,63}(?:\.[A-Za-z0-9-]{1,63})+")
-_LONG_NUMBER = regex.compile(r"\+?\(?\d(?:[ .()-]{0,2}\d){6,}[Xx]?|\d{6,}")
-_DATE = regex.compile(r"\d{4}-\d\d-\d\d")
+_EMAIL = regex.compile(r"(?:[^\s@\p{Han}，。；：]{1,64}|\p{Han}{1,4})[@＠][\w-]{1,63}(?:[.．][A-Za-z0-9-]{1,63})+")
+_LONG_NUMBER = regex.compile(r"[+＋]?[(（]?\d(?:[\p{Zs}\p{Pd}−.．/()（）]{0,3}\d){6,}[Xx]?|\d{6,}")
+_DATE = regex.compile(r"(?:19|20)\d\d[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?/(?:19|20)\d\d")
 
 
 def masked(text: str) -> str:
@@ -42,3 +43,6 @@ class Viewer:
             for found in definitions
         )
         return settings.ENV.SKILLDESK_SHOW_MESSAGES and all(allowed)
+
+    def may_quote(self, record: RoutingRecord, *skills: str) -> bool:
+        return self.may_read([*skills, record.best, record.corrected_to, *record.chosen])

@@ -6,38 +6,29 @@ from collections.abc import Iterator
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from skills.audit.facts import Facts, Finding
+from skills.audit.evidence import losers
+from skills.audit.facts import MAX_RECORDS, Facts, Finding
 from skills.cases import preview, trials
 from skills.catalogue import Entry
 from skills.models import RoutingRecord
-from skills.routing.decisions import THRESHOLDS
-from skills.routing.router import NEAR_TIE
 
 Taken = dict[str, list[RoutingRecord]]
 
 
 def not_called(facts: Facts) -> list[Entry]:
     """A step of a flow that is used is in use, even if its condition never held."""
-    called = [entry for entry in facts.judged if facts.of(entry).calls]
+    called = [entry for entry in facts.judged if facts.of(entry).calls or entry.name in facts.heirs]
     in_use = {part.name for entry in called for part in facts.catalogue.parts(entry)}
     return [entry for entry in facts.judged if entry.name not in in_use]
 
 
 def taken_messages(facts: Facts) -> Taken:
-    """For each skill, the messages that went elsewhere although it ranked first or nearly, or was named by a person."""
+    """For each skill, the messages that it lost. A merge settles the contest between its two skills."""
     taken: Taken = defaultdict(list)
-    for record in facts.records:
-        if record.chosen and record.ranking and not record.follow_up:
-            floor = max(
-                max(score for _name, score in record.ranking) - NEAR_TIE, THRESHOLDS[record.mode].plausible * 0.8
-            )
-            rivals = (
-                {record.corrected_to}
-                if record.corrected_to
-                else {name for name, score in record.ranking if score >= floor}
-            )
-            for name in rivals - set(record.chosen):
-                taken[name].append(record)
+    for record in facts.contested:
+        winners = set(map(facts.name_now, record.chosen))
+        for name in set(map(facts.name_now, losers(record))) - winners:
+            taken[name].append(record)
     return taken
 
 
@@ -57,6 +48,9 @@ def unused(facts: Facts) -> Iterator[Finding]:
 def unreachable(entry: Entry, facts: Facts) -> Finding | None:
     if entry.missing:
         summary, step = _("Its handler is missing."), _("Deploy its code again, or retire it.")
+    elif dead := facts.catalogue.dead_step(entry):
+        summary = _("Its step %(name)s is disabled or has no handler.") % {"name": dead}
+        step = _("Bring that skill back, or take it out of the flow.")
     elif not any(audience.may_run(entry, facts.catalogue) for audience in facts.audiences):
         summary, step = (
             _("No active user is in a group that may use it."),
@@ -98,7 +92,11 @@ def no_demand(entry: Entry, facts: Facts) -> Finding | None:
     if entry.name in facts.too_new:
         return None
     summary = _("Nobody asked for it in %(turns)d turns.") % {"turns": facts.turns}
-    if entry.definition.internal:
+    if len(facts.contested) >= MAX_RECORDS:
+        step = _(
+            "Too many messages were contested to look through them all. Try a shorter period before you retire it."
+        )
+    elif entry.definition.internal:
         step = _("It runs only as a step. Decide about the flows that use it.")
     elif any(entry.name in case.skills for case in entry.definition.cases):
         step = _("Tell users about it, or retire it.")

@@ -29,7 +29,8 @@ def retention_limit() -> datetime | None:
 
 def forget_old_calls() -> None:
     if limit := retention_limit():
-        RoutingRecord.objects.filter(created_at__lt=limit).delete()
+        while traces := list(RoutingRecord.objects.filter(created_at__lt=limit).values_list("pk", flat=True)[:500]):
+            RoutingRecord.objects.filter(pk__in=traces).delete()
         old = Call.objects.filter(finished_at__lt=limit, parent=None)
         while batch := list(old.values_list("pk", "scope", "in_turn")[:500]):
             Scope.objects.filter(pk__in=[scope for _pk, scope, in_turn in batch if not in_turn]).delete()

@@ -41,7 +41,7 @@ def read(file: File, catalogue: Catalogue, given: Fields) -> Imported:
     content, path = file.content, PurePosixPath(file.name)
     documents.check_size(len(content))
     if tables.is_xlsx(content):
-        sheets = [rows for rows in tables.xlsx_sheets(content) if spreadsheet.header_of(rows) is not None]
+        sheets = list(filter(_lists_skills, tables.xlsx_sheets(content)))
         if len(sheets) > 1:
             raise documents.unreadable(_("More than one sheet lists skills. Keep one."))
         return _sheet(sheets, catalogue)
@@ -50,10 +50,9 @@ def read(file: File, catalogue: Catalogue, given: Fields) -> Imported:
             message = _("This isn't a workbook that can be read. Save it as .xlsx or CSV, with no password.")
             raise documents.unreadable(message)
         case ".csv" | ".tsv" | ".txt":
-            return _sheet(tables.csv_readings(documents.decode(content)), catalogue)
+            return _sheet(tables.csv_sheets(documents.decode(content), _lists_skills), catalogue)
         case ".md":
-            title = PurePosixPath(file.location).parent.name or "skill_md"
-            return Imported(offers=[skill_md.read_file(content, title, file.location)])
+            return Imported(offers=[skill_md.read_file(content, file.location)])
     if content.startswith(b"PK"):
         return Imported(offers=[skill_md.read_zip(content, path.stem, file.location)])
     text = documents.decode(content)
@@ -92,8 +91,10 @@ def _remembered(document: Fields, file: File, given: Fields) -> Fields:
     said = {name: value for name, value in given.items() if value and name != "source"}
     if "base_url" in said:
         said |= {"base_url": said["base_url"].rstrip("/"), "base_url_given": True}
-    title, base_url = openapi.title_of(document), said.get("base_url", own)
-    known = known_source(Source.Kind.OPENAPI, title, file.location, base_url, given.get("source", ""))
+    about = Offer(
+        Source.Kind.OPENAPI, openapi.title_of(document), file.location, {"base_url": said.get("base_url", own)}
+    )
+    known = known_source(about, given.get("source", ""))
     options: Fields = (known.options if known else {}) | said
     if own and not options.get("base_url_given"):
         options["base_url"] = own
@@ -104,6 +105,10 @@ def _remembered(document: Fields, file: File, given: Fields) -> Fields:
         {"url": options.get("base_url", "http://-"), **{name: options.get(name, "") for name in ("success", "error")}},
     )
     return options
+
+
+def _lists_skills(rows: tables.Rows) -> bool:
+    return spreadsheet.header_of(rows) is not None
 
 
 def _sheet(readings: Iterable[tables.Rows], catalogue: Catalogue) -> Imported:

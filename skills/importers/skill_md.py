@@ -4,8 +4,9 @@ import io
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import regex
 from django.utils.translation import gettext as _
@@ -22,8 +23,9 @@ MAX_MEMBERS = 20_000
 _FRONT_MATTER = regex.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", regex.DOTALL | regex.MULTILINE)
 
 
-def read_file(content: bytes, title: str, location: str) -> Offer:
-    return _offer({"SKILL.md": lambda: content}, title, location)
+def read_file(content: bytes, location: str) -> Offer:
+    offer = _offer({"SKILL.md": lambda: content}, PurePosixPath(location).parent.name, location)
+    return replace(offer, title=offer.title or next(iter(offer.skills)))
 
 
 def read_folder(folder: Path) -> Offer:

@@ -18,13 +18,16 @@ from skills.results import SkillError
 from skills.storable import digest
 
 
-def known_source(kind: str, title: str, location: str, base_url: str = "", name: str = "") -> Source | None:
+def known_source(offer: Offer, name: str = "") -> Source | None:
     """The source that this was imported as before. A title isn't enough: many a document is called "API"."""
-    if name or kind == Source.Kind.MCP:
-        return Source.objects.filter(kind=kind, name=snake_case(name or title)).first()
-    for source in Source.objects.filter(kind=kind, title=title):
-        same_service = base_url == source.options.get("base_url", "") and (base_url or not location)
-        if same_service or (location and location == source.location):
+    if name or offer.kind == Source.Kind.MCP:
+        return Source.objects.filter(kind=offer.kind, name=snake_case(name or offer.title)).first()
+    base_url = offer.options.get("base_url", "")
+    for source in Source.objects.filter(kind=offer.kind, title=offer.title):
+        if offer.location and offer.location == source.location:
+            return source
+        uploaded_again = not offer.location and not offer.skills.keys().isdisjoint(source.names)
+        if base_url == source.options.get("base_url", "") and (base_url or uploaded_again):
             return source
     return None
 
@@ -42,12 +45,12 @@ class Merge:
     _named: set[str] = field(default_factory=set)
 
     def source_of(self, offer: Offer, name: str = "") -> Source:
-        base_url = offer.options.get("base_url", "")
-        if known := known_source(offer.kind, offer.title, offer.location, base_url, name):
+        if known := known_source(offer, name):
             return known
         usual = snake_case(name or offer.title)
         taken = {Skill.CODE, *Source.objects.values_list("name", flat=True)}
-        return Source(name=f"{usual}_{digest([offer.kind, offer.location, base_url])[:4]}" if usual in taken else usual)
+        apart = digest([offer.kind, offer.location, offer.options.get("base_url"), list(offer.skills)])[:4]
+        return Source(name=f"{usual}_{apart}" if usual in taken else usual)
 
     def names(self, offer: Offer, source: Source) -> dict[str, str]:
         """A skill keeps the name that it first got. One whose name is taken gets its source's as a prefix."""

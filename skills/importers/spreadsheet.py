@@ -6,7 +6,7 @@ from typing import Any
 import regex
 from django.utils.translation import gettext as _
 
-from skills import wording
+from skills import store, wording
 from skills.catalogue import Catalogue
 from skills.definition import DEFAULT_DOMAIN, Definition, Invalid
 from skills.importers.catalogue_file import Entries
@@ -95,7 +95,11 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, li
             )
         places[name], entries.skills[name] = number, _fields(name, given, catalogue, place)
         entries.places[name] = place
-    return entries, [_("The column “%(name)s” isn't one that is imported.") % {"name": name} for name in unknown]
+    notes = [_("The column “%(name)s” isn't one that is imported.") % {"name": name} for name in unknown]
+    for name in store.rows(entries.skills.keys() - catalogue.entries.keys()):  # The sheet is older than the catalogue.
+        del entries.skills[name]
+        notes.append(_("Skipped %(name)s: %(why)s") % {"name": name, "why": _("it was retired")})
+    return entries, notes
 
 
 def _fields(name: str, given: dict[str, str], catalogue: Catalogue, place: str) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
     body = _parsed(response, secret.hidden_in(response.text) if secret else response.text)
     if not response.is_success:
         raise _by_status(response.status_code, _error_text(http, body), writes)
-    if not holds(http.success, body):
+    if response.content and not holds(http.success, body):
         raise SkillError(_error_text(http, body) or _("The service says that this failed."), "service_error")
     return _shaped(http, body)
 
@@ -65,7 +65,7 @@ def _by_status(status: int, said: str, writes: bool) -> SkillError:
 
 def _parsed(response: httpx2.Response, text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         if response.headers.get("Content-Type", "").startswith(("image/", "audio/", "video/")) or "\x00" in text:
             return {"content_type": response.headers.get("Content-Type"), "bytes": len(response.content)}

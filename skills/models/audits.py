@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from skills.models.fields import OrderedJSONField
+from skills.models.usage import RoutingRecord
 
 
 class SavedAudit(models.Model):
@@ -51,6 +52,13 @@ class AuditAction(models.Model):
     revisions = OrderedJSONField(
         default=dict, help_text="The revisions that it left. It can be undone while they stand."
     )
+    record = models.ForeignKey(
+        RoutingRecord,
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="The message that it quotes, until it is decided.",
+    )
     proposed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -59,4 +67,9 @@ class AuditAction(models.Model):
         ordering = ["-created_at"]
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.arguments}"
+        return f"{self.kind} {self.subject}"
+
+    @property
+    def subject(self) -> dict[str, str]:
+        """Its arguments, without users' words."""
+        return {name: value for name, value in self.arguments.items() if name not in ("message", "messages")}

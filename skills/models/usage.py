@@ -26,6 +26,8 @@ class RoutingRecord(models.Model):
     )
     awaits_review = models.BooleanField(default=False, help_text="Its user rated it or picked a skill for it.")
     follow_up = models.BooleanField(default=False, help_text="It means nothing without the message before it.")
+    contested = models.BooleanField(default=False, help_text="A skill that wasn't chosen had a claim to it.")
+    unserved = models.BooleanField(default=False, help_text="It asked for something that no skill does.")
     domain = models.CharField(max_length=150, blank=True, help_text="That of its first chosen skill.")
     duration_ms = models.PositiveIntegerField(default=0)
     tokens = models.PositiveIntegerField(default=0)
@@ -33,7 +35,11 @@ class RoutingRecord(models.Model):
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
-        indexes = [models.Index(fields=["-created_at"], condition=models.Q(awaits_review=True), name="review_queue")]
+        indexes = [
+            models.Index(fields=["-created_at"], condition=models.Q(awaits_review=True), name="review_queue"),
+            models.Index(fields=["-created_at"], condition=models.Q(contested=True), name="contested_messages"),
+            models.Index(fields=["-created_at"], condition=models.Q(unserved=True), name="unserved_messages"),
+        ]
 
     def __str__(self) -> str:
         return str(self.trace)

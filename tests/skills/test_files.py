@@ -162,3 +162,10 @@ def test_a_field_left_blank_takes_its_default_for_a_domain_as_for_a_skill(tmp_pa
     command("skills", "import", path)
     found = catalogue.current()
     assert (found.domains["bikes"].description, found.entries["fix_bike"].definition.when) == ("", "")
+
+
+@pytest.mark.parametrize("below", ["list_todos,Plain\n", 'list_todos,"Quoted, too"\n'])
+def test_a_quote_that_is_never_closed_is_named_by_its_row(tmp_path, below):
+    (tmp_path / "skills.csv").write_text(f'name,cautions\nlist_orders,"Two\nlines"\nget_weather,"Only cities\n{below}')
+    with pytest.raises(CommandError, match="Row 3 opens a quote"):
+        command("skills", "import", tmp_path / "skills.csv")

@@ -37,5 +37,9 @@ async def hang() -> str:
     return ""
 
 
+if (folder / "grown").exists():
+    server.tool(name="count_notes", description="Count the notes.", annotations=READS)(lambda: 0)
+
+
 if __name__ == "__main__":
     server.run("streamable-http", port=int(sys.argv[2])) if sys.argv[2:] else server.run()

@@ -70,12 +70,21 @@ def _form(kind: str, data: dict[str, str]) -> forms.Form:
     return form
 
 
+def _proposed(user: User, kind: str, number: str) -> AuditAction | None:
+    if not (number.isdecimal() and len(number) < 18):
+        return None
+    action, viewer = get_object_or_404(AuditAction, pk=number, kind=kind), Viewer.of(user, catalogue.current())
+    skill = action.arguments.get("skill", "")
+    if not (viewer.may_quote(action.record, skill) if action.record else viewer.may_read([skill])):
+        action.arguments = action.subject
+    return action
+
+
 @needs(Role.REVIEWER)
 def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
     if kind not in TITLES:
         raise Http404
-    number = request.GET.get("proposal", "")
-    proposed = get_object_or_404(AuditAction, pk=number, kind=kind) if number.isdecimal() and len(number) < 18 else None
+    proposed = _proposed(user, kind, request.GET.get("proposal", ""))
     form = _form(
         kind,
         request.POST.dict() or (proposed.arguments | {"reason": proposed.reason} if proposed else request.GET.dict()),
@@ -157,7 +166,7 @@ def review_queue(request: HttpRequest, user: User) -> HttpResponse:
             "skill": record.corrected_to or (record.chosen[0] if record.chosen and record.rating > 0 else ""),
         }
         for record in signalled[:200]
-        if viewer.may_read([record.best, record.corrected_to, *record.chosen])
+        if viewer.may_quote(record)
     ]
     return page(request, "audit/review.html", _("Review queue"), rows=rows[:50], names=list(skills.entries)[:2000])
 
@@ -170,17 +179,17 @@ def review(request: HttpRequest, user: User, trace: UUID) -> HttpResponse:
         request.POST.get("do", ""),
         request.POST.get("skill", "").strip(),
     )
-    if not Viewer.of(user, catalogue.current()).may_read([record.best, record.corrected_to, *record.chosen]):
+    if not Viewer.of(user, catalogue.current()).may_quote(record):
         raise Http404
     given = {"skill": skill, "message": masked(record.text)}
     try:
         if kind in ("example", "case") and has_role(user, Role.OPERATOR):
             audits.apply(user, AuditAction(kind=kind, arguments=given, proposed_by=user))
         elif kind in ("example", "case"):
-            audits.propose(user, kind, given, "")
+            audits.propose(user, kind, given, "", record)
     except WouldBreak:
         audits.review(user, record, skill)
-        return redirect(f"/audit/act/{kind}/?proposal={audits.propose(user, kind, given, '').pk}")
+        return redirect(f"/audit/act/{kind}/?proposal={audits.propose(user, kind, given, '', record).pk}")
     except Invalid as error:
         messages.error(request, str(error))
     else:

@@ -209,7 +209,7 @@ def trace(request: HttpRequest, user: User) -> HttpResponse:
         }
         for call in calls[:200]
     ]
-    readable = record and Viewer.of(user, catalogue.current()).may_read([record.best, *record.chosen])
+    readable = record and Viewer.of(user, catalogue.current()).may_quote(record)
     text = masked(record.text) if record and readable else ""
     fault = record.fault.partition(" (")[0] if record and not has_role(user, Role.ADMIN) else record and record.fault
     return page(request, "audit/trace.html", _("Look up a turn"), record=record, text=text, fault=fault, calls=shown)

@@ -23,7 +23,9 @@ class Command(BaseCommand):
             "--fail-on", action="append", default=[], metavar="KIND", help="exit 1 if there is such a finding"
         )
         parser.add_argument(
-            "--rebuild", action="store_true", help="first count again from the calls and messages that are kept"
+            "--rebuild",
+            action="store_true",
+            help="first count again from the calls that are kept, leaving out deleted conversations",
         )
         parser.add_argument("--json", action="store_true")
 

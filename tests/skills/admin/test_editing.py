@@ -262,3 +262,20 @@ def test_lint_finds_each_fault_in_both_languages_and_passes_a_good_skill():
         rules(name="get_hours", domain="shop", description="d", when="w", when_not="Use list_orders.", cases=cases)
         == set()
     )
+
+
+def test_a_request_that_writes_asks_first_unless_an_administrator_says_otherwise(operator, admin):
+    add_skills({"name": "drop_loan", "description": "Drop a loan."})
+    request = {"http": "{method: DELETE, url: 'https://library.example/loan'}"}
+    for effect in ("read", "write"):
+        assert "only an administrator" in editor(operator, "drop_loan")(effect=effect, **request).text
+    editor(operator, "drop_loan")(**request)
+    assert (stored("drop_loan").effect, stored("drop_loan").approval) == ("write", True)
+    editor(admin, "drop_loan")(effect="read", approval="")
+    editor(operator, "drop_loan")(cautions="Edited.")
+    assert (stored("drop_loan").effect, stored("drop_loan").cautions) == ("read", "Edited.")
+
+
+@pytest.mark.parametrize("tag", ["bool", "timestamp", "int", "binary", "omap"])
+def test_a_yaml_tag_that_does_not_fit_its_value_is_a_fault_of_its_field(operator, tag):
+    assert "bind" in editor(operator, "list_todos")(bind=f"a: !!{tag} x").context["form"].errors

@@ -123,3 +123,17 @@ def test_the_admin_picks_operations_maps_tags_and_shows_the_diff_before_it_impor
     browser.post(confirming, {"save": ""})
     assert (stored("get_pet_by_id").domain, stored("update_pet")) == ("animals", None)
     assert "pets" in browser.get("/admin/skills/skill/sources/").text
+
+
+def test_a_sources_groups_and_bindings_hold_for_what_it_adds_later(bring):
+    first = document()
+    with pytest.raises(CommandError, match="argument named pet_id"):
+        bring(first, "--bind", "pet_id=user.id")
+    bring(first, "--groups", "vets", "--bind", "petId=user.id", "--bind", "name=user.username")
+    assert set(stored("update_pet").bind) == {"petId", "name", "body_name"}
+    first["paths"]["/pets/{petId}"] |= {"delete": {"operationId": "dropPet"}}
+    first["paths"]["/pets/{petId}"]["get"]["parameters"] = [{"name": "name", "in": "query"}]
+    bring(first)
+    assert (stored("drop_pet").groups, stored("drop_pet").bind) == (["vets"], {"petId": "user.id"})
+    assert set(stored("get_pet_by_id").bind) == {"petId", "name"}
+    assert "0 added, 0 changed" in bring(first)

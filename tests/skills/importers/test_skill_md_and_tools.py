@@ -2,6 +2,7 @@ import json
 import zipfile
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from hypothesis import given
 from hypothesis import strategies as st
@@ -55,3 +56,15 @@ def test_an_openai_tools_array_becomes_drafts(tmp_path, user, operator):
 def test_any_name_becomes_a_safe_one_that_stays_as_it_is(text):
     name = snake_case(text)
     assert (Definition(name=name, description="-").name, len(name) <= 64) == (snake_case(name), True)
+
+
+@pytest.mark.parametrize("file_name", ["SKILL.md", "skills.zip"])
+def test_uploads_that_only_share_a_file_name_are_different_sources(tmp_path, user, operator, file_name):
+    for name, text in [("alpha", "1"), ("beta", "2"), ("gamma", "3"), ("alpha", "4")]:
+        content = f"---\nname: {name}\ndescription: A guide.\n---\n{text}".encode()
+        if file_name.endswith(".zip"):
+            content = archive(tmp_path / file_name, {"SKILL.md": content}).read_bytes()
+        browser = operator.browser
+        pick = browser.post("/admin/skills/skill/import/", {"file": SimpleUploadedFile(file_name, content)}).url
+        browser.post(browser.post(pick, {"only": name}).url, {"save": ""})
+    assert [user.invoke(name)["summary"] for name in ("alpha", "beta", "gamma")] == ["4", "2", "3"]

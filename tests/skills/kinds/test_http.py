@@ -155,3 +155,11 @@ def test_a_credential_goes_only_to_its_hosts(user, service, credential):
     assert [sent.headers["Authorization"] for sent in service.requests + other.requests] == [f"Bearer {SECRET}", None]
     with pytest.raises(CommandError, match="own settings"):
         credential("127.0.0.1", "--variable", "OPENAI_API_KEY")
+
+
+@pytest.mark.parametrize(("answer", "data"), [((204, b""), None), ((200, b'\xef\xbb\xbf{"code": 0}'), {"code": 0})])
+def test_an_empty_answer_and_one_with_a_bom_succeed(user, service, answer, data):
+    add(service.address, success="code == `0`")
+    service.will(answer)
+    result = user.invoke("loan")
+    assert (result["status"], result["data"]) == ("success", data)
