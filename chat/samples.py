@@ -24,7 +24,7 @@ from skills.errors import Conflict
 from skills.models import Call, DailyTurns, DailyUsage, Revision, RoutingRecord, Scope, Skill, Traffic
 
 DAYS = 60
-ORIGIN = USER = "sample-history"
+ORIGIN = USER = Skill.SAMPLE
 
 
 def scripts() -> Iterator[ModuleType]:

@@ -55,10 +55,12 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
             (_("API tokens"), "key", "admin:accounts_token_changelist", Role.ADMIN),
         ],
     }
+    addresses = (reverse(name) for links in sections.values() for _label, _icon, name, _role in links if name != "chat")
+    here = max(filter(request.path.startswith, addresses), key=len, default=None)
     menu = []
     for title, links in sections.items():
         items = [
-            {"title": label, "icon": icon, "link": reverse(name), **({"active": False} if name == "chat" else {})}
+            {"title": label, "icon": icon, "link": reverse(name), "active": reverse(name) == here}
             for label, icon, name, role in links
             if has_role(request.user, role)
         ]

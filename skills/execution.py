@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -133,10 +134,13 @@ def as_result(returned: Any, summary_only: bool = False) -> Result:
     return Result(_("Done.") if value is None or summary_only else _in_words(value), value)
 
 
-def _in_words(value: Any) -> str:
+def _in_words(value: Any, *, inner: bool = False) -> str:
     """A summary for a handler that gave only data."""
     if isinstance(value, dict):
-        value = "; ".join(f"{key}: {item if isinstance(item, str) else dumps(item)}" for key, item in value.items())
+        words = "; ".join(f"{key}: {_in_words(item, inner=True)}" for key, item in islice(value.items(), 100))
+        return clip(f"({words})" if inner else words, 500) if value else "{}"
+    if isinstance(value, list) and value:
+        return clip(", ".join(_in_words(item, inner=True) for item in value[:100]), 500)
     return clip(value if isinstance(value, str) else dumps(value), 500)
 
 

@@ -48,13 +48,9 @@ def download(content: bytes, name: str, kind: str) -> HttpResponse:
 
 
 def as_text(value: Any) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else ""
-        if value is None
-        else documents.as_yaml(value).removesuffix("...\n").strip()
-    )
+    if value in (None, [], {}):
+        return ""
+    return value if isinstance(value, str) else documents.as_yaml(value).removesuffix("...\n").strip()
 
 
 def field_diffs(before: dict[str, Any], after: dict[str, Any]) -> list[dict[str, Any]]:

@@ -5,16 +5,18 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from chat import events, rounds
+from chat import events, handoff, rounds
 from chat.lifecycle import Ending
 from chat.models import Outcome, Turn
 from chat.responders import lookups
 from chat.run import Run, Wanted
+from skills.arguments import allowed
 from skills.llm.messages import ToolUse
 from skills.llm.tools import wire_name
 from skills.models import Call
 from skills.routing import funnel
 from skills.routing.requests import Request, request_for
+from skills.routing.small_talk import asks_for_a_person, is_small_talk
 from skills.shorten import clip
 from skills.tracing import reference
 
@@ -45,6 +47,8 @@ def _respond(run: Run) -> Ending:
         return Ending(turn.report_of.outcome["summary"] if turn.report_of else "")
     if "requests" not in turn.plan:
         _decide(run)
+    if "hand_off" in turn.plan:
+        return handoff.ending()
     if not turn.plan["requests"]:
         return (
             _choices(run, _("I'm not sure what you need. Is it one of these?"))
@@ -68,7 +72,9 @@ def _decide(run: Run) -> None:
         requests = run.route.requests if run.route.decision == "run" else []
     elif entry := view.catalogue.find(turn.plan["skill"]):  # The user picked it.
         requests = [request_for(view, entry, turn.plan["about"], run.history.memory(), turn.now)]
-    choices = [] if "skill" in turn.plan else run.route.choices
+    if not requests and asks_for_a_person(turn.text):
+        turn.plan["hand_off"] = ""
+    choices = [] if turn.plan.keys() & {"skill", "hand_off"} else run.route.choices
     offered = [*(request.entry for request in requests), *choices]
     run.decide(offered, requests=[request.as_json() for request in requests], choices=[entry.name for entry in choices])
 
@@ -78,7 +84,7 @@ def _wanted(run: Run, request: dict[str, Any]) -> Wanted:
     options: dict[str, dict[str, Any]] = {
         name: {"x-options": [{"value": value, "label": str(value)} for value in found]}
         if found
-        else {"x-note": _("I couldn't use the value in your message.")}
+        else {"x-note": _unusable(run, request["skill"], name)}
         for name, found in request["candidates"].items()
     }
     for parameter, search in request["lookups"].items():
@@ -86,6 +92,12 @@ def _wanted(run: Run, request: dict[str, Any]) -> Wanted:
         values |= found.arguments
         options |= found.options
     return Wanted(ToolUse(wire_name(request["skill"]), values), request["skill"], "request", {"options": options})
+
+
+def _unusable(run: Run, skill: str, parameter: str) -> str:
+    definition = run.view.catalogue.definition(skill)
+    rule = definition.properties.get(parameter, {}) if definition else {}
+    return _("I couldn't use the value in your message. It must be %(allowed)s.") % {"allowed": allowed(rule)}
 
 
 def told(use: rounds.Use) -> str:
@@ -104,9 +116,10 @@ def _choices(run: Run, text: str) -> Ending:
 
 def _nothing_fits(run: Run) -> Ending:
     abilities = "\n".join(f"- {entry.title(run.turn.language)}" for entry in funnel.sampler(run.view))
-    text = (
-        _("I can't help with that. Here are some things that I can do:")
-        if abilities
-        else _("There is nothing that I can do for you yet.")
-    )
+    if not abilities:
+        text = _("There is nothing that I can do for you yet.")
+    elif is_small_talk(run.turn.text):
+        text = _("I'm here to help. Here are some things that I can do:")
+    else:
+        text = _("I can't help with that. Here are some things that I can do:")
     return Ending(f"{text}\n\n{abilities}".strip(), extras={"offer_person": True})

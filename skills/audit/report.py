@@ -15,7 +15,7 @@ from skills.audit import counts
 from skills.audit.counts import Period
 from skills.audit.demand import unmet_demand
 from skills.audit.facts import Finding, gather
-from skills.audit.health import health
+from skills.audit.health import FEWEST, health
 from skills.audit.overlap import overlap
 from skills.audit.privacy import Viewer
 from skills.audit.unused import not_called, unused
@@ -46,6 +46,19 @@ class Report:
     not_called_yet: list[str]
     turns: int
     mode: str
+    calls: dict[str, int]
+    """For each skill that was judged."""
+
+    def could_find(self, finding: dict[str, Any]) -> bool:
+        """Whether there was traffic enough for an earlier finding to turn up again, had its cause remained."""
+        kind, skills = finding["kind"], finding["skills"]
+        if kind == "description" or not self.calls.keys() >= set(skills[: 2 if kind == "overlap" else 1]):
+            return True
+        if kind == "unused":
+            return finding["cause"] in ("unreachable", "unfindable") or skills[0] not in self.not_called_yet
+        if kind in ("overlap", "rarely_used", "unmet_demand"):
+            return self.turns >= settings.ENV.SKILLDESK_MIN_TURNS
+        return self.calls[skills[0]] >= FEWEST
 
     def as_json(self) -> dict[str, Any]:
         kept = [
@@ -85,6 +98,7 @@ def audit(user: User | None, period: Period, grace_days: int | None = None) -> R
         ],
         facts.turns,
         ranker.mode,
+        {entry.name: facts.of(entry).calls for entry in facts.judged},
     )
 
 
@@ -118,10 +132,14 @@ def save(label: str, report: Report) -> SavedAudit:
         raise Invalid({"label": _("An audit is saved under this label already.")}) from None
 
 
-def compare(earlier: list[dict[str, Any]], later: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
-    before, after = ({finding["key"] for finding in findings} for findings in (earlier, later))
+def compare(earlier: SavedAudit, later: SavedAudit | Report) -> dict[str, list[dict[str, Any]]]:
+    findings = later.as_json()["findings"] if isinstance(later, Report) else later.findings
+    before, after = ({finding["key"] for finding in side} for side in (earlier.findings, findings))
+    gone = [finding for finding in earlier.findings if finding["key"] not in after]
+    unjudged = [finding for finding in gone if isinstance(later, Report) and not later.could_find(finding)]
     return {
-        "new": [finding for finding in later if finding["key"] not in before],
-        "resolved": [finding for finding in earlier if finding["key"] not in after],
-        "remaining": [finding for finding in later if finding["key"] in before],
+        "new": [finding for finding in findings if finding["key"] not in before],
+        "resolved": [finding for finding in gone if finding not in unjudged],
+        "remaining": [finding for finding in findings if finding["key"] in before],
+        "not_judged_yet": unjudged,
     }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from django.conf import settings
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from skills.audit.evidence import losers
 from skills.audit.facts import MAX_RECORDS, Facts, Finding
@@ -51,14 +52,14 @@ def unreachable(entry: Entry, facts: Facts) -> Finding | None:
     elif dead := facts.catalogue.dead_step(entry):
         summary = _("Its step %(name)s is disabled or has no handler.") % {"name": dead}
         step = _("Bring that skill back, or take it out of the flow.")
-    elif not any(audience.may_run(entry, facts.catalogue) for audience in facts.audiences):
+    elif facts.audiences and not any(audience.may_run(entry, facts.catalogue) for audience in facts.audiences):
         summary, step = (
             _("No active user is in a group that may use it."),
             _("Add people to its groups, or have an administrator widen them."),
         )
     else:
         return None
-    return Finding("unused", [entry.name], {"summary": summary}, step, "unreachable", 4)
+    return Finding("unused", [entry.name], {"summary": summary}, step, gettext_noop("unreachable"), 4)
 
 
 def shadowed(entry: Entry, facts: Facts, taken: Taken) -> Finding | None:
@@ -71,7 +72,7 @@ def shadowed(entry: Entry, facts: Facts, taken: Taken) -> Finding | None:
         "messages": facts.quote((record for record in taken[entry.name] if record.chosen[0] == winner), entry.name),
     }
     step = _("If the two do the same, merge them. If not, give each a “when not”.")
-    return Finding("unused", [entry.name, winner], evidence, step, "shadowed", 3 + count / (count + 1))
+    return Finding("unused", [entry.name, winner], evidence, step, gettext_noop("shadowed"), 3 + count / (count + 1))
 
 
 def unfindable(entry: Entry, facts: Facts) -> Finding | None:
@@ -85,7 +86,7 @@ def unfindable(entry: Entry, facts: Facts) -> Finding | None:
         "cases": len(cases),
     }
     step = _("Reword its description in users' words, and add examples.")
-    return Finding("unused", [entry.name], {"summary": summary, "cases": lost[:5]}, step, "unfindable", 2)
+    return Finding("unused", [entry.name], {"summary": summary, "cases": lost[:5]}, step, gettext_noop("unfindable"), 2)
 
 
 def no_demand(entry: Entry, facts: Facts) -> Finding | None:
@@ -103,5 +104,10 @@ def no_demand(entry: Entry, facts: Facts) -> Finding | None:
     else:
         step = _("It has no cases, so it may only be hard to find. Add some before you retire it.")
     return Finding(
-        "unused", [entry.name], {"summary": summary, "offered": facts.of(entry).offered}, step, "no_demand", 1
+        "unused",
+        [entry.name],
+        {"summary": summary, "offered": facts.of(entry).offered},
+        step,
+        gettext_noop("no_demand"),
+        1,
     )

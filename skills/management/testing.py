@@ -15,9 +15,10 @@ from skills.cases import trials
 from skills.cases.files import read_cases
 from skills.cases.report import summarise
 from skills.catalogue import Catalogue
+from skills.definition import Case
 from skills.llm import client
 from skills.management.console import narrate
-from skills.models import Assistant
+from skills.models import Assistant, Skill
 from skills.routing.embeddings import Embeddings
 from skills.routing.router import Router
 from skills.storable import dumps
@@ -46,14 +47,18 @@ def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any
         raise CommandError("--repeat takes a number from 1 to 100.")
     skills = read_catalogue(options["catalog"]) if options["catalog"] else catalogue.current()
     path = options["cases"]
-    cases = (
-        read_cases(documents.decode(documents.read_bytes(path)), skills) if path else list(trials.stored_cases(skills))
-    )
+    cases = read_cases(documents.decode(documents.read_bytes(path)), skills) if path else _stored_cases(skills)
     model = narrate(Embeddings(settings.ENV.SKILLDESK_EMBEDDINGS, store=not options["catalog"]), progress)
     view = Router.prepared(skills, model).test_view
     attempt = partial(trials.on_model, persona=Assistant.current().persona) if options["model"] else trials.on_router
     tried = [attempt(view, case) for case in cases for _time in range(options["repeat"])]
     return {"mode": view.mode, "on": "model" if options["model"] else "router", **summarise(tried, skills)}, not path
+
+
+def _stored_cases(skills: Catalogue) -> list[Case]:
+    """Without those of the sample history's skills, some of which are made to fail."""
+    samples = Skill.objects.filter(origin=Skill.SAMPLE).values_list("name", flat=True)
+    return list(trials.stored_cases(skills.changed(retired=samples)))
 
 
 def read_catalogue(path: Path) -> Catalogue:

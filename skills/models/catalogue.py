@@ -46,6 +46,7 @@ class Skill(Proposed):
     """Its definition is its current revision's. The columns repeat what lists search and filter by."""
 
     CODE = "code"
+    SAMPLE = "sample-history"
 
     name = models.CharField(_("name"), max_length=128, unique=True)
     revision = models.OneToOneField("Revision", models.RESTRICT, related_name="+", editable=False)

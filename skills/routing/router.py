@@ -102,9 +102,12 @@ class Router:
     @cached_property
     def test_view(self) -> "View":
         """What cases are ranked among: every enabled skill that can be chosen, and drafts too."""
-        return View(
-            self, lambda entry: entry.definition.enabled and not entry.definition.internal and not entry.missing
-        )
+
+        def admits(entry: Entry) -> bool:
+            enabled = all(part.enabled for part in self.catalogue.parts(entry))
+            return enabled and not entry.definition.internal and not entry.missing
+
+        return View(self, admits)
 
 
 class View:

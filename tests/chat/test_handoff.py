@@ -53,3 +53,14 @@ def test_with_no_support_staff_the_user_gets_the_contact_text(user, model):
     events = user.say("A human, please")
     assert (events.reply, events.outcome) == ("Write to the shop.", "done")
     assert user.post(f"conversations/{user.conversation}/hand-off/").json() == {"handed_off": False}
+
+
+@pytest.mark.parametrize("text", ["I want to talk to a person", "Can I speak to a human?", "转人工", "我要找人工客服"])
+def test_in_direct_mode_asking_for_a_person_in_words_hands_off(user, staff, text):
+    assert user.say(text).outcome == "handed_off"
+
+
+@pytest.mark.parametrize("text", ["hello", "What can you do?", "Thanks!", "Who is the person in this picture?"])
+def test_in_direct_mode_small_talk_is_neither_refused_nor_handed_off(user, staff, text):
+    events = user.say(text)
+    assert (events.outcome, events.reply.startswith("I'm here to help")) == ("done", "person" not in text)

@@ -211,10 +211,13 @@ def saved(request: HttpRequest, user: User) -> HttpResponse:
     earlier, later = (
         SavedAudit.objects.filter(label=clean_text(request.GET.get(side, ""))).first() for side in ("earlier", "later")
     )
-    compared = (
-        report.compare(earlier.findings, later.findings if later else now().as_json()["findings"]) if earlier else {}
-    )
-    titles = {"new": _("New"), "resolved": _("Resolved"), "remaining": _("Remaining")}
+    compared = report.compare(earlier, later or now()) if earlier else {}
+    titles = {
+        "new": _("New"),
+        "resolved": _("Resolved"),
+        "remaining": _("Remaining"),
+        "not_judged_yet": _("Too little traffic to tell"),
+    }
     sections = [(titles[state], findings) for state, findings in compared.items()]
     return page(
         request,

@@ -50,7 +50,7 @@ class Command(BaseCommand):
         except Invalid as error:
             raise CommandError(error) from None
         shown = found.as_json()
-        shown |= report.compare(saved.findings, shown["findings"]) if saved else {}
+        shown |= report.compare(saved, found) if saved else {}
         self.stdout.write(
             json.dumps(shown, ensure_ascii=False, indent=2) if options["json"] else "\n".join(_lines(shown))
         )
@@ -61,11 +61,13 @@ class Command(BaseCommand):
 def _lines(shown: dict[str, Any]) -> Iterator[str]:
     for finding in shown["findings"]:
         kind = "/".join(filter(None, [finding["kind"], finding["cause"]]))
-        yield f"{kind} {', '.join(finding['skills'])}: {finding['evidence']['summary']}"
+        subject = f"{kind} {', '.join(finding['skills'])}".strip()
+        yield f"{subject}: {finding['evidence']['summary']}"
         yield from (f"    “{message}”" for message in finding["evidence"].get("messages", []))
         yield f"    → {finding['suggestion']}"
     if shown["not_called_yet"]:
         yield f"Not called yet: {', '.join(shown['not_called_yet'])}"
     yield f"{len(shown['findings'])} findings over {shown['turns']} turns."
     if "new" in shown:
-        yield ", ".join(f"{len(shown[state])} {state}" for state in ("new", "resolved", "remaining")) + "."
+        states = ("new", "resolved", "remaining", "not_judged_yet")
+        yield ", ".join(f"{len(shown[state])} {state.replace('_', ' ')}" for state in states) + "."

@@ -45,6 +45,7 @@ function approval(call) {
       button(gettext("Approve"), decide(call, "approve"), "primary"),
       button(gettext("Decline"), decide(call, "decline")),
     ),
+    call.question.turn && h("p.quiet", {}, gettext("Answer with a button. A new message declines it.")),
   );
 }
 

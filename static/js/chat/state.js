@@ -43,6 +43,13 @@ function callOf(state, event) {
 
 const about = ({ skill, title, values, arguments: given }) => ({ skill, title, values, arguments: given });
 
+// After a typed answer, the call goes on below it, where the user is looking.
+function belowTheAnswer(state, group) {
+  const last = state.items.at(-1);
+  if (last.kind === "user" && last.turn === group.turn)
+    state.items.push(...state.items.splice(state.items.indexOf(group), 1));
+}
+
 const handlers = {
   "message.created"(state, event) {
     const item = add(state, event, event.role, { event });
@@ -72,8 +79,12 @@ const handlers = {
   "call.waiting"(state, event) {
     const call = Object.assign(callOf(state, event), about(event), { waiting: event.reason, question: event });
     call.background ||= event.reason === "background";
+    if (!call.background) belowTheAnswer(state, call.group);
   },
-  "call.resumed": (state, event) => Object.assign(callOf(state, event), about(event), { waiting: null }),
+  "call.resumed"(state, event) {
+    const call = Object.assign(callOf(state, event), about(event), { waiting: null });
+    belowTheAnswer(state, call.group);
+  },
   "call.progress"(state, event) {
     if (state.calls.has(event.call)) callOf(state, event).progress = event.text;
   },

@@ -1,5 +1,6 @@
 """What becomes of flows, names, findings and users' words after something is done about a finding."""
 
+import json
 
 import pytest
 
@@ -92,3 +93,26 @@ def test_a_proposed_example_is_as_private_and_as_mortal_as_its_message(user, rev
 )
 def test_masking_knows_the_ways_that_people_write_numbers(number):
     assert masked(f"{number}，张三@example.com, 12/25/2026") == "[number]，[email], 12/25/2026"
+
+
+def test_a_finding_is_resolved_only_by_traffic_without_it(user, service):
+    add_skills({"name": "get_loan", "description": "Look up a loan.", "http": {"url": service.address}})
+
+    def call_thrice():
+        for _ in range(3):
+            user.invoke("get_loan")
+
+    def state():
+        report = json.loads(command("audit", "--since", "v1", "--json"))
+        return [name for name in ("resolved", "not_judged_yet") if "failing:get_loan" in str(report[name])]
+
+    service.will(*[(400, {})] * 3)
+    call_thrice()
+    command("audit", "--save", "v1")
+    assert state() == ["not_judged_yet"]
+    call_thrice()
+    assert state() == ["resolved"]
+
+
+def test_an_installation_with_no_users_yet_has_nothing_unreachable():
+    assert "unreachable" not in command("audit")

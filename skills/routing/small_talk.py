@@ -1,0 +1,39 @@
+"""Messages that are about the conversation itself, and so want no skill. Each pattern has to fit a whole message."""
+
+import regex
+
+from skills.routing.words import terms
+
+_SMALL_TALK = regex.compile(
+    r"(?:\b(?:hi|hiya|hello|hey|there|good|great|nice|cool|morning|afternoon|evening|night|day|thanks?|thx|cheers"
+    r"|you|so|very|much|a lot|bye|goodbye|see|later|ok(?:ay)?|yes|no|sure|lol|haha|how(?:'s| is) it going|how are"
+    r"|who are|what's up|doing|today|have a|got it|never mind|test|for (?:your|the) help|that's all|perfect|awesome)\b"
+    r"|[你您]们?好|早上好|晚上好|下午好|早安|晚安|嗨|哈喽|在吗|谢谢[你您]?|多谢|非常感谢|辛苦了"
+    r"|再见|拜拜|好的|没事了?|你是谁|[嗯哈哦呀啊啦吗]|\W)*+",
+    regex.IGNORECASE,
+)
+_ABILITIES = regex.compile(
+    r"help(?: me)?|what (?:else )?(?:can|do) you (?:do|help(?: me)? with)(?: for me)?|what can i ask(?: you)?"
+    r"|帮助|[你您]?都?(?:能|会|可以)(?:帮我)?[做干]些?(?:什么|啥)|[你您]?有(?:什么|哪些)功能",
+    regex.IGNORECASE,
+)
+_PERSON = regex.compile(
+    r"(?:(?:please|i(?:'d| would)? (?:want|need|like)|(?:can|could|may) (?:i|you)|let me|get|give|connect|transfer|put"
+    r"|me|through|to|with|talk|speak|chat|an?|real|live|actual) )*+"
+    r"(?:person|human(?: being| agent)?|agent|someone|somebody|representative|customer service)(?:,? please)?"
+    r"|(?:请|我|帮|给|想|要|能|可以|找|转接?|联系|和|跟)*+(?:人工(?:客服|服务)?|真人(?:客服)?|客服)(?:聊聊?|说话?)?[吗吧]?",
+    regex.IGNORECASE,
+)
+
+
+def _bare(text: str) -> str:
+    return text[:200].strip(" \n.!?。！？").replace("’", "'")
+
+
+def is_small_talk(text: str) -> bool:
+    says_nothing = not any(map(str.isalpha, terms(text)))
+    return says_nothing or bool(_SMALL_TALK.fullmatch(text[:200]) or _ABILITIES.fullmatch(_bare(text)))
+
+
+def asks_for_a_person(text: str) -> bool:
+    return bool(_PERSON.fullmatch(_bare(text)))
