@@ -80,7 +80,7 @@ def test_a_turn_with_one_call_makes_a_fixed_number_of_queries(user, model, monke
     counted, execute = Counter(), CursorWrapper._execute
 
     def counting(cursor, sql, *rest):
-        if threading.current_thread().name != "leases":
+        if threading.current_thread().name not in ("leases", "sweeper", "periodic"):
             counted[sql.split()[0]] += 1
         return execute(cursor, sql, *rest)
 

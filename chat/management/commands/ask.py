@@ -46,7 +46,7 @@ def _line(event: dict[str, Any]) -> str:
         case {"type": "call.waiting", "reason": "input"}:
             return f"{event['skill']} needs: {', '.join(event['schema']['required'])}"
         case {"type": "call.waiting", "reason": "approval"}:
-            return f"{event['skill']} waits for its user's approval at /waiting/, as call {event['call']}. {event['confirm']}"
+            return f"{event['skill']} waits at /waiting/ for approval, as call {event['call']}. {event['confirm']}"
         case {"type": "call.waiting"}:
             return f"{event['skill']} is queued, and a server will run it."
         case {"type": "choice.offered"}:

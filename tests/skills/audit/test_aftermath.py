@@ -32,9 +32,9 @@ def test_a_flow_with_a_disabled_step_is_not_offered_or_begun_and_is_unreachable(
         *TWINS, {"name": "plan", "description": "-", "flow": [{"id": n, "skill": f"get_{n}"} for n in ("aa", "bb")]}
     )
     operator.edit("get_bb", enabled=False)
+    assert (user.get("skills/plan/").status_code, causes(operator)["plan"]) == (404, "unreachable")
     model.will(calls(("plan", {})))
     assert user.say("plan").codes == ["unavailable"]
-    assert (user.get("skills/plan/").status_code, causes(operator)["plan"]) == (404, "unreachable")
 
 
 def test_a_merged_name_stays_with_its_successor(user, operator, tmp_path):

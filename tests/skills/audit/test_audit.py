@@ -45,6 +45,7 @@ def test_real_turns_give_each_planted_skill_its_finding_and_the_healthy_ones_non
     assert [one["evidence"]["parameters"] for one in found if one["kind"] == "bad_arguments"] == [{"size": 3}]
     assert "jo@example.org" not in json.dumps(found)
     assert "sample_" not in user.get("skills/").content.decode()
+    assert json.loads(command("skills", "test", "--json"))["misses"] == []
     command("sample_history", "--remove")
     assert (findings(reviewer, ""), counts(), Call.objects.count()) == ([], [[], []], 0)
 
