@@ -30,6 +30,6 @@ def hourly(job: Callable[[], None]) -> Callable[[], None]:
         if time.monotonic() - looked >= LOOK_SECONDS:
             looked = time.monotonic()
             if cache.add(f"hourly:{job.__module__}.{job.__name__}", True, HOUR):
-                threading.Thread(target=work, daemon=True).start()
+                threading.Thread(target=work, name="periodic", daemon=True).start()
 
     return chore

@@ -26,6 +26,7 @@ from skills.lint import lint
 from skills.llm import client, tools
 from skills.llm.messages import ModelError
 from skills.models import Assistant, Revision, Skill
+from skills.params import readable
 from skills.staff_pages import as_text, field_diffs, needs, page
 from skills.storable import dumps
 
@@ -150,4 +151,5 @@ class Editor:
         }
         if self.request.POST.get("do") == "inspect":
             return render(self.request, "admin/skills/inspection.html", context)
-        return page(self.request, "admin/skills/editor.html", self.row.name if self.row else _("New skill"), **context)
+        title = readable(self.row.name) if self.row else _("New skill")
+        return page(self.request, "admin/skills/editor.html", title, **context)

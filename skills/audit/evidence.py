@@ -1,6 +1,5 @@
 """Which messages are evidence. They are marked as their turns end, so that an audit finds them among any number."""
 
-
 from skills.models import RoutingRecord
 from skills.routing.decisions import THRESHOLDS
 from skills.routing.router import NEAR_TIE
