@@ -15,6 +15,7 @@ def test_an_operator_is_warned_off_a_greedy_edit_fixes_it_sees_the_chat_change_a
     page.fill("[name=description]", "Tell where a package is, and whether a delivery is on its way.")
     page.fill("[name=when_not]", "Use no_such_skill.")
     expect(page.locator("#inspection")).to_contain_text("No skill is named no_such_skill")
+    page.fill("[name=when_not]", "")
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator("#broken")).to_contain_text("Where has my package got to?")
     expect(page.locator("#broken")).to_contain_text("track_shipment")
