@@ -1,4 +1,4 @@
-"""Skilldesk beside Chainlit, on one scripted model. Usage: python -m benchmarks.serving.peer PATH_TO_CHAINLIT"""
+"""Skilldesk beside Chainlit, on one scripted model. Usage: python -m benchmarks.serving.peer CHAINLIT [pinned]"""
 
 import asyncio
 import os
@@ -70,7 +70,13 @@ def _chainlit(command: str, folder: str, model: dict[str, str]) -> Iterator[tupl
             process.kill()
 
 
-def main(command: str) -> None:
+def _pin(pid: int) -> None:
+    """To one core, as `taskset` would."""
+    for thread in psutil.Process(pid).threads():
+        os.sched_setaffinity(thread.id, {max(os.sched_getaffinity(0))})
+
+
+def main(command: str, pinned: bool) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         paced_model.running() as model,
@@ -83,8 +89,10 @@ def main(command: str) -> None:
         _show("Idle memory, MiB", *(psutil.Process(one).memory_info().rss / 2**20 for one in (site.server.pid, pid)))
         site.kill()
         site.serve_semantic(**model)
+        for server in (site.server.pid, pid) if pinned else ():
+            _pin(server)
         asyncio.run(_compare(site, pid, url))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], sys.argv[2:] == ["pinned"])
