@@ -112,8 +112,13 @@ else:
         "default": {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": HOME / "skilldesk.sqlite3",
-            # Without all three of these, concurrent writers fail with "database is locked".
-            "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL", "transaction_mode": "IMMEDIATE", "timeout": 20},
+            # Without WAL, IMMEDIATE and the timeout, concurrent writers fail with "database is locked". Each of
+            # hundreds of threads has a page cache of its own, so that is kept small.
+            "OPTIONS": {
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-256",
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 20,
+            },
         }
     }
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 9999}}}

@@ -6,7 +6,6 @@ time passes and another may claim it. Stop and cancel revoke the lease, so they 
 
 import logging
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -18,6 +17,7 @@ from uuid import UUID
 
 from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from accounts.sql import column
@@ -76,7 +76,6 @@ class Lease:
     def __init__(self, row: Leased) -> None:
         self.model, self.pk, self.scope_id, self.attempt = type(row), row.pk, row.scope_id, row.attempt
         self.lost = threading.Event()
-        self.renewed = time.monotonic()
         self._alarms: list[Callable[[], None]] = []
 
     def _row(self) -> QuerySet[Leased]:
@@ -201,11 +200,12 @@ class _Keeper:
 
     def _tend(self, model: type[Leased], leases: list[Lease]) -> None:
         rows = model._default_manager.filter(pk__in=[lease.pk for lease in leases], held=True)
-        current = set(rows.values_list("pk", "attempt"))
+        ends = {(pk, attempt): end for pk, attempt, end in rows.values_list("pk", "attempt", "due_at")}
         for lease in leases:
-            if (lease.pk, lease.attempt) not in current:
+            if (lease.pk, lease.attempt) not in ends:
                 lease.give_up()
-        if any(time.monotonic() - lease.renewed > LEASE_SECONDS / 3 for lease in leases):
+        soon = timezone.now() + timedelta(seconds=LEASE_SECONDS * 2 / 3)
+        if any(end and end < soon for end in ends.values()):
             self._renew(rows, leases)
 
     def _renew(self, rows: QuerySet[Leased], leases: list[Lease]) -> None:
@@ -213,11 +213,14 @@ class _Keeper:
         attempts: defaultdict[int, list[UUID]] = defaultdict(list)
         for lease in leases:
             attempts[lease.attempt].append(lease.pk)
-        own = reduce(or_, (Q(attempt=attempt, pk__in=keys) for attempt, keys in attempts.items()))
+        rows = rows.filter(reduce(or_, (Q(attempt=attempt, pk__in=keys) for attempt, keys in attempts.items())))
+        if (
+            connection.features.has_select_for_update
+        ):  # Waiting for one row would hold up all. Its turn comes next time.
+            free = f"SELECT id FROM {rows.model._meta.db_table} WHERE id = ANY(%s) FOR NO KEY UPDATE SKIP LOCKED"
+            rows = rows.filter(pk__in=RawSQL(free, [[lease.pk for lease in leases]]))
         with _turn_to_write():
-            rows.filter(own).update(due_at=timezone.now() + timedelta(seconds=LEASE_SECONDS))
-        for lease in leases:
-            lease.renewed = time.monotonic()
+            rows.update(due_at=timezone.now() + timedelta(seconds=LEASE_SECONDS))
 
 
 _keeper = _Keeper()

@@ -77,7 +77,11 @@ def main(scaled: bool) -> None:
             urls.append(site.serve_again())
             site.work()
             site.work()
-        asyncio.run(_report(site, urls))
+        try:
+            asyncio.run(_report(site, urls))
+        except AssertionError:
+            print(*(line for line in site.log.splitlines() if "handed on" in line or '"INFO"' not in line), sep="\n")
+            raise
 
 
 if __name__ == "__main__":

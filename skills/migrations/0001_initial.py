@@ -679,7 +679,6 @@ class Migration(migrations.Migration):
                 (
                     "revision",
                     models.ForeignKey(
-                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",

@@ -63,7 +63,7 @@ class Leased(models.Model):
 class Call(Leased):
     name = models.CharField(max_length=200, help_text="As it was asked for, even if no skill has it.")
     skill = models.ForeignKey(Skill, models.PROTECT, null=True, related_name="calls", db_index=False)
-    revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+", db_index=False)
+    revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
     arguments = OrderedJSONField(default=dict)
     digest = models.CharField(max_length=32, help_text="Of the skill and its arguments, to find repeats.")
     is_write = models.BooleanField(default=False)

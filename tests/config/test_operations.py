@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 
 import pytest
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
@@ -17,9 +17,10 @@ from websockets.exceptions import ConnectionClosed
 
 from accounts.authentication import SocketCredentials
 from chat import heartbeat, turns
+from chat.models import Turn
 from config.logs import Formatter
 from skills import periodic, workers
-from tests.support.model import calls, says
+from tests.support.model import HANG, calls, says
 from tests.support.processes import frames_until
 from tests.support.waiting import until
 
@@ -111,3 +112,23 @@ def test_a_socket_carries_long_events_out_and_takes_none_in(installation):
         socket.send(["x" * 3000] * 2)
         with pytest.raises(ConnectionClosed):
             frames_until(socket, "heartbeat")
+
+
+def test_every_foreign_key_is_indexed():
+    """Or SQLite reads the whole table for each row that is added to, or deleted from, the one that it points at."""
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            constraints = connection.introspection.get_constraints(cursor, table).values()
+            indexed = {one["columns"][0] for one in constraints if one["index"] or one["unique"] or one["primary_key"]}
+            assert {one["columns"][0] for one in constraints if one["foreign_key"]} <= indexed, table
+
+
+@pytest.mark.skipif(not settings.SCALED_OUT, reason="SQLite doesn't lock single rows")
+def test_a_locked_row_does_not_hold_up_the_renewal_of_other_leases(user, operator, model):
+    model.will(HANG, HANG)
+    locked, free = (Turn.objects.filter(pk=person.send("Hello")) for person in (user, operator))
+    until(lambda: len(model.requests) == 2)
+    with transaction.atomic():
+        locked.select_for_update().get()
+        before = free.get().due_at
+        until(lambda: free.get().due_at > before)
