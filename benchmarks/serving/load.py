@@ -53,7 +53,8 @@ async def _report(site: Installation, urls: list[str]) -> None:
         memory = sum(psutil.Process(process.pid).memory_info().rss for process in site.processes) / 2**20
         first = first or memory
         print(
-            f"{most_at_once(turns)} turns at once. First token {median(turn.first_token for turn in turns):.1f} s, "
+            f"{most_at_once(turns)} turns at once, {sum(turn.frames > 0 for turn in turns)} of them streamed. "
+            f"First text {median(turn.first_token or turn.seconds for turn in turns):.1f} s, "
             f"slowest turn {max(turn.seconds for turn in turns):.1f} s, "
             f"memory {memory:.0f} MiB ({memory / first:.2f} of the first round's)",
             flush=True,
