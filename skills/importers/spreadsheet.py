@@ -96,7 +96,8 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, li
         places[name], entries.skills[name] = number, _fields(name, given, catalogue, place)
         entries.places[name] = place
     notes = [_("The column “%(name)s” isn't one that is imported.") % {"name": name} for name in unknown]
-    for name in store.rows(entries.skills.keys() - catalogue.entries.keys()):  # The sheet is older than the catalogue.
+    stored = store.rows(entries.skills.keys() - catalogue.entries.keys())
+    for name in (name for name, skill in stored.items() if skill.retired_at):  # The sheet is older than the catalogue.
         del entries.skills[name]
         notes.append(_("Skipped %(name)s: %(why)s") % {"name": name, "why": _("it was retired")})
     return entries, notes
