@@ -69,12 +69,17 @@ class Catalogue:
         )
 
     @cached_property
-    def _aliases(self) -> dict[str, Entry]:
+    def successors(self) -> dict[str, Entry]:
         return {alias: entry for entry in self.entries.values() for alias in entry.definition.aliases}
 
     def find(self, name: str) -> Entry | None:
         """By its name, or by the name of a skill that was merged into it."""
-        return self.entries.get(name) or self._aliases.get(name)
+        return self.entries.get(name) or self.successors.get(name)
+
+    def present_name(self, name: str) -> str:
+        """That of the skill into which this one was merged, if it was."""
+        entry = self.find(name)
+        return entry.name if entry else name
 
     def definition(self, name: str) -> Definition | None:
         entry = self.find(name)

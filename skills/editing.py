@@ -139,10 +139,9 @@ def _with_bound_kept(old: Definition, fields: Fields) -> Fields:
 
 def _check_names(proposal: Proposal) -> None:
     """A new skill would take the calls that a merged skill's name sends to its successor."""
-    successors = {alias: name for name, entry in proposal.after.entries.items() for alias in entry.definition.aliases}
     for new in proposal.skills:
-        if new.name in successors and not proposal.old(new.name):
-            raise Invalid({"name": _("it was merged into %(name)s") % {"name": successors[new.name]}}, new.name)
+        if (successor := proposal.after.successors.get(new.name)) and not proposal.old(new.name):
+            raise Invalid({"name": _("it was merged into %(name)s") % {"name": successor.name}}, new.name)
 
 
 def _shape(skill: Definition) -> tuple[Any, ...]:

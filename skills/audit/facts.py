@@ -71,10 +71,6 @@ class Facts:
     def of(self, entry: Entry) -> Counts:
         return self.counts.get(entry.id, Counts())
 
-    def name_now(self, name: str) -> str:
-        entry = self.catalogue.find(name)
-        return entry.name if entry else name
-
     def quote(self, records: Iterable[RoutingRecord], *skills: str) -> list[str]:
         """A few of these messages, masked, if the viewer may read them."""
         readable = (record for record in records if self.viewer.may_quote(record, *skills))

@@ -27,8 +27,8 @@ def taken_messages(facts: Facts) -> Taken:
     """For each skill, the messages that it lost. A merge settles the contest between its two skills."""
     taken: Taken = defaultdict(list)
     for record in facts.contested:
-        winners = set(map(facts.name_now, record.chosen))
-        for name in set(map(facts.name_now, losers(record))) - winners:
+        winners = set(map(facts.catalogue.present_name, record.chosen))
+        for name in set(map(facts.catalogue.present_name, losers(record))) - winners:
             taken[name].append(record)
     return taken
 

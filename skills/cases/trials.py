@@ -61,7 +61,7 @@ def route_case(view: View, case: Case) -> Route:
 
 
 def _present_names(view: View, case: Case) -> list[str]:
-    return list(dict.fromkeys(entry.name if (entry := view.catalogue.find(name)) else name for name in case.skills))
+    return list(dict.fromkeys(map(view.catalogue.present_name, case.skills)))
 
 
 def on_router(view: View, case: Case, *, quick: bool = False) -> Trial:
