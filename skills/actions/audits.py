@@ -1,6 +1,4 @@
-"""Acting on an audit. Reviewers propose and keep. Operators apply and undo."""
-
-from datetime import date
+"""Acting on an audit. Reviewers propose. Operators apply and undo."""
 
 from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
@@ -13,7 +11,7 @@ from skills.audit.remedies import REMEDIES, Given
 from skills.cases import preview as previewing
 from skills.editing import Edit, Proposal
 from skills.errors import Conflict
-from skills.models import AuditAction, Keep, RoutingRecord, Skill
+from skills.models import AuditAction, RoutingRecord, Skill
 
 State = AuditAction.State
 
@@ -75,16 +73,6 @@ def reject(user: User, action: AuditAction) -> None:
     AuditAction.objects.filter(pk=action.pk, state=State.PROPOSED).update(
         state=State.REJECTED, decided_by=user, arguments=action.subject, record=None
     )
-
-
-def keep(user: User, finding: str, reason: str, until: date) -> None:
-    require_role(user, Role.REVIEWER)
-    Keep.objects.update_or_create(finding=finding, defaults={"reason": reason, "until": until, "author": user})
-
-
-def stop_keeping(user: User, finding: str) -> None:
-    require_role(user, Role.REVIEWER)
-    Keep.objects.filter(finding=finding).delete()
 
 
 def review(user: User, record: RoutingRecord, skill: str = "") -> None:

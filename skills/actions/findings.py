@@ -1,0 +1,18 @@
+"""What reviewers record about findings."""
+
+from datetime import date
+
+from django.contrib.auth.models import User
+
+from accounts.roles import Role, require_role
+from skills.models import Keep
+
+
+def keep(user: User, finding: str, reason: str, until: date) -> None:
+    require_role(user, Role.REVIEWER)
+    Keep.objects.update_or_create(finding=finding, defaults={"reason": reason, "until": until, "author": user})
+
+
+def stop_keeping(user: User, finding: str) -> None:
+    require_role(user, Role.REVIEWER)
+    Keep.objects.filter(finding=finding).delete()
