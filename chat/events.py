@@ -33,9 +33,3 @@ def append(conversation_id: UUID, kind: str, turn: UUID | None = None, **data: A
 def after(conversation_id: UUID, seq: int, limit: int) -> list[dict[str, Any]]:
     found = Event.objects.filter(conversation=conversation_id, seq__gt=seq).order_by("seq")[:limit]
     return [event.as_json() for event in found]
-
-
-def before(conversation_id: UUID, seq: int, limit: int) -> list[dict[str, Any]]:
-    """The last events before a number, oldest first."""
-    found = Event.objects.filter(conversation=conversation_id, seq__lt=seq).order_by("-seq")[:limit]
-    return [event.as_json() for event in found][::-1]

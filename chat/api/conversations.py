@@ -8,11 +8,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from chat import access, actions, events
+from chat import access, actions
+from chat.api.pagination import ConversationPagination, EventPagination, EventRangeSerializer
 from chat.models import Conversation, Event, Turn
-from skills.api.protocol import Offset, View, documented, listed
-
-EVENTS_PAGE = 500
+from skills.api.protocol import ListView, View, documented
 
 
 class ConversationShape(serializers.Serializer[Any]):
@@ -33,7 +32,7 @@ class ConversationShape(serializers.Serializer[Any]):
         return name or ""
 
 
-class ConversationFilter(Offset):
+class ConversationFilter(serializers.Serializer[Any]):
     q = serializers.CharField(
         required=False, allow_blank=True, max_length=200, help_text="Text in the title or a message."
     )
@@ -46,12 +45,6 @@ class EventShape(serializers.Serializer[Any]):
     at = serializers.DateTimeField()
 
 
-class EventFilter(serializers.Serializer[Any]):
-    after = serializers.IntegerField(min_value=0, max_value=2**31 - 1, default=0)
-    before = serializers.IntegerField(min_value=0, max_value=2**31 - 1, required=False)
-    limit = serializers.IntegerField(min_value=1, max_value=EVENTS_PAGE, default=EVENTS_PAGE)
-
-
 def with_state(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
     active = Turn.objects.filter(scope=OuterRef("pk"), state__in=Turn.ACTIVE).values("state")
     return conversations.annotate(state=Subquery(active))
@@ -61,14 +54,16 @@ def show(conversation: Conversation) -> Any:
     return ConversationShape(with_state(Conversation.objects.filter(pk=conversation.pk)).get()).data
 
 
-class Conversations(View):
-    @documented({200: listed(ConversationShape)}, query=ConversationFilter, name="conversations_list")
+class Conversations(ListView):
+    pagination_class = ConversationPagination
+
+    @documented({200: ConversationShape(many=True)}, query=ConversationFilter, name="conversations_list")
     def get(self, request: Request) -> Response:
         found = Conversation.objects.filter(user=self.user).order_by("-pinned", "-updated_at")
         if words := self.query(ConversationFilter).get("q"):
             said = Event.objects.filter(conversation=OuterRef("pk"), text__icontains=words)
             found = found.filter(Q(title__icontains=words) | Exists(said))
-        return self.page(with_state(found), lambda conversation: ConversationShape(conversation).data, size=50)
+        return self.page(with_state(found), lambda conversation: ConversationShape(conversation).data)
 
     @documented({201: ConversationShape}, ConversationShape)
     def post(self, request: Request) -> Response:
@@ -90,12 +85,10 @@ class OneConversation(View):
         return Response(status=204)
 
 
-class Events(View):
-    @documented({200: listed(EventShape)}, query=EventFilter)
+class Events(ListView):
+    pagination_class = EventPagination
+
+    @documented({200: EventShape(many=True)}, query=EventRangeSerializer, name="conversations_events_retrieve")
     def get(self, request: Request, id: UUID) -> Response:
-        conversation, wanted = access.readable_conversation(self.user, id), self.query(EventFilter)
-        if "before" in wanted:
-            page = events.before(conversation.pk, wanted["before"], wanted["limit"])
-            return self.listing(page, before=page[0]["seq"] if page and page[0]["seq"] > 1 else None)
-        page = events.after(conversation.pk, wanted["after"], wanted["limit"] + 1)
-        return self.listing(page[: wanted["limit"]], after=page[-2]["seq"] if len(page) > wanted["limit"] else None)
+        conversation = access.readable_conversation(self.user, id)
+        return self.page(Event.objects.filter(conversation=conversation), Event.as_json)

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from accounts.roles import Role
 from chat import access, actions, handoff
 from chat.models import Conversation
-from skills.api.protocol import Offset, View, documented, listed
+from skills.api.protocol import ListView, View, documented
 
 
 class HandoffShape(serializers.Serializer[Any]):
@@ -46,10 +46,10 @@ class HandBack(View):
         return Response({"handed_off": False})
 
 
-class Queue(View):
+class Queue(ListView):
     role = Role.SUPPORT
 
-    @documented({200: listed(Waiting)}, query=Offset)
+    @documented({200: Waiting(many=True)}, name="handoffs_retrieve")
     def get(self, request: Request) -> Response:
         waiting = access.handed_off(self.user).select_related("user").order_by("handed_off_at")
         return self.page(waiting, lambda conversation: Waiting(conversation).data)

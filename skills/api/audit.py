@@ -8,12 +8,13 @@ from rest_framework.response import Response
 
 from accounts.roles import Role
 from skills import catalogue
-from skills.api.protocol import Offset, View, documented, listed
+from skills.api.pagination import Pagination
+from skills.api.protocol import ListView, View, documented
 from skills.audit import counts, report
 from skills.audit.counts import Counts, Period
 
 
-class Days(Offset):
+class Days(serializers.Serializer[Any]):
     days = serializers.IntegerField(min_value=1, max_value=36500, default=report.DEFAULT_DAYS)
 
 
@@ -44,14 +45,19 @@ class AuditShape(serializers.Serializer[Any]):
     not_called_yet = serializers.ListField(child=serializers.CharField())
 
 
-class Usage(View):
-    role = Role.REVIEWER
+class UsagePagination(Pagination):
+    default_limit = 1000
 
-    @documented({200: listed(UsageShape)}, query=Days)
+
+class Usage(ListView):
+    role = Role.REVIEWER
+    pagination_class = UsagePagination
+
+    @documented({200: UsageShape(many=True)}, query=Days, name="usage_retrieve")
     def get(self, request: Request) -> Response:
         found = counts.by_skill(Period.of_days(self.query(Days)["days"]))
         entries = list(catalogue.current().entries.values())
-        return self.page(entries, lambda entry: {"skill": entry.name, **vars(found.get(entry.id, Counts()))}, size=1000)
+        return self.page(entries, lambda entry: {"skill": entry.name, **vars(found.get(entry.id, Counts()))})
 
 
 class Audit(View):

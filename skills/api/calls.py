@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from skills import access, catalogue
 from skills.actions import calls
-from skills.api.protocol import Offset, OpenView, View, documented, listed
+from skills.api.protocol import ListView, OpenView, View, documented
 from skills.models import Call, Reason
 from skills.results import Result, Status
 
@@ -41,7 +41,7 @@ class Arguments(serializers.Serializer[Any]):
     arguments = serializers.DictField(default=dict)
 
 
-class CallFilter(Offset):
+class CallFilter(serializers.Serializer[Any]):
     waiting = serializers.ChoiceField([*Reason.values, "any"], required=False)
 
 
@@ -73,8 +73,8 @@ class Invoke(View):
         return Response(show_call(call), 200 if call.finished and not call.background else 202)
 
 
-class Calls(View):
-    @documented({200: listed(CallShape)}, query=CallFilter, name="calls_list")
+class Calls(ListView):
+    @documented({200: CallShape(many=True)}, query=CallFilter, name="calls_list")
     def get(self, request: Request) -> Response:
         """The user's calls that wait. A flow that only waits for a step is left out in favour of that step."""
         reason = self.query(CallFilter).get("waiting", "any")

@@ -12,7 +12,7 @@ from accounts.access import requester
 from accounts.roles import Role, has_role
 from skills import access, catalogue
 from skills.actions import catalogue as editing
-from skills.api.protocol import Offset, View, documented, listed
+from skills.api.protocol import ListView, View, documented
 from skills.catalogue import Catalogue, Entry
 from skills.definition import Case
 from skills.editing import Edit
@@ -38,7 +38,7 @@ class DomainShape(serializers.Serializer[Any]):
     title = serializers.CharField()
 
 
-class SkillFilter(Offset):
+class SkillFilter(serializers.Serializer[Any]):
     q = serializers.CharField(required=False, allow_blank=True, max_length=200, help_text="Words to search for.")
     usable = serializers.BooleanField(default=False, help_text="For operators: only the skills that they can run.")
 
@@ -89,8 +89,8 @@ class CatalogueView(View):
         return Edit({self.find(name, catalogue.current()).name: fields})
 
 
-class Skills(CatalogueView):
-    @documented({200: listed(SkillShape)}, query=SkillFilter, name="skills_list")
+class Skills(CatalogueView, ListView):
+    @documented({200: SkillShape(many=True)}, query=SkillFilter, name="skills_list")
     def get(self, request: Request) -> Response:
         wanted, ranker = self.query(SkillFilter), router.current()
         everything = has_role(self.user, Role.OPERATOR) and not wanted["usable"]
@@ -126,8 +126,8 @@ class Preview(CatalogueView):
         return Response(editing.preview(self.user, edit).as_json())
 
 
-class Domains(View):
-    @documented({200: listed(DomainShape)}, query=Offset)
+class Domains(ListView):
+    @documented({200: DomainShape(many=True)}, name="domains_retrieve")
     def get(self, request: Request) -> Response:
         """The domains in which the user has a skill to use."""
         view = router.current().view(access.Audience.of(self.user))

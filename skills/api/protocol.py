@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import IO, Any, TypeVar
 
 from django.conf import settings
@@ -11,14 +10,15 @@ from django.core.exceptions import RequestDataTooBig
 from django.db.models import QuerySet
 from django.http import Http404
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import OpenApiResponse, extend_schema, inline_serializer
-from rest_framework import exceptions, parsers, serializers, views
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework import exceptions, generics, parsers, serializers, views
+from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
 from accounts.access import requester
 from accounts.roles import Role
+from skills.api.pagination import Pagination
 from skills.definition import Invalid
 from skills.errors import Conflict, TooMany
 from skills.leases import database_is_gone
@@ -26,8 +26,6 @@ from skills.storable import clean
 
 F = TypeVar("F", bound=Callable[..., Any])
 Shape = type[serializers.Serializer[Any]]
-
-PAGE = 200
 
 
 class JSONParser(parsers.JSONParser):
@@ -74,10 +72,6 @@ class Refusal(serializers.Serializer[Any]):
     detail = serializers.CharField()
 
 
-class Offset(serializers.Serializer[Any]):
-    offset = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
-
-
 class OpenView(views.APIView):
     """A route that does its own checking of who asks."""
 
@@ -98,29 +92,20 @@ class View(OpenView):
         super().initial(request, *args, **kwargs)
         self.user = requester(request, self.role)
 
-    def listing(self, results: list[Any], **next_page: int | None) -> Response:
-        links = [
-            replace_query_param(self.request.build_absolute_uri(), name, value)
-            for name, value in next_page.items()
-            if value is not None
-        ]
-        return Response({"results": results, "next": links[0] if links else None})
 
-    def page(self, items: Sequence[Any] | QuerySet[Any, Any], show: Callable[[Any], Any], size: int = PAGE) -> Response:
-        offset = self.query(Offset)["offset"]
-        found = list(items[offset : offset + size + 1])
-        return self.listing([show(item) for item in found[:size]], offset=offset + size if len(found) > size else None)
+class ListView(View, generics.GenericAPIView[Any]):
+    """A route whose GET answers with a list, a page at a time."""
+
+    pagination_class: type[BasePagination] | None = Pagination
+
+    def page(self, items: Sequence[Any] | QuerySet[Any, Any], show: Callable[[Any], Any]) -> Response:
+        """The requested page of the items, with `show` turning each into JSON."""
+        return self.get_paginated_response([show(item) for item in self.paginate_queryset(items) or []])
 
 
 def _checked(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)
-
-
-@cache
-def listed(shape: Shape) -> Any:
-    fields = {"results": shape(many=True), "next": serializers.URLField(allow_null=True)}
-    return inline_serializer(f"{shape.__name__}List", fields)
 
 
 def documented(
