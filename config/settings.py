@@ -167,7 +167,12 @@ UNFOLD = {
     "SITE_SYMBOL": "handyman",
     "SIDEBAR": {"navigation": "config.site.navigation"},
     "SHOW_LANGUAGES": True,
-    "STYLES": ["/static/css/staff.css"],
+    "STYLES": [f"/static/css/{name}.css" for name in ("theme", "staff", "audit")],
+    "COLORS": {
+        role: {str(shade): f"var(--{palette}-{shade})" for shade in (50, *range(100, 1000, 100), 950)}
+        for role, palette in {"base": "grey", "primary": "brand"}.items()
+    },
+    "BORDER_RADIUS": "var(--radius-small)",
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/icon.svg"}],
 }
 
