@@ -8,19 +8,18 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from accounts import rates
-from chat import access, answers, events, handoff, lifecycle
+from chat import access, answers, events, handoff, lifecycle, questions, versions
 from chat.language import reply_language
 from chat.models import Conversation, Event, Outcome, Turn
 from skills import catalogue, leases, ledger, workers
 from skills.access import Audience, traffic_of, usable_skill
 from skills.definition import Invalid
 from skills.errors import Conflict, TooMany
-from skills.models import Call, Reason, RoutingRecord, Scope
+from skills.models import RoutingRecord, Scope
 from skills.params import active_language
 from skills.shorten import clip
 from skills.storable import clean_text
@@ -36,6 +35,8 @@ class Message:
     skill: str = ""
     """Set when the user picked the skill themselves."""
     time_zone: str = ""
+    seen: int | None = None
+    """The latest event that its writer had been shown. The message answers no question that came later."""
 
 
 @transaction.atomic
@@ -80,31 +81,43 @@ def send(user: User, conversation_id: UUID, message: Message) -> UUID:
     if known := _sent_before(conversation, message):
         return known
     turn = _new_turn(user, conversation, text, message)
-    answer = None if message.skill else answers.form_answer(user, conversation, text, turn.now)
+    answer = None if message.skill else answers.form_answer(user, conversation, text, turn.now, message.seen)
     with leases.locked(conversation.pk):
         if known := _sent_before(conversation, message):
             return known
         conversation.refresh_from_db()
         active = _unless_running(conversation)
         _limit_rate(user)
-        if active and answer and Call.objects.filter(pk=answer.call.pk, waiting=answer.call.waiting).exists():
-            events.append(
-                conversation.pk, "message.created", active.id, role="user", text=text, client_id=message.client_id
-            )
+        if answer and answer.call not in questions.answerable_forms(conversation.pk, message.seen):
+            answer = None  # It was answered, or asked anew, while the message was being read.
+        if answer and active and answer.call.trace == active.id:
+            _record_message(active, text, message)
             answer.give(user, active)
             return active.id
         if active:
-            lifecycle.interrupt(active, ledger.declined(), then_next=False)
+            lifecycle.end_paused(active, questions.to_leave_open(active, message.seen))
+        if answer and answer.answer.arguments and not conversation.handed_off_at:
+            _answer_open_form(user, turn, message, answer)
+            return turn.id
         _open(conversation, turn, message)
-        _decline_background_approvals(conversation)
+        if message.seen is None:
+            questions.decline_all(conversation.pk)
     return turn.id
 
 
-def _decline_background_approvals(conversation: Conversation) -> None:
-    """A background flow that asks has no paused turn, but a new message answers it all the same."""
-    for call in Call.objects.filter(scope=conversation.pk, waiting=Reason.APPROVAL, expires_at__isnull=False):
-        ledger.abort(call, ledger.declined())
-        ledger.wake(call)
+def _answer_open_form(user: User, turn: Turn, message: Message, answer: answers.FormAnswer) -> None:
+    """Fill in a form that outlasted its turn. The call's result comes later, like that of background work."""
+    _record_message(turn, turn.text, message)
+    lifecycle.begin_without_worker(turn)
+    answer.give(user, turn)
+    lifecycle.finish(turn, lifecycle.Ending())
+
+
+def _record_message(turn: Turn, text: str, message: Message) -> None:
+    seen = {} if message.seen is None else {"seen": message.seen}
+    events.append(
+        turn.scope_id, "message.created", turn.id, role="user", text=text, client_id=message.client_id, **seen
+    )
 
 
 def _sent_before(conversation: Conversation, message: Message) -> UUID | None:
@@ -127,13 +140,9 @@ def _limit_rate(user: User) -> None:
         raise TooMany(_("Too many messages: the limit is %(rate)s. Wait a moment.") % {"rate": rate}, seconds)
 
 
-def _last_message_turn(conversation_id: UUID) -> Turn | None:
-    return Turn.objects.filter(scope=conversation_id, kind=Turn.Kind.MESSAGE).order_by("-started_at").first()
-
-
 def _new_turn(user: User, conversation: Conversation, text: str, message: Message) -> Turn:
-    previous, skills = _last_message_turn(conversation.pk), catalogue.current()
-    plan = answers.pick(previous, text, message.skill, skills)
+    previous, skills = versions.last_message_turn(conversation.pk), catalogue.current()
+    plan = answers.pick(previous, text, message.skill, skills, message.seen)
     if plan:
         usable_skill(user, plan["skill"], skills)
     in_use = previous.language if previous else active_language()
@@ -160,7 +169,7 @@ def _open(conversation: Conversation, turn: Turn, message: Message) -> None:
     if conversation.handed_off_at:
         conversation.answer_by = conversation.answer_by or handoff.answer_by()
     conversation.save(update_fields=["title", "updated_at", "answer_by"])
-    events.append(conversation.pk, "message.created", turn.id, role="user", text=turn.text, client_id=message.client_id)
+    _record_message(turn, turn.text, message)
     if conversation.handed_off_at:  # The agent stays quiet.
         turn.started_at = timezone.now()
         lifecycle.finish(turn, lifecycle.Ending(outcome=Outcome.HANDED_OFF))
@@ -187,19 +196,27 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
     with leases.locked(conversation.pk):
         conversation.refresh_from_db()
         active = _unless_running(conversation)
-        if old != _last_message_turn(conversation.pk) or conversation.handed_off_at:
+        if old != versions.last_message_turn(conversation.pk) or conversation.handed_off_at:
             raise Conflict(_("Only the last message can be sent again."))
         _limit_rate(user)
         if active:
-            lifecycle.interrupt(active, ledger.declined(), then_next=False)
-        calls = Call.objects.filter(trace=old.id)
-        wrote = calls.filter(Q(write_started=True) | Q(is_write=True, background=True)).exists()
-        Turn.objects.filter(pk=old.pk).update(forgotten=old.forgotten or not wrote)
+            lifecycle.end_paused(active, leave_open=[])
+        versions.hide_from_model(old.id)
         picked = {key: old.plan[key] for key in ("skill", "about") if message.skill}
-        turn.plan = picked | {"redone": wrote or old.plan.get("redone", False)}
+        turn.plan = picked | {"replaces": str(old.id), "redone": versions.wrote(*versions.of(old).turns)}
         events.append(conversation.pk, "turn.superseded", old.id)
         _open(conversation, turn, message)
     return turn.id
+
+
+def select_version(user: User, turn_id: UUID) -> None:
+    """Go back or forward to another version of a message. Later turns go on from that one."""
+    turn = access.own_turn(user, turn_id)
+    with leases.locked(turn.scope_id):
+        if Turn.objects.filter(pk__in=versions.of(turn).turns, state__in=Turn.ACTIVE).exists():
+            raise Conflict(_("This message is still being answered. Wait for the reply, or stop it."))
+        turn.refresh_from_db()
+        versions.select(turn)
 
 
 def rate(user: User, turn_id: UUID, rating: int) -> None:

@@ -8,13 +8,13 @@ from django.contrib.auth.models import User
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from chat import lifecycle
+from chat import lifecycle, questions
 from chat.models import Conversation, Turn
 from skills.access import Audience
 from skills.actions import calls
 from skills.arguments import allowed
 from skills.catalogue import Catalogue
-from skills.models import Call, Reason
+from skills.models import Call
 from skills.routing import router
 from skills.routing.replies import Answer, picked, read_answer
 
@@ -45,19 +45,24 @@ class FormAnswer:
         lifecycle.resume(turn.id)
 
 
-def form_answer(user: User, conversation: Conversation, text: str, now: datetime) -> FormAnswer | None:
-    asking = Call.objects.filter(scope=conversation.pk, finished_at=None, waiting=Reason.INPUT, expires_at__gt=now)
-    for call in asking.order_by("created_at"):
+def form_answer(
+    user: User, conversation: Conversation, text: str, now: datetime, seen: int | None
+) -> FormAnswer | None:
+    for call in questions.answerable_forms(conversation.pk, seen):
         view = router.current().view(Audience.of(user), conversation.domain)
         entry = view.catalogue.find(call.name)
-        if entry and (answer := read_answer(view, entry, call.question["schema"], text, now)):
+        answer = read_answer(view, entry, call.question["schema"], text, now) if entry else None
+        # A form that was left open has no turn in which to look a value up, or to ask again.
+        if answer and (answer.arguments or not call.background):
             return FormAnswer(call, answer)
     return None
 
 
-def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue) -> dict[str, Any]:
+def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue, seen: int | None) -> dict[str, Any]:
     """The plan for a turn whose skill the user has named: by a button, by `/`, or by a choice's number or title."""
     choices = previous.plan.get("choices", []) if previous else []
+    if previous and choices and not questions.choices_were_seen(previous, seen):
+        choices = []
     if previous and not skill:
         entries = filter(None, map(catalogue.find, choices))
         skill = (

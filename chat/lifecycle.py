@@ -8,11 +8,12 @@ from uuid import UUID
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from chat import events, live, rounds
+from chat import events, live, rounds, versions
 from chat.digest import digest
 from chat.models import Conversation, Outcome, Turn
 from skills import catalogue, leases, ledger, usage, workers
 from skills.audit import evidence
+from skills.labels import result_labels
 from skills.llm import client
 from skills.models import Call, RoutingRecord
 from skills.results import Code, Result
@@ -29,6 +30,8 @@ class Ending:
     """More fields for the message's event."""
     choices: dict[str, str] = field(default_factory=dict)
     """Skills for the user to pick from, with their titles."""
+    left_open: list[UUID] = field(default_factory=list)
+    """The calls that go on waiting for the user after the turn."""
 
 
 def active_turn(conversation: Conversation | Turn) -> Turn | None:
@@ -49,27 +52,49 @@ def begin(turn: Turn) -> None:
 
 
 def begin_next(conversation_id: UUID) -> None:
-    """Start the oldest queued report, unless a turn is under way or a person has the conversation."""
+    """Report queued background results, unless a turn is running or a person has the conversation."""
     unfinished = Turn.objects.filter(scope=conversation_id, state__in=[Turn.State.QUEUED, *Turn.ACTIVE])
     turns = list(unfinished.order_by("created_at"))
-    if not turns or any(turn.state in Turn.ACTIVE for turn in turns):
+    queued = [turn for turn in turns if turn.state == Turn.State.QUEUED]
+    if not queued or any(turn.state == Turn.State.RUNNING for turn in turns):
         return
-    if Conversation.objects.filter(pk=conversation_id, handed_off_at=None).exists():
-        begin(turns[0])
+    if not Conversation.objects.filter(pk=conversation_id, handed_off_at=None).exists():
+        return
+    if any(turn.state == Turn.State.PAUSED for turn in turns):
+        for turn in queued:
+            _report_during_pause(turn)
+    else:
+        begin(queued[0])
+
+
+def _report_during_pause(turn: Turn) -> None:
+    """Report a result in its own summary. That takes no worker, so the paused turn stays the only active one."""
+    begin_without_worker(turn)
+    if turn.report_of:
+        announce_result(turn.report_of, turn.id)
+    finish(turn, Ending(turn.report_of.outcome["summary"] if turn.report_of else ""), then_next=False)
+
+
+def begin_without_worker(turn: Turn) -> None:
+    """Start a turn that the caller finishes in the same transaction."""
+    turn.responder, turn.started_at = Turn.Responder.DIRECT, timezone.now()
+    events.append(turn.scope_id, "turn.started", turn.id, responder=turn.responder)
 
 
 def announce_result(call: Call, turn_id: UUID) -> None:
-    entry = catalogue.current().find(call.name) if call.background else None
+    entry = catalogue.current().find(call.name)
+    result = shorten(call.outcome, MAX_EVENT_RESULT, utf8_bytes)
     events.append(
         call.scope_id,
         "call.finished",
         turn_id,
         call=call.id,
         skill=call.name,
-        result=shorten(call.outcome, MAX_EVENT_RESULT, utf8_bytes),
+        result=result,
+        labels=result_labels(entry.definition, result["data"], call.language) if entry else {},
         duration_ms=call.duration_ms,
         wrote=call.may_have_written,
-        **({"title": entry.title(call.language)} if entry else {}),
+        **({"title": entry.title(call.language)} if entry and call.background else {}),
     )
 
 
@@ -86,6 +111,7 @@ def pause(turn: Turn) -> None:
     leases.revoke(turn)
     Conversation.objects.filter(pk=turn.scope_id).update(unread=True)
     events.append(turn.scope_id, "turn.paused", turn.id)
+    begin_next(turn.scope_id)
 
 
 def resume(turn_id: UUID) -> None:
@@ -107,11 +133,13 @@ def finish(turn: Turn, ending: Ending, *, then_next: bool = True) -> None:
     turn.held, turn.due_at, turn.digest = False, None, digest(turn)
     turn.save()
     _complete_record(turn)
+    versions.restore_if_failed(turn)
     Conversation.objects.filter(pk=turn.scope_id).update(
         unread=ending.outcome != Outcome.STOPPED, updated_at=timezone.now()
     )
     tokens = {"input": turn.input_tokens, "output": turn.output_tokens}
-    events.append(turn.scope_id, "turn.finished", turn.id, outcome=ending.outcome, tokens=tokens)
+    left_open = {"left_open": ending.left_open} if ending.left_open else {}
+    events.append(turn.scope_id, "turn.finished", turn.id, outcome=ending.outcome, tokens=tokens, **left_open)
     if then_next:
         begin_next(turn.scope_id)
 
@@ -153,13 +181,22 @@ def interrupt(turn: Turn, why: Result, ending: Ending | None = None, *, then_nex
     finish(turn, ending or Ending(written["text"] if written else "", Outcome.STOPPED), then_next=then_next)
 
 
+def end_paused(turn: Turn, leave_open: list[Call]) -> None:
+    """End a paused turn for a new message. Its waits are declined, except those that move to the background."""
+    for call in leave_open:
+        call.background, call.hints["left_open"] = True, True
+        call.save(update_fields=["background", "hints"])
+    ending = Ending(outcome=Outcome.STOPPED, left_open=[call.id for call in leave_open])
+    interrupt(turn, ledger.declined(), ending, then_next=False)
+
+
 def queue_report(call: Call) -> None:
     turn = Turn(scope_id=call.scope_id, kind=Turn.Kind.REPORT, report_of=call, text=call.name)
     turn.language, turn.time_zone, turn.traffic = call.language, call.time_zone, call.traffic
     turn.plan = {"result": rounds.for_model(call.outcome)}
     turn.save(force_insert=True)
     begin_next(call.scope_id)
-    if Turn.objects.filter(pk=turn.pk, state=Turn.State.QUEUED).exists():  # It may wait for a day behind an approval.
+    if Turn.objects.filter(pk=turn.pk, state=Turn.State.QUEUED).exists():  # Behind a running turn, or a hand-off.
         with translation.override(call.language):
             events.append(
                 call.scope_id, "call.progress", call.trace, call=call.id, text=_("Finished. Its result comes next.")

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from chat import events, lifecycle
+from chat import events, lifecycle, questions
 from skills import catalogue, signals
 from skills.models import Call, Reason
 from skills.questions import titled_values
@@ -35,6 +35,8 @@ def started(call: Call, **kwargs: Any) -> None:
 @receiver(signals.call_waiting)
 def waiting(call: Call, **kwargs: Any) -> None:
     question = call.question if call.waiting else {}
+    if call.in_turn and call.waiting == Reason.APPROVAL:
+        questions.withdraw_duplicates(call)
     _append(call, "call.waiting", reason=call.waiting or Reason.BACKGROUND, **_about(call) | question)
 
 

@@ -17,6 +17,11 @@ SUBMITTED = Result(
     "Submitted. It runs in the background, and its result will arrive later as a new message. Say so, and don't wait.",
     {"state": "submitted"},
 )
+LEFT_OPEN = Result(
+    "Not done yet. The user wrote again without answering its question, which stays open on their screen. If they "
+    "answer it there, the result will arrive as a new message. Don't call it again unless they ask for a change.",
+    {"state": "waiting_for_user"},
+)
 
 
 class Use(TypedDict):
@@ -50,7 +55,7 @@ def for_model(result: dict[str, Any]) -> dict[str, Any]:
 
 def settle(use: Use, call: Call) -> None:
     if call.background:
-        use["result"] = SUBMITTED.as_json()
+        use["result"] = (LEFT_OPEN if call.hints.get("left_open") else SUBMITTED).as_json()
     elif call.finished:
         use["result"] = for_model(call.outcome)
     if call.entrance == "direct":

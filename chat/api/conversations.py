@@ -3,12 +3,13 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils.translation import gettext_lazy
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from chat import access, actions
+from chat import access, actions, search
 from chat.api.pagination import ConversationPagination, EventPagination, EventRangeSerializer
 from chat.models import Conversation, Event, Turn
 from skills.api.protocol import ListView, View, documented
@@ -16,7 +17,12 @@ from skills.api.protocol import ListView, View, documented
 
 class ConversationShape(serializers.Serializer[Any]):
     id = serializers.UUIDField(read_only=True)
-    title = serializers.CharField(max_length=200, required=False, allow_blank=True)
+    title = serializers.CharField(
+        max_length=200,
+        required=False,
+        allow_blank=True,
+        error_messages={"max_length": gettext_lazy("The title is too long: the limit is 200 characters.")},
+    )
     domain = serializers.CharField(
         max_length=150, required=False, allow_blank=True, allow_null=True, help_text="Pins it to a domain."
     )
@@ -32,9 +38,19 @@ class ConversationShape(serializers.Serializer[Any]):
         return name or ""
 
 
+class ListedConversationSerializer(ConversationShape):
+    match = serializers.SerializerMethodField(help_text="In a search, the `seq` and an `excerpt` of the best message.")
+
+    def get_match(self, conversation: Conversation) -> dict[str, Any] | None:
+        return search.match_of(conversation, self.context["words"])
+
+
 class ConversationFilter(serializers.Serializer[Any]):
     q = serializers.CharField(
-        required=False, allow_blank=True, max_length=200, help_text="Text in the title or a message."
+        required=False,
+        allow_blank=True,
+        max_length=200,
+        help_text="Words that must all be in the title or the messages, in any order.",
     )
 
 
@@ -57,13 +73,14 @@ def show(conversation: Conversation) -> Any:
 class Conversations(ListView):
     pagination_class = ConversationPagination
 
-    @documented({200: ConversationShape(many=True)}, query=ConversationFilter, name="conversations_list")
+    @documented({200: ListedConversationSerializer(many=True)}, query=ConversationFilter, name="conversations_list")
     def get(self, request: Request) -> Response:
         found = Conversation.objects.filter(user=self.user).order_by("-pinned", "-updated_at")
-        if words := self.query(ConversationFilter).get("q"):
-            said = Event.objects.filter(conversation=OuterRef("pk"), text__icontains=words)
-            found = found.filter(Q(title__icontains=words) | Exists(said))
-        return self.page(with_state(found), lambda conversation: ConversationShape(conversation).data)
+        if words := search.words_of(self.query(ConversationFilter).get("q", "")):
+            found = search.matching(found, words)
+        return self.page(
+            with_state(found), lambda one: ListedConversationSerializer(one, context={"words": words}).data
+        )
 
     @documented({201: ConversationShape}, ConversationShape)
     def post(self, request: Request) -> Response:

@@ -20,6 +20,13 @@ class MessageShape(serializers.Serializer[Any]):
         max_length=128, allow_blank=True, required=False, help_text="A skill that the user picked."
     )
     time_zone = serializers.CharField(max_length=64, allow_blank=True, required=False)
+    seen = serializers.IntegerField(
+        min_value=0,
+        max_value=2**31 - 1,
+        allow_null=True,
+        required=False,
+        help_text="The latest `seq` that its writer had been shown. The message answers no later question.",
+    )
 
 
 class TurnShape(serializers.Serializer[Any]):
@@ -37,7 +44,9 @@ class Rating(serializers.Serializer[Any]):
 class Messages(View):
     @documented({202: TurnShape}, MessageShape)
     def post(self, request: Request, id: UUID) -> Response:
-        message = actions.Message(**{name: value or "" for name, value in self.body(MessageShape).items()})
+        message = actions.Message(
+            **{name: value for name, value in self.body(MessageShape).items() if value is not None}
+        )
         return Response({"turn": actions.send(self.user, id, message)}, 202)
 
 
@@ -53,6 +62,14 @@ class Redo(View):
     def post(self, request: Request, id: UUID) -> Response:
         """Regenerate the last turn or, with `text`, edit its message and send it again."""
         return Response({"turn": actions.redo(self.user, id, self.body(Rewording).get("text"))}, 202)
+
+
+class Select(View):
+    @documented({200: TurnShape})
+    def post(self, request: Request, id: UUID) -> Response:
+        """Make this turn the selected version of a message that was regenerated or edited."""
+        actions.select_version(self.user, id)
+        return Response({"turn": id})
 
 
 class Rate(View):

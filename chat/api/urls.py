@@ -14,5 +14,6 @@ urlpatterns = [
     path("handoffs/", handoff.Queue.as_view()),
     path("turns/<uuid:id>/stop/", turns.Stop.as_view()),
     path("turns/<uuid:id>/redo/", turns.Redo.as_view()),
+    path("turns/<uuid:id>/select/", turns.Select.as_view()),
     path("turns/<uuid:id>/rating/", turns.Rate.as_view()),
 ]

@@ -11,7 +11,9 @@ from rest_framework.response import Response
 from skills import access, catalogue
 from skills.actions import calls
 from skills.api.protocol import ListView, OpenView, View, documented
+from skills.labels import result_labels
 from skills.models import Call, Reason
+from skills.questions import titled_values
 from skills.results import Result, Status
 
 
@@ -32,7 +34,10 @@ class CallShape(serializers.Serializer[Any]):
     question = serializers.DictField(
         help_text="While it waits: `confirm`, `values` and `steps`, or the form's `schema`."
     )
+    values = serializers.ListField(child=serializers.DictField(), help_text="The arguments, with titles for people.")
     result = ResultShape(allow_null=True)
+    labels = serializers.DictField(help_text="Labels for the keys of the result's data.")
+    duration_ms = serializers.IntegerField(help_text="Time spent running, without waits.")
     trace = serializers.UUIDField()
     created_at = serializers.DateTimeField()
 
@@ -52,15 +57,19 @@ def _waiting_steps(call: Call) -> list[Call]:
 
 def show_call(call: Call) -> dict[str, Any]:
     entry = catalogue.current().find(call.name)
+    arguments, data = call.shown_arguments, call.result and call.result["data"]
     return {
         "id": call.id,
         "skill": call.name,
         "title": entry.title(call.language) if entry else call.name,
-        "arguments": call.shown_arguments,
+        "arguments": arguments,
         "waiting": call.waiting or (Reason.BACKGROUND if call.background and not call.finished else None),
         "waiting_on": [step.id for step in _waiting_steps(call)],
         "question": call.question if call.waiting else {},
+        "values": titled_values(entry.definition, arguments, call.language) if entry else [],
         "result": call.result,
+        "labels": result_labels(entry.definition, data, call.language) if entry else {},
+        "duration_ms": call.duration_ms,
         "trace": call.trace,
         "created_at": call.created_at,
     }

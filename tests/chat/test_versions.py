@@ -1,0 +1,57 @@
+"""Regenerated and edited messages keep their versions, and the model remembers the selected one."""
+
+from tests.support.model import HANG, Fails, calls, says
+
+
+def redo(person, turn, **body):
+    return person.settled(person.post(f"turns/{turn}/redo/", **body).json()["turn"])[0]["turn"]
+
+
+def remembered(person, model):
+    person.say("and then?")
+    return [message["content"] for message in model.requests[-1]["messages"][1:-1]]
+
+
+def exported(person):
+    return person.browser.get(f"/c/{person.conversation}/export.md").content.decode()
+
+
+def test_the_model_and_the_export_follow_the_selected_version(user, model):
+    model.will(says("One."), says("Two."), says("Three."))
+    first = user.say("count")[0]["turn"]
+    second = redo(user, first, text="count again")
+    assert [user.post(f"turns/{first}/select/").status_code for _ in range(2)] == [200, 200]
+    assert len(user.events().of("turn.selected")) == 1
+    assert user.post(f"turns/{second}/redo/").status_code == 409
+    redo(user, first)
+    user.post(f"turns/{second}/select/")
+    assert exported(user) == "# count\n\n## You\n\ncount again\n\n## Assistant\n\nTwo.\n"
+    assert remembered(user, model) == ["count again", "Two."]
+
+
+def test_a_failed_regenerate_brings_the_good_reply_back(user, model):
+    model.will(says("Good."), Fails(401))
+    first = user.say("xyzzy")[0]["turn"]
+    assert user.events(redo(user, first)).outcome == "failed"
+    assert [(event["turn"], event["after_failure"]) for event in user.events().of("turn.selected")] == [(first, True)]
+    assert remembered(user, model) == ["xyzzy", "Good."]
+
+
+def test_no_version_is_selected_while_one_runs_and_an_early_stop_goes_back(user, model, operator):
+    model.will(says("Good."), [HANG])
+    first = user.say("xyzzy")[0]["turn"]
+    second = user.post(f"turns/{first}/redo/").json()["turn"]
+    assert [person.post(f"turns/{first}/select/").status_code for person in (user, operator)] == [409, 404]
+    user.post(f"turns/{second}/stop/")
+    assert "Good." in exported(user)
+
+
+def test_a_write_in_any_version_makes_the_next_one_ask_and_stays_in_the_export(user, model):
+    write = calls(("add_todo", {"text": "milk"}))
+    model.will(says("Nothing done."), write, says("Noted."), write)
+    first = user.say("note milk")[0]["turn"]
+    redo(user, first)
+    user.post(f"turns/{first}/select/")
+    assert user.events(redo(user, first)).waiting["reason"] == "approval"
+    assert "Added to your list: milk" in exported(user)
+    assert "Noted." not in exported(user)
