@@ -1,26 +1,36 @@
-"""Adding people, and issuing and redeeming their secrets."""
+"""Adding, changing and deleting people, and issuing and redeeming their secrets."""
 
 import secrets
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, Permission, User
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q
 from django.http import Http404
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from accounts.address import public_url
 from accounts.models import Invitation, Token, digest
-from accounts.roles import Role, grant, members
+from accounts.names import find_user
+from accounts.roles import Role, grant, members, require_role
 
 INVITATION_LIFE = timedelta(days=7)
+
+
+def lock_accounts() -> None:
+    """Make other changes to people wait for this transaction, so that two can't each pass a check that both fail."""
+    Group.objects.select_for_update(no_key=True).filter(name=Role.ADMIN).first()
 
 
 @transaction.atomic
 def ensure_user(name: str, role: Role = Role.USER) -> User:
     """Find or create a user, and add the role to those that they have. Raises ValidationError for a bad name."""
-    user = User.objects.filter(username=name).first()
+    lock_accounts()
+    user = find_user(name)
     if user is None:
         user = User(username=name)
         user.set_unusable_password()
@@ -28,6 +38,43 @@ def ensure_user(name: str, role: Role = Role.USER) -> User:
         user.save()
     grant(user, role)
     return user
+
+
+@transaction.atomic
+def check_administrator_remains(leaving: Collection[User]) -> None:
+    """Raise ValidationError if, without these users, no administrator would be left, or none with a password."""
+    lock_accounts()
+    everyone = set(members(Role.ADMIN))
+    needed = {admin for admin in everyone if admin.has_usable_password()} or everyone
+    if needed and needed <= set(leaving):
+        raise ValidationError(_("This would leave no administrator who can sign in. Make someone else one first."))
+
+
+def check_user_change(user: User, *, is_active: bool, groups: Iterable[Group]) -> None:
+    if not is_active or all(group.name != Role.ADMIN for group in groups):
+        check_administrator_remains([user])
+
+
+@transaction.atomic
+def change_user(actor: User, user: User, groups: Collection[Group], permissions: Iterable[Permission]) -> None:
+    """Save a user whose fields have been edited, with their groups and their own permissions."""
+    require_role(actor, Role.ADMIN)
+    check_user_change(user, is_active=user.is_active, groups=groups)
+    wants_staff = user.is_staff  # It is cleared for as long as the user has no permissions.
+    user.user_permissions.set(permissions)
+    user.groups.set(groups)
+    user.is_staff = wants_staff
+    user.save()
+
+
+@transaction.atomic
+def delete_users(actor: User, users: Collection[User]) -> None:
+    """Delete accounts. Each app erases what it keeps of them when it gets the `pre_delete` signal."""
+    if any(user != actor for user in users):
+        require_role(actor, Role.ADMIN)
+    check_administrator_remains(users)
+    for user in users:
+        user.delete()
 
 
 def issue_token(user: User, life: timedelta | None = None) -> str:
@@ -40,6 +87,10 @@ def issue_token(user: User, life: timedelta | None = None) -> str:
 def revoke_token(user: User, token_id: str) -> None:
     if token_id.isdecimal() and len(token_id) < 18:
         user.tokens.filter(pk=token_id).delete()
+
+
+def revoke_panel_tokens(user: User) -> None:
+    user.tokens.exclude(expires_at=None).delete()
 
 
 def token_user(secret: str) -> User | None:
@@ -62,7 +113,10 @@ def administrator_can_sign_in() -> bool:
 
 def open_invitation(secret: str) -> Invitation:
     invitation = Invitation.objects.filter(digest=digest(secret), expires_at__gt=timezone.now()).first()
-    if invitation is None or (invitation.user is None and administrator_can_sign_in()):
+    if invitation is None:
+        raise Http404
+    is_usable = invitation.user.is_active if invitation.user else not administrator_can_sign_in()
+    if not is_usable:
         raise Http404
     return invitation
 
@@ -70,7 +124,7 @@ def open_invitation(secret: str) -> Invitation:
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> None:
     """Use the link up, and save the user whose password has just been set."""
-    deleted, _ = Invitation.objects.filter(pk=invitation.pk).delete()
+    deleted, _by_model = Invitation.objects.filter(pk=invitation.pk).delete()
     if not deleted:
         raise Http404
     user.save()

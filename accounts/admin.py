@@ -1,15 +1,51 @@
 """People, groups and tokens, for administrators."""
 
-from django.contrib import admin
+from collections.abc import Callable, Collection
+from typing import Any
+
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
-from django.http import HttpRequest
-from unfold import forms
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin, StackedInline
 
+from accounts import actions, forms
+from accounts.access import requester
 from accounts.models import ExternalIdentity, Token
+from accounts.roles import HELD_BY, Role, check_not_a_role, has_role
 
 admin.site.unregister([User, Group])
+
+
+class PeopleAdmin(ModelAdmin):  # type: ignore[misc]
+    """Pages that need the admin role. A permission isn't enough, since it would let its holder take that role."""
+
+    def has_module_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return has_role(request.user, Role.ADMIN)
+
+    has_view_permission = has_add_permission = has_change_permission = has_delete_permission = has_module_permission
+
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self._show_refusal(super().delete_view, request, *args, **kwargs)
+
+    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self._show_refusal(super().response_action, request, *args, **kwargs)
+
+    def _show_refusal(
+        self, view: Callable[..., HttpResponse], request: HttpRequest, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        """Run a view that has no form to show errors in. If it is refused, undo it, and say why above the list."""
+        try:
+            with transaction.atomic():
+                return view(request, *args, **kwargs)
+        except ValidationError as error:
+            messages.error(request, " ".join(error.messages))
+            return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
 
 
 class IdentityInline(StackedInline):  # type: ignore[misc]
@@ -17,24 +53,70 @@ class IdentityInline(StackedInline):  # type: ignore[misc]
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin[User], ModelAdmin):  # type: ignore[misc]
-    form = forms.UserChangeForm
-    add_form = forms.UserCreationForm
-    change_password_form = forms.AdminPasswordChangeForm
+class UserAdmin(auth_admin.UserAdmin[User], PeopleAdmin):
+    form = forms.ChangeUserForm
+    add_form = forms.AddUserForm
+    change_password_form = forms.SetUserPasswordForm
     inlines = [IdentityInline]
+    fieldsets = (
+        (None, {"fields": ("username", "password")}),
+        (_("Personal info"), {"fields": ("first_name", "last_name", "email")}),
+        (_("Permissions"), {"fields": ("is_active", "groups", "is_staff", "user_permissions")}),
+        (_("Important dates"), {"fields": ("last_login", "date_joined")}),
+    )
+    readonly_fields = ["last_login", "date_joined"]
+    list_display = ["username", "email", "first_name", "last_name", "roles", "is_active"]
+    list_filter = ["is_active", "groups"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    @admin.display(description=_("roles"))
+    def roles(self, user: User) -> str:
+        return ", ".join(sorted(group.name for group in user.groups.all() if group.name in HELD_BY))
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if change:
+            chosen = form.cleaned_data
+            actions.change_user(requester(request), obj, chosen["groups"], chosen["user_permissions"])
+        else:
+            super().save_model(request, obj, form, change)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, ...]:  # type: ignore[override]
+        """List only the accounts. Django would also list their conversations, which administrators may not read."""
+        actions.check_administrator_remains(objs)
+        lines = [_("%(name)s, with all their conversations, calls and tokens") % {"name": user} for user in objs]
+        return lines, {self.opts.verbose_name_plural: len(lines)}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: User) -> None:
+        actions.delete_users(requester(request), [obj])
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[User]) -> None:
+        actions.delete_users(requester(request), list(queryset))
 
 
 @admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin, ModelAdmin):  # type: ignore[misc]
-    pass
+class GroupAdmin(auth_admin.GroupAdmin, PeopleAdmin):
+    form = forms.GroupForm
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Group | None = None) -> list[str]:
+        return ["name"] if obj and obj.name in HELD_BY else []
+
+    def get_fields(self, request: HttpRequest, obj: Group | None = None) -> list[Any]:
+        return ["name", "permissions"]
+
+    def get_deleted_objects(self, objs: Collection[Group], request: HttpRequest) -> Any:  # type: ignore[override]
+        for group in objs:
+            check_not_a_role(group.name)
+        return super().get_deleted_objects(list(objs), request)
 
 
 @admin.register(Token)
-class TokenAdmin(ModelAdmin):  # type: ignore[misc]
+class TokenAdmin(PeopleAdmin):
     """Deleting a token revokes it."""
 
     list_display = fields = readonly_fields = ["hint", "user", "created_at"]
     search_fields = ["user__username", "hint"]
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
+    def has_add_permission(self, request: HttpRequest, obj: object = None) -> bool:
         return False

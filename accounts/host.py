@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from accounts.models import ExternalIdentity, Token, UsedTicket, digest
+from accounts.names import name_key
 from accounts.roles import Role
 
 LONGEST_LIFE = timedelta(minutes=10)
@@ -69,7 +70,7 @@ def customer(ticket: str) -> User:
         raise _refused(_("this account can't be signed in by the site."))
     user.first_name = (claims.name or "")[:150]
     user.save(update_fields=["first_name"])
-    named = [name for name in claims.groups if name.strip().casefold() not in list(Role)]
+    named = [name for name in claims.groups if name_key(name) not in list(Role)]
     Group.objects.bulk_create([Group(name=name) for name in named], ignore_conflicts=True)
     user.groups.set(Group.objects.filter(name__in=named, permissions=None))
     return user

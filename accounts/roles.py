@@ -1,17 +1,18 @@
-"""The five roles. Each but `user` is a Django group of the same name."""
+"""The five roles. Each but `user` is a Django group of the same name, and membership alone decides who holds it."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from django.apps import apps
-from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.sql import column
 
 if TYPE_CHECKING:
-    from django.contrib.auth.models import AnonymousUser, User
+    from django.contrib.auth.models import AnonymousUser, Permission, User
 
 
 class Role(StrEnum):
@@ -37,10 +38,9 @@ _GROUPS = "SELECT name FROM auth_group JOIN auth_user_groups ON group_id = auth_
 
 
 def group_names(user: "User") -> frozenset[str]:
-    """The user's groups, read once for this user object. A superuser counts as a member of `admin`."""
+    """The user's groups, read once for this user object."""
     if "_group_names" not in vars(user):
-        names = set(column(_GROUPS, user.pk))
-        vars(user)["_group_names"] = frozenset(names | {Role.ADMIN.value} if user.is_superuser else names)
+        vars(user)["_group_names"] = frozenset(column(_GROUPS, user.pk))
     found: frozenset[str] = vars(user)["_group_names"]
     return found
 
@@ -56,29 +56,53 @@ def require_role(user: "User | AnonymousUser", role: Role) -> None:
         raise PermissionDenied(_("This needs the %(role)s role. An administrator can grant it.") % {"role": role})
 
 
+def check_not_a_role(name: str) -> None:
+    if name in HELD_BY:
+        message = _("The group %(name)s is a role, so it can't be renamed or deleted. Take people out of it instead.")
+        raise ValidationError(message, params={"name": name})
+
+
 def members(role: Role) -> "QuerySet[User]":
     """Active users who were given this very role."""
-    given = Q(groups__name=role) | Q(is_superuser=True) if role is Role.ADMIN else Q(groups__name=role)
-    users: QuerySet[User] = apps.get_model("auth.User").objects.filter(given, is_active=True)
+    users: QuerySet[User] = apps.get_model("auth.User").objects.filter(groups__name=role, is_active=True)
     return users
 
 
 def grant(user: "User", role: Role) -> None:
-    if role is Role.USER:
-        return
-    user.groups.add(apps.get_model("auth.Group").objects.get_or_create(name=role)[0])
-    user.is_staff |= role is not Role.SUPPORT
-    user.is_superuser |= role is Role.ADMIN
-    user.save(update_fields=["is_staff", "is_superuser"])
-    vars(user).pop("_group_names", None)
+    if role is not Role.USER:
+        user.groups.add(apps.get_model("auth.Group").objects.get_or_create(name=role)[0])
+
+
+def sync_flags(users: Iterable["User"]) -> None:
+    """Set Django's `is_superuser` and `is_staff` from each user's roles, in the database and on the object.
+
+    Someone with no role for the admin stays staff only while they have permissions that were given by hand.
+    """
+    for user in users:
+        for cached in ("_group_names", "_perm_cache", "_user_perm_cache", "_group_perm_cache"):
+            vars(user).pop(cached, None)
+        names = frozenset(column(_GROUPS, user.pk))
+        user.is_superuser = Role.ADMIN in names
+        user.is_staff = bool(HELD_BY[Role.REVIEWER] & names) or (user.is_staff and _has_permissions(user))
+        apps.get_model("auth.User").objects.filter(pk=user.pk).update(
+            is_superuser=user.is_superuser, is_staff=user.is_staff
+        )
+
+
+def _has_permissions(user: "User") -> bool:
+    return user.user_permissions.exists() or user.groups.filter(permissions__isnull=False).exists()
+
+
+def role_permissions(role: Role) -> "QuerySet[Permission]":
+    """The permissions that the role's group always has."""
+    permissions: QuerySet[Permission] = apps.get_model("auth.Permission").objects.all()
+    if role is Role.ADMIN:
+        return permissions
+    return permissions.filter(content_type__app_label="skills", codename__in=PERMISSIONS[role])
 
 
 def create_groups() -> None:
     """Make sure that each role's group exists with its permissions. Permissions added by hand stay."""
-    permissions = apps.get_model("auth.Permission").objects
-    ours = permissions.filter(content_type__app_label="skills")
     for role in HELD_BY:
         group, _created = apps.get_model("auth.Group").objects.get_or_create(name=role)
-        group.permissions.add(
-            *(permissions.all() if role is Role.ADMIN else ours.filter(codename__in=PERMISSIONS[role]))
-        )
+        group.permissions.add(*role_permissions(role))

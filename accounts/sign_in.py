@@ -1,7 +1,6 @@
 """The sign-in page, which limits how fast passwords can be guessed."""
 
 import math
-import unicodedata
 from typing import Any
 
 from django.conf import settings
@@ -10,7 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from accounts import rates
+from accounts.forms import SignInForm
 from accounts.models import digest
+from accounts.names import name_key
 
 FOR_A_NAME = "10 per 5 minutes"
 FOR_AN_ADDRESS = "100 per 5 minutes"
@@ -24,10 +25,11 @@ def _address(request: HttpRequest) -> str:
 
 class SignIn(LoginView):
     template_name = "accounts/login.html"
+    form_class = SignInForm
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """An attempt is counted before it is checked, so that many at once count too."""
-        name = digest(unicodedata.normalize("NFKC", request.POST.get("username", "").strip()))
+        name = digest(name_key(request.POST.get("username", "")))
         wait = rates.seconds_until_allowed(FOR_AN_ADDRESS, "sign-in from", _address(request))
         if wait := wait or rates.seconds_until_allowed(FOR_A_NAME, "sign-in as", name):
             refusal = _("Too many attempts. Try again in %(minutes)d min.") % {"minutes": math.ceil(wait / 60)}

@@ -1,7 +1,7 @@
 """The pages behind one-time links: an invitation, and the host's sign-in."""
 
 from django.contrib.auth import login
-from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
+from django.contrib.auth.forms import SetPasswordForm
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
@@ -10,6 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
 from accounts import actions, host
+from accounts.forms import FirstAdministratorForm
 
 
 @never_cache
@@ -19,8 +20,8 @@ def welcome(request: HttpRequest, secret: str) -> HttpResponse:
     except Http404:
         return render(request, "accounts/link_used.html", status=404)
     data = request.POST if request.method == "POST" else None
-    form: SetPasswordForm[User] | UserCreationForm[User]
-    form = SetPasswordForm(invitation.user, data) if invitation.user else UserCreationForm(data)
+    form: SetPasswordForm[User] | FirstAdministratorForm
+    form = SetPasswordForm(invitation.user, data) if invitation.user else FirstAdministratorForm(data)
     if not form.is_valid():
         return render(request, "accounts/welcome.html", {"form": form, "invited": invitation.user})
     user = form.save(commit=False)

@@ -18,6 +18,7 @@ from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
+from accounts.roles import create_groups
 from skills import startup, store
 from skills.models import Credential, Scope, Skill, Source
 from skills.outbound.sealing import unseal
@@ -68,6 +69,7 @@ def restore(path: Path) -> None:
         if any(rows.exists() for rows in own):
             raise CommandError("This database is in use. Restore into an empty one, or a new SKILLDESK_HOME.")
         overwrite_with(copy)
+        create_groups()
         store.announce()
 
 

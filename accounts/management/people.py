@@ -5,18 +5,21 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import transaction
 
 from accounts.actions import ensure_user
 from accounts.roles import Role
 
 
+@transaction.atomic
 def named_user(name: str, role: Role = Role.USER) -> User:
+    """Find or create the user. One who is deactivated is refused, and gains no role."""
     try:
         user = ensure_user(name, role)
     except ValidationError as error:
         raise CommandError(f"{name!r} can't be a user's name. {' '.join(error.messages)}") from None
     if not user.is_active:
-        raise CommandError(f"{name} is deactivated. Activate them in the admin first.")
+        raise CommandError(f"{user.username} is deactivated. Activate them in the admin first.")
     return user
 
 
@@ -26,7 +29,10 @@ class PersonCommand(BaseCommand):
         parser.add_argument("--role", choices=[role.value for role in Role], default="user", help="a role to add")
 
     def handle(self, *args: Any, **options: Any) -> str:
-        return self.secret_for(named_user(options["name"], Role(options["role"])))
+        user = named_user(options["name"], Role(options["role"]))
+        if user.username != options["name"]:
+            self.stderr.write(f"This is for the account named {user.username}.")
+        return self.secret_for(user)
 
     def secret_for(self, user: User) -> str:
         raise NotImplementedError

@@ -1,0 +1,84 @@
+"""Forms for signing in and for editing people. They show, beside the field, what an action would refuse."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
+from django.contrib.auth.models import Group, Permission, User
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from unfold import forms as unfold_forms
+
+from accounts import actions
+from accounts.names import check_group_name, check_user_name, find_user
+from accounts.roles import PERMISSIONS, Role, role_permissions
+
+
+class SignInForm(AuthenticationForm):
+    def clean_username(self) -> str:
+        typed: str = self.cleaned_data["username"]
+        return user.username if (user := find_user(typed)) else typed
+
+
+class UniqueNameMixin:
+    instance: User
+    cleaned_data: dict[str, Any]
+
+    def clean_username(self) -> str:
+        name: str = self.cleaned_data["username"]
+        check_user_name(self.instance, name)
+        return name
+
+
+class FirstAdministratorForm(UniqueNameMixin, UserCreationForm[User]):
+    pass
+
+
+class AddUserForm(UniqueNameMixin, unfold_forms.UserCreationForm):  # type: ignore[misc]
+    pass
+
+
+class ChangeUserForm(UniqueNameMixin, unfold_forms.UserChangeForm):  # type: ignore[misc]
+    class Meta(unfold_forms.UserChangeForm.Meta):  # type: ignore[misc]
+        help_texts = {
+            "groups": gettext_lazy("The groups support, reviewer, operator and admin are the roles."),
+            "is_staff": gettext_lazy(
+                "This follows the roles. It stays ticked without one only for someone who has other permissions."
+            ),
+        }
+
+    def clean(self) -> None:
+        super().clean()
+        if "groups" in self.cleaned_data:
+            is_active, groups = self.cleaned_data["is_active"], self.cleaned_data["groups"]
+            actions.check_user_change(self.instance, is_active=is_active, groups=groups)
+
+
+class SetUserPasswordForm(unfold_forms.AdminPasswordChangeForm):  # type: ignore[misc]
+    def clean(self) -> None:
+        super().clean()
+        if not self.cleaned_data["set_usable_password"]:
+            actions.check_administrator_remains([self.user])
+
+
+class GroupForm(forms.ModelForm[Group]):
+    class Meta:
+        help_texts = {
+            "name": gettext_lazy("Skills and domains refer to a group by its name. If you rename it, change them too.")
+        }
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        check_group_name(self.instance, name)
+        return name
+
+    def clean_permissions(self) -> QuerySet[Permission]:
+        chosen: QuerySet[Permission] = self.cleaned_data["permissions"]
+        needed = role_permissions(Role(self.instance.name)) if self.instance.name in PERMISSIONS else []
+        if missing := [permission.name for permission in needed if permission not in chosen]:
+            raise ValidationError(
+                _("The role needs these permissions: %(names)s."), params={"names": ", ".join(missing)}
+            )
+        return chosen

@@ -1,0 +1,40 @@
+"""Superusers join the `admin` group, Django's flags follow the roles, and deleted users' names leave the admin's log."""
+
+from django.db import migrations
+from django.db.models import CharField, Q, Value
+from django.db.models.functions import Cast, Concat
+
+
+def align_flags_with_roles(apps, schema_editor):
+    users = apps.get_model("auth", "User").objects
+    if superusers := list(users.filter(is_superuser=True)):
+        group, _ = apps.get_model("auth", "Group").objects.get_or_create(name="admin")
+        group.user_set.add(*superusers)
+    users.filter(groups__name="admin").update(is_superuser=True)
+    in_a_role = users.filter(groups__name__in=["reviewer", "operator", "admin"]).values("pk")
+    permitted = users.filter(Q(user_permissions__isnull=False) | Q(groups__permissions__isnull=False)).values("pk")
+    users.exclude(pk__in=permitted).update(is_staff=False)
+    users.filter(pk__in=in_a_role).update(is_staff=True)
+
+
+def anonymise_admin_log(apps, schema_editor):
+    existing = apps.get_model("auth", "User").objects.values(text=Cast("pk", CharField()))
+    entries = apps.get_model("admin", "LogEntry").objects.filter(
+        content_type__app_label="auth", content_type__model="user"
+    )
+    entries.exclude(object_id__in=existing).update(
+        object_repr=Concat(Value("#"), "object_id", output_field=CharField()), change_message=""
+    )
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("accounts", "0001_initial"),
+        ("admin", "0003_logentry_add_action_flag_choices"),
+        ("auth", "0012_alter_user_first_name_max_length"),
+    ]
+
+    operations = [
+        migrations.RunPython(align_flags_with_roles, migrations.RunPython.noop),
+        migrations.RunPython(anonymise_admin_log, migrations.RunPython.noop),
+    ]

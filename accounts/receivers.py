@@ -1,0 +1,69 @@
+"""Rules that hold however a user or group is saved: by the admin, one of Django's commands, or an app's own code."""
+
+from typing import Any
+
+from django.contrib.admin.models import LogEntry
+from django.contrib.auth.models import Group, User
+from django.contrib.contenttypes.models import ContentType
+from django.db.models import Q
+from django.db.models.signals import m2m_changed, post_save, pre_delete, pre_save
+from django.dispatch import receiver
+
+from accounts.models import Invitation
+from accounts.names import check_user_name
+from accounts.roles import Role, check_not_a_role, grant, sync_flags
+
+
+def _is_saving(update_fields: frozenset[str] | None, *names: str) -> bool:
+    return update_fields is None or not update_fields.isdisjoint(names)
+
+
+@receiver(pre_save, sender=User)
+def refuse_taken_name(instance: User, raw: bool, update_fields: frozenset[str] | None, **kwargs: Any) -> None:
+    if not raw and _is_saving(update_fields, "username"):
+        check_user_name(instance, instance.username)
+
+
+@receiver(pre_save, sender=User)
+def revoke_invitations(instance: User, update_fields: frozenset[str] | None, **kwargs: Any) -> None:
+    """A link stops working when its user's password changes, or they are deactivated."""
+    if instance.pk and _is_saving(update_fields, "password", "is_active"):
+        links = Invitation.objects.filter(user=instance)
+        (links.exclude(user__password=instance.password) if instance.is_active else links).delete()
+
+
+@receiver(post_save, sender=User)
+def sync_saved_user(instance: User, created: bool, update_fields: frozenset[str] | None, **kwargs: Any) -> None:
+    """A new superuser is an administrator. After that the flags follow the roles, even if a stale copy is saved."""
+    if created and instance.is_superuser:
+        grant(instance, Role.ADMIN)
+    elif not created and _is_saving(update_fields, "is_staff", "is_superuser"):
+        sync_flags([instance])
+
+
+@receiver(m2m_changed, sender=User.groups.through)
+def sync_members(instance: User | Group, action: str, pk_set: set[int] | None, **kwargs: Any) -> None:
+    if not action.startswith("post_"):
+        return
+    if isinstance(instance, User):
+        sync_flags([instance])
+    else:  # Clearing a group doesn't say who was in it.
+        sync_flags(User.objects.filter(Q(is_staff=True) if pk_set is None else Q(pk__in=pk_set)))
+
+
+@receiver(pre_delete, sender=User)
+def anonymise_admin_log(instance: User, **kwargs: Any) -> None:
+    """The admin's history keeps what was done to the account, under its number instead of its name."""
+    about = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(User), object_id=str(instance.pk))
+    about.update(object_repr=f"#{instance.pk}", change_message="")
+
+
+@receiver(pre_save, sender=Group)
+def refuse_renaming_a_role(instance: Group, **kwargs: Any) -> None:
+    if renamed := Group.objects.filter(pk=instance.pk).exclude(name=instance.name).first():
+        check_not_a_role(renamed.name)
+
+
+@receiver(pre_delete, sender=Group)
+def refuse_deleting_a_role(instance: Group, **kwargs: Any) -> None:
+    check_not_a_role(instance.name)
