@@ -12,7 +12,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from accounts import rates
-from chat import access, answers, events, handoff, lifecycle, questions, versions
+from chat import access, answers, events, handoff, lifecycle, personal_data, questions, versions
 from chat.language import reply_language
 from chat.models import Conversation, Event, Outcome, Turn
 from skills import catalogue, leases, ledger, workers
@@ -63,7 +63,7 @@ def delete_conversation(user: User, conversation_id: UUID) -> None:
     """Its events, calls and routing records go with it. The daily counts stay."""
     conversation = access.own_conversation(user, conversation_id)
     with leases.locked(conversation.pk):
-        Scope.objects.filter(pk=conversation.pk).delete()
+        personal_data.delete_scopes(Scope.objects.filter(pk=conversation.pk))
 
 
 def checked_text(text: str) -> str:

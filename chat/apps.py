@@ -8,4 +8,5 @@ class ChatConfig(AppConfig):
 
     def ready(self) -> None:
         import chat.listeners
+        import chat.personal_data
         import chat.tasks  # noqa: F401

@@ -2,16 +2,20 @@
 
 import secrets
 import time
+from datetime import timedelta
 from typing import TypedDict
 from uuid import UUID
 
 from django.core.cache import cache
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from chat import doorbell
 from chat.models import Turn
 from skills.llm.writing import Listener
 
 FRAME_SECONDS = 0.05
+KEPT_SECONDS = 300
 
 
 class Frame(TypedDict):
@@ -26,6 +30,14 @@ class Frame(TypedDict):
 def so_far(turn_id: UUID | str, part: int) -> Frame | None:
     frame: Frame | None = cache.get(f"reply:{turn_id}:{part}")
     return frame
+
+
+def forget(turns: QuerySet[Turn]) -> None:
+    """Drop these turns' text from the cache before it expires."""
+    recent = Q(scope__conversation__updated_at__gte=timezone.now() - timedelta(seconds=KEPT_SECONDS))
+    for turn_id, rounds in turns.filter(recent | Q(state__in=Turn.ACTIVE)).values_list("pk", "rounds"):
+        for part in range(len(rounds) + 1):
+            cache.delete(f"reply:{turn_id}:{part}")
 
 
 class LiveReply(Listener):
@@ -64,7 +76,7 @@ class LiveReply(Listener):
 
     def _send(self) -> None:
         whole = Frame(turn=self._turn, part=self._part, attempt=self._attempt, offset=0, text=self.text)
-        cache.set(f"reply:{self._turn}:{self._part}", whole, 300)
+        cache.set(f"reply:{self._turn}:{self._part}", whole, KEPT_SECONDS)
         doorbell.ring(
             self._conversation_id,
             {"type": "written", "frame": whole | {"offset": self._sent, "text": self.text[self._sent :]}},

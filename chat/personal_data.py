@@ -1,17 +1,18 @@
-"""Everything that Skilldesk keeps about one user. What skills keep in their own tables is theirs to export."""
+"""Exporting and erasing what Skilldesk keeps about one user. What skills keep in their own tables is theirs."""
 
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
-from django.utils.translation import gettext as _
+from django.db.models import Q, QuerySet
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 
-from accounts.roles import Role, members
-from chat import export
+from chat import export, live
+from chat.models import Conversation, Turn
+from skills.audit.privacy import masked
 from skills.audit.upkeep import retention_limit
-from skills.errors import Conflict
-from skills.models import Call, Scope
+from skills.models import AuditAction, Call, RoutingRecord, Scope
 
 
 def collect(user: User) -> dict[str, Any]:
@@ -26,16 +27,61 @@ def collect(user: User) -> dict[str, Any]:
     }
 
 
+def unfinished_calls(user: User) -> QuerySet[Call]:
+    """The user's calls that wait or are running, without their steps."""
+    return Call.objects.filter(user=user, parent=None, finished_at=None).order_by("created_at")
+
+
 @transaction.atomic
-def erase(user: User, *, account_too: bool) -> None:
-    if account_too and set(members(Role.ADMIN)) == {user}:
-        raise Conflict(_("You are the only administrator. Make someone else one first."))
-    Scope.objects.filter(Q(conversation__user=user) | Q(pk__in=Call.objects.filter(user=user).values("scope"))).delete()
-    if account_too:
-        user.delete()
+def erase_conversations(user: User) -> int:
+    """Delete the user's conversations and finished calls. Returns how many unfinished calls went with them.
+
+    An unfinished call that was made over REST or MCP stays, since a program is waiting for its result.
+    """
+    unfinished = unfinished_calls(user)
+    cancelled = unfinished.filter(in_turn=True).count()
+    delete_scopes(_scopes_of(user).exclude(pk__in=unfinished.filter(in_turn=False).values("scope")))
+    return cancelled
+
+
+@receiver(pre_delete, sender=User)
+def erase_everything(instance: User, **kwargs: Any) -> None:
+    """Delete the scopes of a user who is being deleted. No foreign key leads from a scope or its turns to the user."""
+    delete_scopes(_scopes_of(instance))
+
+
+def _scopes_of(user: User) -> QuerySet[Scope]:
+    conversations, calls = Conversation.objects.filter(user=user), Call.objects.filter(user=user)
+    return Scope.objects.filter(Q(pk__in=conversations.values("pk")) | Q(pk__in=calls.values("scope")))
+
+
+@transaction.atomic
+def delete_scopes(scopes: QuerySet[Scope]) -> None:
+    """Delete scopes with all that belongs to them, and the copies of their text that are kept elsewhere."""
+    list(scopes.select_for_update().order_by("pk").values_list("pk"))  # The lock that their writers take.
+    _remove_quotes(RoutingRecord.objects.filter(scope__in=scopes))
+    live.forget(Turn.objects.filter(scope__in=scopes))
+    scopes.delete()
+
+
+def _remove_quotes(records: QuerySet[RoutingRecord]) -> None:
+    """Take these messages out of undecided proposals. One that was made from the review queue goes with its record."""
+    proposals = AuditAction.objects.filter(state=AuditAction.State.PROPOSED, record=None)
+    if not (quoting := [action for action in proposals if action.arguments != action.subject]):
+        return
+    texts = [masked(text) for text in records.values_list("text", flat=True)]
+    quotes = {" ".join(part.split()) for text in texts for part in (text, *text.splitlines())} - {""}
+    for action in quoting:
+        lines = action.arguments.get("messages", "").splitlines()
+        kept = [line for line in lines if " ".join(line.split()) not in quotes]
+        if " ".join(action.arguments.get("message", "").split()) in quotes:
+            action.delete()
+        elif kept != lines:
+            action.arguments["messages"] = "\n".join(kept)
+            action.save(update_fields=["arguments"])
 
 
 def forget_old_conversations() -> None:
     if limit := retention_limit():
         for scope in Scope.objects.filter(conversation__updated_at__lt=limit).exclude(calls__expires_at__isnull=False):
-            scope.delete()
+            delete_scopes(Scope.objects.filter(pk=scope.pk))

@@ -115,7 +115,7 @@ else:
             # Without WAL, IMMEDIATE and the timeout, concurrent writers fail with "database is locked". Each of
             # hundreds of threads has a page cache of its own, so that is kept small.
             "OPTIONS": {
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-256",
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-256; PRAGMA secure_delete=ON",
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 20,
             },

@@ -1,9 +1,13 @@
 // What this browser keeps for this user: drafts, and messages that haven't been sent yet.
 
 import { boot } from "./dom.js";
+import { onErased, storagePrefix } from "./erasure.js";
 
 const inMemory = new Map(); // For when storage is blocked or full.
-const full = (key) => `skilldesk:${boot.user}:${key}`;
+const full = (key) => storagePrefix(boot.user) + key;
+
+// A page that stayed open would go on showing what was erased, and save its draft again.
+onErased((user) => user === String(boot.user) && location.replace(location.pathname.replace(/^\/c\/.*/, "/")));
 
 export function load(key, otherwise) {
   try {
