@@ -9,5 +9,5 @@ from skills import workers
 from skills.periodic import hourly
 
 workers.queues["turns"] = workers.Queue(Turn, turns.conduct)
-workers.chores.append(handoff.end_unanswered)
+workers.chores.append(handoff.end_overdue)
 workers.chores += map(hourly, [personal_data.forget_old_conversations, host.forget_expired, SessionStore.clear_expired])

@@ -72,7 +72,7 @@ def panel(request: HttpRequest) -> HttpResponse:
     if not (origins := settings.ENV.SKILLDESK_EMBED_ORIGINS):
         raise Http404
     boot = {"hosts": origins, "texts": _script_texts()}
-    return render(request, "chat/chat.html", {"assistant": Assistant.current(), "boot": boot, **_opening()})
+    return render(request, "chat/panel.html", {"assistant": Assistant.current(), "boot": boot, **_opening()})
 
 
 @login_required

@@ -1,9 +1,17 @@
 // Puts the chat in a panel on another site:
 // <script src="https://chat.example/static/embed.js" data-token-url="/chat-token" defer></script>
+// When its customer signs out, the site calls `await Skilldesk.signOut()`.
 (() => {
+  const TOKEN_TIMEOUT_MS = 10000;
+  const SIGN_OUT_TIMEOUT_MS = 3000;
+
   const { src, dataset } = document.currentScript;
   const { origin } = new URL(src);
   const label = dataset.label ?? (navigator.language.startsWith("zh") ? "在线咨询" : "Chat");
+  const otherTabs = new BroadcastChannel("skilldesk:sign-out");
+  let panelLoaded = false;
+  let confirmSignOut = () => {};
+  let signingOut = null;
 
   // Styles are set through the DOM, which the host's own Content-Security-Policy doesn't forbid.
   function make(tag, properties, style) {
@@ -13,17 +21,19 @@
     return element;
   }
 
-  const frame = make(
-    "iframe",
-    { title: label, allow: "clipboard-write" },
-    {
-      display: "none",
-      bottom: "76px",
-      width: "min(420px, 100vw - 32px)",
-      height: "min(680px, 100dvh - 92px)",
-      borderRadius: "12px",
-    },
-  );
+  const makeFrame = () =>
+    make(
+      "iframe",
+      { title: label, allow: "clipboard-write" },
+      {
+        display: "none",
+        bottom: "76px",
+        width: "min(420px, 100vw - 32px)",
+        height: "min(680px, 100dvh - 92px)",
+        borderRadius: "12px",
+      },
+    );
+  let frame = makeFrame();
   const toggle = make(
     "button",
     { type: "button", textContent: label, ariaExpanded: "false" },
@@ -38,21 +48,74 @@
     },
   );
 
-  toggle.addEventListener("click", () => {
-    const open = toggle.ariaExpanded === "false";
-    frame.src ||= `${origin}/panel/`;
+  const tellPanel = (message) => frame.contentWindow?.postMessage(message, origin);
+
+  function show(open) {
     toggle.ariaExpanded = String(open);
     frame.style.display = open ? "block" : "none";
+    if (panelLoaded) tellPanel(open ? "skilldesk:opened" : "skilldesk:closed");
+    else if (open) frame.src = `${origin}/panel/`; // Also after a load that failed.
     if (open) frame.focus();
+  }
+
+  // Resolves to {token}. The token is empty if nobody is signed in, or, with `down`, if the site can't say.
+  async function fetchToken() {
+    if (!dataset.tokenUrl) return { token: dataset.token?.trim() ?? "" };
+    const request = (redirect) =>
+      fetch(dataset.tokenUrl, { cache: "no-store", redirect, signal: AbortSignal.timeout(TOKEN_TIMEOUT_MS) });
+    try {
+      // Following a redirect to a sign-in page on another origin fails like a lost connection.
+      const answer = await request("follow").catch((error) =>
+        error.name === "TimeoutError" ? Promise.reject(error) : request("manual"),
+      );
+      if (answer.type === "opaqueredirect" || [401, 403].includes(answer.status)) return { token: "" };
+      if (!answer.ok) throw new Error(`The token's address answered ${answer.status}.`);
+      const text = (await answer.text()).trim();
+      return { token: text.startsWith("<") ? "" : text }; // A page, which is the site's sign-in form.
+    } catch {
+      return { token: dataset.token?.trim() ?? "", down: true };
+    }
+  }
+
+  // Closes the panel, has it revoke its tokens, and discards it. The next opening starts afresh.
+  function signOutHere() {
+    delete dataset.token;
+    show(false);
+    signingOut ??= new Promise((resolve) => {
+      confirmSignOut = resolve;
+      if (!panelLoaded) return resolve();
+      tellPanel("skilldesk:sign-out");
+      setTimeout(resolve, SIGN_OUT_TIMEOUT_MS);
+    }).then(() => {
+      const old = frame;
+      [frame, panelLoaded, signingOut] = [makeFrame(), false, null];
+      old.replaceWith(frame);
+      show(toggle.ariaExpanded === "true");
+    });
+    return signingOut;
+  }
+
+  addEventListener("message", async ({ source, origin: sender, data }) => {
+    if (source !== frame.contentWindow || sender !== origin) return;
+    if (data === "skilldesk:signed-out") confirmSignOut();
+    if (data === "skilldesk:sign-in" && !signingOut) {
+      panelLoaded = true;
+      const answer = await fetchToken();
+      if (source === frame.contentWindow && !signingOut) tellPanel(answer);
+    }
+  });
+  toggle.addEventListener("click", () => show(toggle.ariaExpanded === "false"));
+  otherTabs.addEventListener("message", signOutHere);
+  document.addEventListener("visibilitychange", () => {
+    if (!document.hidden && panelLoaded && toggle.ariaExpanded === "true") tellPanel("skilldesk:returned");
   });
 
-  // The panel asks when it opens, and again when its sign-in has run out.
-  addEventListener("message", async (event) => {
-    if (event.source !== frame.contentWindow || event.origin !== origin || event.data !== "skilldesk:sign-in") return;
-    const answer = dataset.tokenUrl && (await fetch(dataset.tokenUrl, { cache: "no-store" }).catch(() => null));
-    const token = answer?.ok ? await answer.text() : (dataset.token ?? "");
-    frame.contentWindow.postMessage({ token: token.trim() }, origin);
-  });
+  window.Skilldesk = {
+    signOut() {
+      otherTabs.postMessage(null);
+      return signOutHere();
+    },
+  };
 
   const mount = () => document.body.append(frame, toggle);
   if (document.body) mount();

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.roles import Role
-from chat import access, actions, handoff
+from chat import actions, handoff
 from chat.models import Conversation
 from skills.api.protocol import ListView, View, documented
 
@@ -21,6 +21,8 @@ class Waiting(serializers.Serializer[Any]):
     id = serializers.UUIDField()
     title = serializers.CharField()
     user = serializers.SerializerMethodField()
+    account = serializers.SerializerMethodField(help_text="The user's id in your own system, or else their user name.")
+    answered = serializers.BooleanField(help_text="Whether a person has replied since the hand-off began.")
     reason = serializers.CharField(source="handoff_reason")
     handed_off_at = serializers.DateTimeField()
     answer_by = serializers.DateTimeField(allow_null=True, help_text="Set while the user is waiting for a reply.")
@@ -28,9 +30,16 @@ class Waiting(serializers.Serializer[Any]):
     def get_user(self, conversation: Conversation) -> str:
         return conversation.user.first_name or conversation.user.username
 
+    def get_account(self, conversation: Conversation) -> str:
+        user = conversation.user
+        return user.identity.external_id if hasattr(user, "identity") else user.username
+
 
 class StaffMessage(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True, trim_whitespace=False)
+    client_id = serializers.CharField(
+        max_length=128, default="", allow_blank=True, help_text="A reply with a known one isn't sent again."
+    )
 
 
 class HandOff(View):
@@ -51,8 +60,7 @@ class Queue(ListView):
 
     @documented({200: Waiting(many=True)}, name="handoffs_retrieve")
     def get(self, request: Request) -> Response:
-        waiting = access.handed_off(self.user).select_related("user").order_by("handed_off_at")
-        return self.page(waiting, lambda conversation: Waiting(conversation).data)
+        return self.page(handoff.queue(self.user), lambda conversation: Waiting(conversation).data)
 
 
 class Reply(View):
@@ -60,5 +68,15 @@ class Reply(View):
 
     @documented({204: None}, StaffMessage)
     def post(self, request: Request, id: UUID) -> Response:
-        handoff.reply(self.user, id, actions.checked_text(self.body(StaffMessage)["text"]))
+        message = self.body(StaffMessage)
+        handoff.reply(self.user, id, actions.checked_text(message["text"]), message["client_id"])
+        return Response(status=204)
+
+
+class Typing(View):
+    role = Role.SUPPORT
+
+    @documented({204: None})
+    def post(self, request: Request, id: UUID) -> Response:
+        handoff.note_typing(self.user, id)
         return Response(status=204)

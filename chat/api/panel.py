@@ -1,4 +1,4 @@
-"""How the panel on the host's site signs in. It holds a token in memory, and needs no cookie."""
+"""How the panel on the host's site signs in and out. It holds a token in memory, and needs no cookie."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import actions, host
-from skills.api.protocol import OpenView, documented
+from skills.api.protocol import OpenView, View, documented
 
 
 class Ticket(serializers.Serializer[Any]):
@@ -26,3 +26,10 @@ class PanelTokens(OpenView):
     def post(self, request: Request) -> Response:
         user = host.customer(self.body(Ticket)["token"])
         return Response({"token": actions.issue_token(user, host.PANEL_TOKEN_LIFE), "user": user.pk}, 201)
+
+
+class RevokePanelTokens(View):
+    @documented({204: None})
+    def post(self, request: Request) -> Response:
+        actions.revoke_panel_tokens(self.user)
+        return Response(status=204)

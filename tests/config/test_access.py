@@ -106,6 +106,7 @@ ADMIN_SITE = {
 REST = {
     "GET api/v1/schema/": ANYONE,
     "POST api/v1/panel-tokens/": NOBODY,
+    "POST api/v1/panel-tokens/revoke/": SIGNED_IN,
     "GET,POST api/v1/conversations/": SIGNED_IN,
     "GET,PATCH,DELETE api/v1/conversations/<id=conversation>/": OWNER,
     "GET api/v1/conversations/<id=conversation>/events/": OWNER,
@@ -115,6 +116,8 @@ REST = {
     "POST api/v1/conversations/<id=handed_off>/hand-back/": OWNER | SUPPORT,
     "POST api/v1/conversations/<id=handed_off>/replies/": SUPPORT,
     "POST api/v1/conversations/<id=conversation>/replies/": NOBODY,
+    "POST api/v1/conversations/<id=handed_off>/typing/": SUPPORT,
+    "POST api/v1/conversations/<id=conversation>/typing/": NOBODY,
     "GET api/v1/handoffs/": SUPPORT,
     **{f"POST api/v1/turns/<id=turn>/{verb}/": OWNER for verb in ("stop", "redo", "rating")},
     "GET api/v1/skills/": SIGNED_IN,

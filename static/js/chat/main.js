@@ -53,6 +53,8 @@ function draw() {
   byId("stop").hidden = !running;
   byId("send").hidden = running;
   byId("handoff").hidden = !withPerson;
+  const handoffText = state.answered ? gettext("A person has this conversation.") : gettext("Waiting for a person…");
+  if (byId("handoff-text").textContent !== handoffText) byId("handoff-text").textContent = handoffText;
   byId("person").hidden = withPerson || !state.seq;
   drawTranscript(byId("transcript"), state, { actions, unsent });
 }

@@ -14,13 +14,14 @@ export class Outbox {
   #timer;
 
   // `listener` has changed(), created(conversation), refused(message, error) and delayed(error).
-  constructor(listener) {
-    this.listener = listener;
+  // Messages are kept in storage under `key`, and posted to their conversation's `route`.
+  constructor(listener, { key = "outbox", route = "messages" } = {}) {
+    Object.assign(this, { listener, key, route });
     addEventListener("online", () => this.flush());
   }
 
   get #waiting() {
-    return load("outbox", []);
+    return load(this.key, []);
   }
 
   shownIn(conversation) {
@@ -33,7 +34,7 @@ export class Outbox {
 
   // The conversation "new" doesn't exist yet.
   add(conversation, text, more = {}) {
-    save("outbox", [...this.#waiting, { conversation, text, client_id: randomId(), time_zone: timeZone, ...more }]);
+    save(this.key, [...this.#waiting, { conversation, text, client_id: randomId(), time_zone: timeZone, ...more }]);
     this.listener.changed();
     this.flush();
   }
@@ -45,7 +46,7 @@ export class Outbox {
     // One tab at a time, or two could each start a conversation for the same message.
     // A frame that is denied storage is denied locks too, and has no other tab to share with.
     const sendAll = () => this.#sendAll();
-    await (navigator.locks?.request("outbox", sendAll).catch(sendAll) ?? sendAll());
+    await (navigator.locks?.request(this.key, sendAll).catch(sendAll) ?? sendAll());
     this.#busy = false;
     if (this.#waiting.length) this.#timer = setTimeout(() => this.flush(), RETRY_MS);
   }
@@ -73,18 +74,18 @@ export class Outbox {
     if (message.conversation === "new") {
       const conversation = await post("conversations/", { domain: message.domain });
       const moved = (other) => (other.conversation === "new" ? { ...other, conversation: conversation.id } : other);
-      save("outbox", this.#waiting.map(moved));
+      save(this.key, this.#waiting.map(moved));
       this.listener.created(conversation);
       return;
     }
-    await post(`conversations/${message.conversation}/messages/`, message);
+    await post(`conversations/${message.conversation}/${this.route}/`, message);
     this.accepted.push(message);
     this.#drop(message);
   }
 
   #drop(message) {
     save(
-      "outbox",
+      this.key,
       this.#waiting.filter((other) => other.client_id !== message.client_id),
     );
   }

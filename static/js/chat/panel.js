@@ -1,38 +1,124 @@
 // The chat in a frame on the host's site. It signs in with a token from the page around it, and uses no cookie.
-import { post, session } from "./api.js";
-import { boot, byId, gettext, showStatus } from "./dom.js";
+// The host is asked again at each opening, and the chat stays out of sight until it has said who the customer is.
 
-const ticket = () =>
-  new Promise((resolve) => {
-    addEventListener("message", function receive({ source, origin, data }) {
-      if (source !== parent || !boot.hosts.includes(origin) || typeof data?.token !== "string") return;
-      removeEventListener("message", receive);
-      resolve(data.token);
-    });
+import { post, session } from "./api.js";
+import { boot, byId, gettext } from "./dom.js";
+import { eraseStorage } from "./erasure.js";
+
+const HOST_TIMEOUT_MS = 25000;
+
+let acceptedTicket = null; // A page with `data-token` has only this one to offer.
+let signingIn = null;
+let chatStarted = false;
+
+// A sign-in that failed without showing that the customer has left.
+class Unreachable extends Error {}
+
+const isFromHost = ({ source, origin }) => source === parent && boot.hosts.includes(origin);
+
+function showChat(shown) {
+  byId("app").inert = !shown;
+  byId("sign-in").hidden = shown;
+}
+
+function coverChat(text, { retry = false } = {}) {
+  showChat(false);
+  byId("sign-in-status").textContent = text;
+  byId("sign-in-retry").hidden = !retry;
+}
+
+function askHost() {
+  return new Promise((resolve) => {
+    const signal = AbortSignal.timeout(HOST_TIMEOUT_MS);
+    const receive = (event) => isFromHost(event) && typeof event.data?.token === "string" && resolve(event.data);
+    addEventListener("message", receive, { signal });
+    signal.addEventListener("abort", () => resolve({ token: "", down: true }));
     parent.postMessage("skilldesk:sign-in", "*");
   });
-
-async function signIn() {
-  const token = await ticket();
-  if (!token) throw new Error(gettext("Sign in to this site to chat."));
-  const granted = await post("panel-tokens/", { token });
-  if (boot.user && boot.user !== granted.user)
-    location.reload(); // Someone else has signed in to the site.
-  else [boot.user, session.token] = [granted.user, granted.token];
 }
 
-let renewing = null;
-session.renew = () => {
-  renewing ??= signIn().finally(() => {
-    renewing = null;
+// Not through api.js, which would answer a 401 by signing in again.
+async function revokeTokens() {
+  if (!session.token) return;
+  const request = { method: "POST", headers: { Authorization: `Bearer ${session.token}` }, keepalive: true };
+  session.token = null;
+  await fetch("/api/v1/panel-tokens/revoke/", request).catch(() => null);
+}
+
+// Drops the customer who was signed in. Loading the page again leaves nothing of theirs in memory.
+async function restart() {
+  showChat(false);
+  await revokeTokens();
+  location.reload();
+  await new Promise(() => {});
+}
+
+async function exchange(ticket) {
+  try {
+    return await post("panel-tokens/", { token: ticket });
+  } catch (error) {
+    if ([400, 403].includes(error.status)) throw error;
+    throw new Unreachable(gettext("The chat can't be reached just now."));
+  }
+}
+
+async function signIn({ expired }) {
+  const { token: ticket, down } = await askHost();
+  const isNew = ticket && ticket !== acceptedTicket;
+  if (down && !isNew) throw new Unreachable(gettext("This site isn't answering, so we can't tell who you are."));
+  if (!ticket) throw new Error(gettext("You are signed out. Sign in to this site to chat."));
+  if (!isNew && !expired) return;
+  const granted = await exchange(ticket);
+  if (boot.user && boot.user !== granted.user) await restart(); // Someone else has signed in to the site.
+  [boot.user, session.token, acceptedTicket] = [granted.user, granted.token, ticket];
+}
+
+async function startChat() {
+  showChat(true);
+  chatStarted = true;
+  await import("./main.js").catch(() => {
+    coverChat(gettext("The chat can't be reached just now."), { retry: true });
+    byId("sign-in-retry").addEventListener("click", () => location.reload()); // A failed import isn't tried again.
   });
-  return renewing;
-};
-
-try {
-  await session.renew();
-  byId("app").inert = false;
-  await import("./main.js");
-} catch (error) {
-  showStatus(error.message);
 }
+
+// With `quietly`, a chat that is in view stays so if the host can't be reached.
+function connect({ expired = false, quietly = false } = {}) {
+  signingIn ??= signIn({ expired })
+    .then(
+      () => void startChat(),
+      (error) => {
+        if (chatStarted && !(error instanceof Unreachable)) return restart();
+        if (!quietly || byId("app").inert) coverChat(error.message, { retry: true });
+      },
+    )
+    .finally(() => {
+      signingIn = null;
+    });
+  return signingIn;
+}
+
+function open() {
+  coverChat(gettext("Signing in…"));
+  connect();
+}
+
+async function signOut() {
+  coverChat("");
+  if (boot.user) eraseStorage(boot.user);
+  await revokeTokens();
+  parent.postMessage("skilldesk:signed-out", "*");
+}
+
+const COMMANDS = new Map([
+  ["skilldesk:opened", open],
+  ["skilldesk:closed", () => coverChat("")],
+  ["skilldesk:returned", () => connect({ quietly: true })],
+  ["skilldesk:sign-out", signOut],
+]);
+
+session.renew = () => connect({ expired: true });
+addEventListener("message", (event) => isFromHost(event) && COMMANDS.get(event.data)?.());
+addEventListener("online", () => byId("sign-in-retry").checkVisibility() && open());
+byId("sign-in-retry").addEventListener("click", open);
+open();

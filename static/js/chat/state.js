@@ -9,6 +9,7 @@ export const emptyState = () => ({
   active: null,
   lastAsked: null,
   handedOff: null,
+  answered: false, // Whether a person has replied since the last hand-off began.
   draft: null,
 });
 
@@ -54,6 +55,7 @@ const handlers = {
   "message.created"(state, event) {
     const item = add(state, event, event.role, { event });
     if (event.role === "user" && state.active?.id !== event.turn) state.lastAsked = item;
+    if (event.role === "staff") state.answered = true;
     if (event.role === "assistant") item.turn.reply = item;
     if (event.role === "assistant" && state.draft?.turn === event.turn) state.draft = null;
   },
@@ -97,6 +99,7 @@ const handlers = {
   "choice.offered": (state, event) => add(state, event, "choice", { event }),
   "handoff.started"(state, event) {
     state.handedOff = true;
+    state.answered = false;
     add(state, event, "note", { note: "handed_off" });
   },
   "handoff.ended"(state, event) {

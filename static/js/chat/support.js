@@ -1,62 +1,116 @@
-// The support queue: conversations that wait for a person, with a live transcript and a reply box.
+// The support page: one conversation of the queue, with its live transcript and a reply box.
 
-import { get, post, report } from "./api.js";
+import { post, report } from "./api.js";
 import { setDraft, watchComposer } from "./composer.js";
-import { byId, gettext, h, reconcile, showStatus } from "./dom.js";
+import { byId, gettext, showStatus } from "./dom.js";
 import { Feed } from "./feed.js";
+import { Outbox } from "./outbox.js";
+import { Queue } from "./queue.js";
+import { load, save } from "./storage.js";
 import { drawTranscript } from "./transcript.js";
 
-const REFRESH_MS = 2000;
+const TYPING_EVERY_MS = 10000;
+
 let feed = null;
+let ended = false; // The open conversation is back with the assistant. What was on the page stays there.
+let typingSentAt = -Infinity;
 
-async function drawFeed() {
-  if (feed.state.first > 1) await feed.loadEarlier().catch(report);
-  else drawTranscript(byId("transcript"), feed.state);
-}
+const draftKey = (id) => `reply:${id}`;
 
-function open(id) {
-  feed?.close();
-  feed =
-    id &&
-    new Feed(id, {
-      changed: drawFeed,
-      connected: () => showStatus(),
-      failed: (error) => error.status === 404 || report(error),
-    });
-  byId("transcript").replaceChildren();
-  byId("composer").hidden = byId("hand-back").hidden = !id;
-  refresh();
-}
-
-function row({ id, user, title, reason, answer_by }) {
-  const onclick = (event) => {
-    event.preventDefault();
-    open(id);
-  };
-  const waits = answer_by && [h("span.dot"), h("span.unseen", {}, gettext("Waiting for you"))];
-  const link = h(
-    "a",
-    { href: "#", onclick, title: reason, "aria-current": id === feed?.id && "page" },
-    h("span.title", {}, `${user}: ${reason || title}`),
-    waits,
-  );
-  return h("div.conversation", {}, link);
-}
-
-async function refresh() {
-  const { results } = await get("handoffs/").catch((error) => report(error) ?? {});
-  if (!results) return;
-  if (feed && !results.some(({ id }) => id === feed.id)) return open(null);
-  reconcile(
-    byId("queue"),
-    results.map((one) => ({ key: one.id, version: [one.answer_by, one.id === feed?.id], build: () => row(one) })),
-  );
-  byId("none").hidden = results.length > 0;
-}
-
-watchComposer((text) => post(`conversations/${feed.id}/replies/`, { text }).then(() => setDraft(""), report));
-byId("hand-back").addEventListener("click", () =>
-  post(`conversations/${feed.id}/hand-back/`).then(() => open(null), report),
+const queue = new Queue(open);
+const outbox = new Outbox(
+  {
+    changed: draw,
+    delayed: report,
+    refused({ conversation, text }, error) {
+      const draft = [text, load(draftKey(conversation), "")].filter(Boolean).join("\n");
+      const isOpen = conversation === feed?.id;
+      if (isOpen) setDraft(draft);
+      else save(draftKey(conversation), draft);
+      if (error.status !== 404) report(error);
+      else if (isOpen) end();
+      else showStatus(gettext("A reply to another customer wasn't sent, because their hand-off had ended."));
+    },
+  },
+  { key: "replies", route: "replies" },
 );
-setInterval(refresh, REFRESH_MS);
-refresh();
+
+function draw() {
+  if (!feed) return;
+  const arrived = new Set(feed.state.items.map((item) => item.event?.client_id));
+  const unsent = outbox.shownIn(feed.id).filter((message) => !arrived.has(message.client_id));
+  drawTranscript(byId("transcript"), feed.state, { unsent });
+}
+
+function changed(event) {
+  if (event?.client_id) outbox.arrived(event.client_id);
+  if (feed.state.first > 1 && !event) feed.loadEarlier().catch(report);
+  draw();
+  if (feed.state.handedOff === false) end();
+}
+
+function setEnded(value) {
+  ended = value;
+  byId("ended").hidden = !ended;
+  byId("hand-back").hidden = byId("send").disabled = ended;
+}
+
+function end() {
+  feed.close();
+  setEnded(true);
+  queue.refresh();
+}
+
+function open({ id, user, account, reason }) {
+  if (id !== feed?.id || ended) {
+    feed?.close();
+    feed = new Feed(id, {
+      changed,
+      connected: () => showStatus(),
+      failed: (error) => (error.status === 404 ? end() : report(error)),
+    });
+    history.replaceState({ id, user, account, reason }, ""); // So that a reload opens it again.
+    typingSentAt = -Infinity;
+    byId("customer").textContent = user;
+    byId("about").textContent = [account !== user && account, reason].filter(Boolean).join(" · ");
+    byId("message").placeholder = gettext("Reply to %s").replace("%s", () => user);
+    byId("transcript").replaceChildren();
+    byId("composer").hidden = false;
+    setEnded(false);
+    showStatus();
+    setDraft(load(draftKey(id), ""));
+    queue.select(id);
+  }
+  if (matchMedia("(hover: hover)").matches) byId("message").focus();
+}
+
+function typed(event) {
+  save(draftKey(feed.id), byId("message").value);
+  if (!event.isTrusted || ended || event.timeStamp - typingSentAt < TYPING_EVERY_MS) return;
+  typingSentAt = event.timeStamp;
+  post(`conversations/${feed.id}/typing/`).catch(() => null); // The feed reports a lost connection.
+}
+
+async function handBack() {
+  const opened = feed;
+  try {
+    await post(`conversations/${opened.id}/hand-back/`);
+  } catch (error) {
+    if (![404, 409].includes(error.status)) return report(error);
+  }
+  if (opened === feed) end();
+}
+
+watchComposer((text) => {
+  if (ended) return;
+  setDraft("");
+  showStatus();
+  typingSentAt = -Infinity;
+  outbox.add(feed.id, text);
+  byId("scroller").scrollTop = byId("scroller").scrollHeight;
+});
+byId("message").addEventListener("input", typed);
+byId("hand-back").addEventListener("click", handBack);
+
+if (history.state?.id) open(history.state);
+outbox.flush();

@@ -9,7 +9,7 @@ const NEAR_BOTTOM = 80;
 const noteFor = (item) =>
   ({
     stopped: gettext("Stopped"),
-    handed_off: gettext("Passed to a person"),
+    handed_off: gettext("Asked for a person"),
     handed_back: gettext("Back with the assistant"),
     reported: `${gettext("Finished in the background:")} ${item.title}`,
   })[item.note];

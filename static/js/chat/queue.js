@@ -1,0 +1,84 @@
+// The support page's list of conversations that are handed off, in the server's order: those who wait come first.
+
+import { get, report } from "./api.js";
+import { byId, gettext, h, reconcile, showStatus } from "./dom.js";
+
+const REFRESH_MS = 2000;
+const PAGE = 50;
+
+function statusOf({ answer_by, answered }) {
+  if (!answer_by) return gettext("Answered");
+  return answered ? gettext("Wrote again") : gettext("New request");
+}
+
+export class Queue {
+  #conversations = [];
+  #pages = 1;
+  #selected = null;
+  #latestRequest = 0;
+  #failing = false;
+  #timer;
+
+  constructor(open) {
+    this.open = open;
+    byId("more").addEventListener("click", () => {
+      this.#pages += 1;
+      this.refresh();
+    });
+    this.refresh();
+  }
+
+  select(id) {
+    this.#selected = id;
+    this.#draw();
+  }
+
+  async refresh() {
+    clearTimeout(this.#timer);
+    const request = ++this.#latestRequest;
+    const fetchPage = (_, page) => get("handoffs/", { limit: PAGE, offset: page * PAGE });
+    try {
+      const pages = await Promise.all(Array.from({ length: this.#pages }, fetchPage));
+      if (request === this.#latestRequest) this.#show(pages);
+    } catch (error) {
+      this.#failing = true;
+      report(error);
+    }
+    if (request === this.#latestRequest) this.#timer = setTimeout(() => this.refresh(), REFRESH_MS);
+  }
+
+  #show(pages) {
+    // A conversation that moved between two requests is on both pages.
+    const unique = new Map(pages.flatMap((page) => page.results).map((one) => [one.id, one]));
+    this.#conversations = [...unique.values()];
+    byId("more").hidden = !pages.at(-1).next;
+    byId("none").hidden = unique.size > 0;
+    if (this.#failing) showStatus();
+    this.#failing = false;
+    this.#draw();
+  }
+
+  #draw() {
+    const rows = this.#conversations.map((conversation) => ({
+      key: conversation.id,
+      version: JSON.stringify([conversation, conversation.id === this.#selected]),
+      build: () => this.#row(conversation),
+    }));
+    reconcile(byId("queue"), rows);
+  }
+
+  #row(conversation) {
+    const { id, user, title, reason, answer_by } = conversation;
+    const onclick = (event) => {
+      event.preventDefault();
+      this.open(conversation);
+    };
+    const link = h(
+      "a",
+      { href: "#", onclick, title: reason, "aria-current": id === this.#selected && "page" },
+      h("span.title", {}, [user, reason || title].filter(Boolean).join(": ")),
+      h(answer_by ? "span.badge.waits" : "span.badge", {}, statusOf(conversation)),
+    );
+    return h("div.conversation", {}, link);
+  }
+}
