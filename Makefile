@@ -9,7 +9,7 @@ run: install
 install: .venv/installed
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m "not production" $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m "not production" $(ARGS)
 
 # Needs PostgreSQL and Redis to be installed. The tests start their own servers.
 test-production: .venv/installed-dev

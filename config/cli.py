@@ -1,5 +1,6 @@
 """The `skilldesk` command: Django's command line, with the data folder brought up to date first."""
 
+import gc
 import os
 import sys
 
@@ -40,6 +41,8 @@ def main() -> None:
 
 
 def _set_up() -> None:
+    """Load the settings and the apps. What imports make stays for good, so the garbage collector is kept off it."""
+    gc.disable()
     apps = settings.ENV.SKILLDESK_APPS
     try:
         django.setup()
@@ -47,3 +50,5 @@ def _set_up() -> None:
         if error.name in apps:
             raise ImproperlyConfigured(f"SKILLDESK_APPS: there is no app named {error.name}.") from None
         raise
+    gc.freeze()
+    gc.enable()

@@ -1,5 +1,6 @@
 """Every test gets a fresh installation of the sample shop, on a real database file, with its workers running."""
 
+import gc
 import sqlite3
 import threading
 from contextlib import closing
@@ -21,7 +22,7 @@ from tests.support.service import Service
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis_settings.load_profile("seeded")
-workers.SWEEP_SECONDS = 0.05
+workers.SWEEP_SECONDS = 0.25
 
 
 def pytest_collection_modifyitems(items):
@@ -38,6 +39,8 @@ def template(django_db_blocker, tmp_path_factory):
     with django_db_blocker.unblock():
         command("migrate")
         command("backup", path)
+        gc.collect()
+        gc.freeze()  # Collections needn't walk through the modules and tests, which stay to the end.
         yield path
 
 
@@ -121,9 +124,9 @@ def gate():
 
 
 @pytest.fixture
-def installation(tmp_path, template):
+def installation(request, tmp_path, template):
     """A data folder for real `skilldesk` processes."""
-    with Installation(tmp_path / "home", template) as made:
+    with Installation(tmp_path / "home", template, forked=not request.node.get_closest_marker("production")) as made:
         yield made
 
 

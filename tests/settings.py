@@ -19,4 +19,6 @@ if os.environ.get("TEST_DATABASE") == "postgresql":
 
 from config.settings import *  # noqa: E402, F403
 
+if not SCALED_OUT:  # noqa: F405
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # noqa: F405
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -9,6 +9,16 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.model import ScriptedModel
 
 PASSWORD = "a long walk uphill"
+CHROMIUM_OPTIONS = [
+    "--test-third-party-cookie-phaseout",
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    # Each profile would load two hidden pages for the address bar. This list replaces Playwright's own, so the
+    # second line repeats what matters of that.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
+    "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch",
+]
 expect.set_options(timeout=30_000)
 
 
@@ -19,13 +29,22 @@ def endpoint():
     assert scripted.violations == []
 
 
-@pytest.fixture
-def browser(_fresh_shop):
-    with sync_playwright() as playwright:
-        options = ["--test-third-party-cookie-phaseout"]
-        launched = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=options)
+@pytest.fixture(scope="package")
+def chromium():
+    """One Chromium for all of these tests. Playwright's idle event loop would make Django refuse queries meanwhile."""
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+        launched = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_OPTIONS)
         yield launched
         launched.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    """The browser, with no profile or page left from another test."""
+    yield chromium
+    for context in chromium.contexts:
+        context.close()
 
 
 @pytest.fixture
@@ -71,7 +90,8 @@ def shoot(page, name):
 
 
 def accessibility_faults(page):
-    found = Axe().run(page).response["violations"]
+    # To preload a stylesheet that has an @import, axe would add inline styles, which the page's policy forbids.
+    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
     return [
         (page.url, fault["id"], node["html"][:160])
         for fault in found

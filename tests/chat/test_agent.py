@@ -169,6 +169,7 @@ def test_the_request_and_the_queries_of_a_turn_stop_growing(user, model):
             turns.conduct(actions.send(user.user, conversation.pk, actions.Message(f"Note ticket TCK-{number} please")))
         costs.append((len(json.dumps(model.requests[-1])), len(queries)))
     assert costs[49] == costs[99]
+    assert costs[99][1] <= 60
     assert "TCK-100" in str(model.requests[-1])
 
 

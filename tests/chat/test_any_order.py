@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from chat.models import Turn
-from skills import Context, leases, skill
+from skills import Context, leases, skill, workers
 from skills.models import Call
 from tests.support.model import calls, says
 from tests.support.people import add_skills
@@ -23,7 +23,10 @@ def crash():
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_every_turn_ends_once_every_call_gets_one_result_and_no_write_happens_twice(user, model, deploy, seed):
+def test_every_turn_ends_once_every_call_gets_one_result_and_no_write_happens_twice(
+    user, model, deploy, seed, monkeypatch
+):
+    monkeypatch.setattr(workers, "SWEEP_SECONDS", 0.05)
     chance, written, numbers = random.Random(seed), Counter(), iter(range(10**6))
 
     def write(ctx: Context, n: int):

@@ -47,9 +47,10 @@ class Chatting:
         self._conversation = None
 
     def events(self, turn=None):
-        found = []
-        while page := self.get(f"conversations/{self.conversation}/events/?after={len(found)}").json()["results"]:
-            found += page
+        found, more = [], True
+        while more:
+            page = self.get(f"conversations/{self.conversation}/events/?after={len(found)}").json()
+            found, more = found + page["results"], page["next"]
         return Events(event for event in found if turn in (None, event["turn"]))
 
     def send(self, text, **more):

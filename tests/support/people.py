@@ -2,13 +2,16 @@
 
 import io
 import json
+from uuid import UUID
 
 from django.core.management import call_command
 from django.test import Client
 
 from accounts.actions import ensure_user, issue_token
 from accounts.roles import Role
+from accounts.sql import column
 from tests.support.chatting import Chatting
+from tests.support.waiting import until
 
 
 def command(*arguments):
@@ -28,6 +31,11 @@ class Person(Chatting):
         client = Client()
         client.force_login(self.user)
         return client
+
+    def settled(self, turn):
+        """Watches the turn's row first, because asking the API over and over would slow the turn down."""
+        until(lambda: column("SELECT state FROM chat_turn WHERE id = %s", UUID(str(turn))) != ["running"], 60)
+        return super().settled(turn)
 
     def join(self, group):
         self.user.groups.create(name=group)

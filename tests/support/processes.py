@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shutil
+import ssl
 import subprocess
 import sys
+import tempfile
 from functools import cached_property
 from pathlib import Path
 
@@ -13,12 +15,18 @@ import httpx2
 from websockets.sync.client import connect
 
 from tests.support.chatting import Chatting
-from tests.support.waiting import free_port, until
+from tests.support.forking import ForkedCommand
+from tests.support.waiting import free_port, listens, until
+
+# These servers speak plain HTTP. Without a context, each client would load every root certificate.
+NO_ROOTS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Installation:
-    def __init__(self, home, template=None, executable=None):
-        self.home, self.port = home, free_port()
+    """With `forked`, commands start quickly (see `forking`). Without it, they start as a user's do."""
+
+    def __init__(self, home, template=None, executable=None, forked=False):
+        self.home, self.port, self.forked = home, free_port(), forked
         self.url = f"http://127.0.0.1:{self.port}"
         self.executable = executable or Path(sys.executable).with_name("skilldesk")
         self.env = {**os.environ, "SKILLDESK_HOME": str(home), "SKILLDESK_PORT": str(self.port)}
@@ -38,22 +46,29 @@ class Installation:
             process.kill()
             process.wait()
 
+    def _spawn(self, arguments, env, stdout, stderr):
+        command = [str(self.executable), *map(str, arguments)]
+        if self.forked:
+            return ForkedCommand(command, self.env | env, self.home.parent, stdout, stderr)
+        with stdout.open("a") as out, stderr.open("a") as err:
+            return subprocess.Popen(command, env=self.env | env, cwd=self.home.parent, stdout=out, stderr=err)
+
     def run(self, *arguments, **env):
-        command = [self.executable, *map(str, arguments)]
-        return subprocess.run(
-            command, env=self.env | env, cwd=self.home.parent, capture_output=True, text=True, check=False
-        )
+        with tempfile.TemporaryDirectory() as folder:
+            stdout, stderr = Path(folder, "stdout"), Path(folder, "stderr")
+            process = self._spawn(arguments, env, stdout, stderr)
+            try:
+                return subprocess.CompletedProcess(arguments, process.wait(), stdout.read_text(), stderr.read_text())
+            finally:
+                process.kill()
 
     @property
     def log(self):
         return (self.home / "log").read_text()
 
     def start(self, *arguments, **env):
-        with (self.home / "log").open("a") as log:
-            command = [self.executable, *arguments]
-            self.processes.append(
-                subprocess.Popen(command, env=self.env | env, cwd=self.home.parent, stdout=log, stderr=log)
-            )
+        (log := self.home / "log").touch()
+        self.processes.append(self._spawn(arguments, env, log, log))
         return self.processes[-1]
 
     def serve(self, model=None, **env):
@@ -83,8 +98,10 @@ class Installation:
 
     def _answers(self, url):
         assert self.server.poll() is None, self.log
+        if not listens(httpx2.URL(url).port):
+            return False
         try:
-            return httpx2.get(f"{url}/healthz", timeout=30).status_code == 200
+            return httpx2.get(f"{url}/healthz", timeout=30, verify=NO_ROOTS).status_code == 200
         except httpx2.TransportError:
             return False
 
@@ -114,7 +131,8 @@ class RemotePerson(Chatting):
 
     @cached_property
     def http(self):
-        return httpx2.Client(headers=self.headers, limits=httpx2.Limits(max_keepalive_connections=0), timeout=60)
+        limits = httpx2.Limits(max_keepalive_connections=0)
+        return httpx2.Client(headers=self.headers, limits=limits, timeout=60, verify=NO_ROOTS)
 
     def get(self, path):
         return self.http.get(f"{self.url}/api/v1/{path}")

@@ -3,11 +3,12 @@ import time
 
 
 def until(condition, seconds=30):
-    """The first true value of a condition."""
-    deadline = time.monotonic() + seconds
+    """The first true value of a condition. The longer it takes, the less often it is tried."""
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
+        waited = time.monotonic() - start
+        assert waited < seconds, "the condition never held"
+        time.sleep(min(0.005 + waited / 10, 0.1))
     return value
 
 
