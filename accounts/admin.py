@@ -25,6 +25,8 @@ admin.site.unregister([User, Group])
 class PeopleAdmin(ModelAdmin):  # type: ignore[misc]
     """Pages that need the admin role. A permission isn't enough, since it would let its holder take that role."""
 
+    compressed_fields = False  # The two-sided pickers don't fit beside their labels.
+
     def has_module_permission(self, request: HttpRequest, obj: object = None) -> bool:
         return has_role(request.user, Role.ADMIN)
 

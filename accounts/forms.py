@@ -57,10 +57,11 @@ class ChangeUserForm(UniqueNameMixin, unfold_forms.UserChangeForm):  # type: ign
 
 
 class SetUserPasswordForm(unfold_forms.AdminPasswordChangeForm):  # type: ignore[misc]
-    def clean(self) -> None:
-        super().clean()
-        if not self.cleaned_data["set_usable_password"]:
-            actions.check_administrator_remains([self.user])
+    """Sets a password. Django's choice to remove it is left out, since that could lock out the last administrator."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields.pop("usable_password", None)
 
 
 class GroupForm(forms.ModelForm[Group]):

@@ -6,7 +6,7 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Group, User
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import Q
-from django.db.models.signals import m2m_changed, post_save, pre_delete, pre_save
+from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
 from accounts.models import Invitation
@@ -67,3 +67,8 @@ def refuse_renaming_a_role(instance: Group, **kwargs: Any) -> None:
 @receiver(pre_delete, sender=Group)
 def refuse_deleting_a_role(instance: Group, **kwargs: Any) -> None:
     check_not_a_role(instance.name)
+
+
+@receiver(post_delete, sender=Group)
+def sync_former_members(**kwargs: Any) -> None:
+    sync_flags(User.objects.filter(is_staff=True))
