@@ -90,3 +90,10 @@ def test_only_the_panel_may_be_framed_and_only_by_the_listed_origins(env):
     env(SKILLDESK_EMBED_ORIGINS=["https://shop.example"])
     policies = [Client().get(path)["Content-Security-Policy"] for path in ("/panel/", "/accounts/login/")]
     assert [policy.partition("frame-ancestors ")[2] for policy in policies] == ["https://shop.example", "'none'"]
+
+
+def test_signing_out_revokes_each_of_the_customers_panel_tokens_and_no_others():
+    tokens = [exchange(ticket(sub=sub)).json()["token"] for sub in ("C-7", "C-7", "C-8")]
+    panels = [Client(headers={"Authorization": f"Bearer {token}"}) for token in tokens]
+    assert panels[0].post("/api/v1/panel-tokens/revoke/").status_code == 204
+    assert [panel.get("/api/v1/conversations/").status_code for panel in panels] == [401, 401, 200]
