@@ -35,6 +35,8 @@
   cases:
     - message: If JACKET-003 is sold out, suggest another
     - message: JACKET-003 要是缺货就给我推荐别的
+    - message: I'd take a substitute if JACKET-003 is sold out
+    - {message: "Just tell me how many JACKET-003 are left", skills: [query_inventory]}
 
 - name: process_return
   domain: returns
@@ -71,6 +73,8 @@
   cases:
     - {message: "I need to return order ORD-1003, it doesn't fit", arguments: {order_id: ORD-1003}}
     - {message: ORD-1003 我想退货, arguments: {order_id: ORD-1003}}
+    - message: Can I send ORD-1003 back and get my money back?
+    - {message: "Is ORD-1003 within the return window?", skills: [check_return_rules]}
 
 - name: fulfil_order
   domain: orders
@@ -102,6 +106,8 @@
   cases:
     - {message: Please place an order for two PANTS-002, arguments: {sku_id: PANTS-002, quantity: 2}}
     - {message: 我要下单一件 JACKET-001, arguments: {sku_id: JACKET-001, quantity: 1}}
+    - {message: I've decided to buy two HAT-010, arguments: {sku_id: HAT-010, quantity: 2}}
+    - {message: "How much would two HAT-010 cost if I bought them?", skills: [calculate_total_price]}
 
 - name: query_inventory
   cases:
@@ -114,19 +120,38 @@
     - {message: Write me a poem about tax law, skills: []}
     - {message: 给我写一首关于税法的诗, skills: []}
 - name: search_products
-  cases: [{message: "Do you sell backpacks?"}, {message: 你们卖头灯吗}]
+  cases:
+    - message: Do you sell backpacks?
+    - message: 你们卖头灯吗
+    - {message: "I'm looking for my parcel, where is it?", skills: [track_shipment]}
 - name: query_similar_product
-  cases: [{message: "Is there something similar to TENT-011?"}, {message: 有和 BOOTS-006 类似的商品吗}]
+  cases:
+    - message: Is there something similar to TENT-011?
+    - message: 有和 BOOTS-006 类似的商品吗
+    - message: Is there an alternative to TENT-011?
+    - {message: "Do you have any of TENT-011 in stock?", skills: [query_inventory]}
 - name: calculate_total_price
   cases:
     - {message: "What do three JACKET-001 cost?", arguments: {sku_id: JACKET-001, quantity: 3}}
     - {message: 三件 JACKET-001 要多少钱, arguments: {sku_id: JACKET-001, quantity: 3}}
+    - {message: "Where is the price of HAT-010 cheapest?", skills: [compare_prices]}
 - name: compare_prices
-  cases: [{message: "Can I get JACKET-001 cheaper from another seller?"}, {message: JACKET-001 在哪个平台更便宜}]
+  cases:
+    - message: Can I get JACKET-001 cheaper from another seller?
+    - message: JACKET-001 在哪个平台更便宜
+    - {message: "What is the total price of two TENT-011 here?", skills: [calculate_total_price]}
 - name: list_orders
-  cases: [{message: "Which orders do I have?"}, {message: 列出我的全部订单}]
+  cases:
+    - message: Which orders do I have?
+    - message: 列出我的全部订单
+    - message: What have I bought from you?
+    - {message: List the planets by size, skills: []}
 - name: query_order
-  cases: [{message: Give me the details of order ORD-1004}, {message: ORD-1004 的订单详情}]
+  cases:
+    - message: Give me the details of order ORD-1004
+    - message: ORD-1004 的订单详情
+    - message: What did I pay for ORD-1004?
+    - {message: "In what order should I read these novels?", skills: []}
 - name: track_shipment
   cases:
     - {message: "When will ORD-1002 arrive?", arguments: {order_id: ORD-1002}}
@@ -134,16 +159,30 @@
     - message: Where has my package got to?
     - message: Is my delivery on its way?
     - message: 包裹现在到哪里了
+    - {message: "ORD-1001 hasn't shipped, so cancel it", skills: [cancel_order]}
 - name: cancel_order
-  cases: [{message: 我想取消订单}, {message: "I'd like to cancel an order"}]
+  cases:
+    - message: 我想取消订单
+    - message: I'd like to cancel an order
+    - message: "I no longer want ORD-1001, call it off"
+    - {message: "Don't cancel ORD-1001", skills: []}
 - name: check_return_rules
-  cases: [{message: "Is ORD-1004 still eligible for a return?"}, {message: ORD-1004 还在退货期限内吗}]
+  cases:
+    - message: Is ORD-1004 still eligible for a return?
+    - message: ORD-1004 还在退货期限内吗
+    - message: "Is ORD-1004 still eligible, or is it too late?"
+    - {message: Send ORD-1003 back and refund me now, skills: [process_return]}
 - name: add_todo
   cases:
     - {message: Remind me to wax my boots, arguments: {text: wax my boots}}
     - {message: 提醒我周末晒帐篷, arguments: {text: 周末晒帐篷}}
+    - {message: "Show what is on my to-do list now", skills: [list_todos]}
 - name: list_todos
-  cases: [{message: Show me my to-do list}, {message: 我的待办事项有哪些}]
+  cases:
+    - message: Show me my to-do list
+    - message: 我的待办事项有哪些
+    - message: Which tasks are still open?
+    - {message: List the capitals of Europe, skills: []}
 - name: get_weather
   cases:
     - {message: 明天出门要不要带伞, now: &monday "2026-06-01T09:00:00+08:00", arguments: {date: 2026-06-02, city: ""}}
