@@ -3,26 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import regex
 from django.conf import settings
 from django.contrib.auth.models import User
 
 from skills.access import EVERYONE, Audience
+from skills.audit.masking import masked
 from skills.catalogue import Catalogue
 from skills.models import RoutingRecord
-from skills.shorten import clip
 
-MAX_LENGTH = 300
-
-_EMAIL = regex.compile(r"(?:[^\s@\p{Han}，。；：]{1,64}|\p{Han}{1,4})[@＠][\w-]{1,63}(?:[.．][A-Za-z0-9-]{1,63})+")
-_LONG_NUMBER = regex.compile(r"[+＋]?[(（]?\d(?:[\p{Zs}\p{Pd}−.．/()（）]{0,3}\d){6,}[Xx]?|\d{6,}")
-_DATE = regex.compile(r"(?:19|20)\d\d[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?/(?:19|20)\d\d")
-
-
-def masked(text: str) -> str:
-    """Without e-mail addresses, phone numbers and other long numbers, and capped."""
-    text = _EMAIL.sub("[email]", text[: MAX_LENGTH * 2])
-    return clip(_LONG_NUMBER.sub(lambda hit: hit[0] if _DATE.fullmatch(hit[0]) else "[number]", text), MAX_LENGTH)
+__all__ = ["Viewer", "masked"]
 
 
 @dataclass(frozen=True)
