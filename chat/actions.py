@@ -17,9 +17,10 @@ from chat.language import reply_language
 from chat.models import Conversation, Event, Outcome, Turn
 from skills import catalogue, leases, ledger, workers
 from skills.access import Audience, traffic_of, usable_skill
+from skills.audit import review_queue
 from skills.definition import Invalid
 from skills.errors import Conflict, TooMany
-from skills.models import RoutingRecord, Scope
+from skills.models import Scope
 from skills.params import active_language
 from skills.shorten import clip
 from skills.storable import clean_text
@@ -222,5 +223,6 @@ def select_version(user: User, turn_id: UUID) -> None:
 def rate(user: User, turn_id: UUID, rating: int) -> None:
     turn = access.own_turn(user, turn_id)
     with leases.locked(turn.scope_id):
-        RoutingRecord.objects.filter(pk=turn.id).update(rating=rating, awaits_review=bool(rating))
+        asked_in = Turn.objects.get(pk=turn.report_of.trace) if turn.report_of else turn
+        review_queue.record_rating(turn.scope_id, asked_in.id, rating, picked_for=asked_in.plan.get("about", ""))
         events.append(turn.scope_id, "turn.rated", turn.id, rating=rating)

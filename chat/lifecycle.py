@@ -38,7 +38,7 @@ def active_turn(conversation: Conversation | Turn) -> Turn | None:
     return Turn.objects.filter(scope=conversation.scope_id, state__in=Turn.ACTIVE).first()
 
 
-def begin(turn: Turn) -> None:
+def begin(turn: Turn, *, dispatch: bool = True) -> None:
     cancelled = turn.report_of is not None and turn.report_of.code == Code.STOPPED
     by_model = client.is_configured() and "skill" not in turn.plan and not cancelled
     turn.responder = turn.responder or (Turn.Responder.AGENT if by_model else Turn.Responder.DIRECT)
@@ -48,7 +48,8 @@ def begin(turn: Turn) -> None:
     events.append(turn.scope_id, "turn.started", turn.id, responder=turn.responder)
     if turn.report_of:
         announce_result(turn.report_of, turn.id)
-    workers.dispatch(turn)
+    if dispatch:
+        workers.dispatch(turn)
 
 
 def begin_next(conversation_id: UUID) -> None:

@@ -102,7 +102,7 @@ def download(request: HttpRequest, id: UUID, kind: str) -> HttpResponse:
 def sample_history(request: HttpRequest) -> HttpResponse:
     requester(request, Role.OPERATOR)
     try:
-        samples.remove() if "remove" in request.POST else samples.add()
+        samples.remove() if "remove" in request.POST else samples.start()
     except Conflict as error:
         messages.error(request, str(error))
     return redirect("audit")

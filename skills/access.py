@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404
 from accounts.roles import Role, group_names, has_role
 from skills.catalogue import Catalogue, Entry
 from skills.definition import Definition
-from skills.models import Call, Traffic
+from skills.models import Call, Skill, Traffic
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,14 @@ class Audience:
     groups: frozenset[str] = frozenset()
     operator: bool = False
     unrestricted: bool = False
+    sample: bool = False
+    """It is the account that makes the sample history, and the only one that is offered sample skills."""
 
     @classmethod
     def of(cls, user: User) -> "Audience":
-        return cls(group_names(user), has_role(user, Role.OPERATOR), has_role(user, Role.ADMIN))
+        return cls(
+            group_names(user), has_role(user, Role.OPERATOR), has_role(user, Role.ADMIN), user.username == Skill.SAMPLE
+        )
 
     def admits(self, groups: list[str]) -> bool:
         return self.unrestricted or not groups or not self.groups.isdisjoint(groups)
@@ -42,7 +46,8 @@ class Audience:
         """Whether the skill is offered, listed and callable by name."""
         definition = entry.definition
         works = definition.enabled and entry.has_handler and not (definition.flow and catalogue.dead_step(entry))
-        return works and not definition.internal and self.may_run(entry, catalogue)
+        hidden = definition.internal or (entry.sample and not self.sample)
+        return works and not hidden and self.may_run(entry, catalogue)
 
 
 EVERYONE = Audience(operator=True, unrestricted=True)

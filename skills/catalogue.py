@@ -23,6 +23,8 @@ class Entry:
     id: int = 0
     revision_id: UUID | None = None
     missing: bool = False
+    sample: bool = False
+    """It came with the sample history, and goes with it."""
 
     @property
     def name(self) -> str:
@@ -136,10 +138,11 @@ def current() -> Catalogue:
 def _load(version: UUID | None, previous: Catalogue) -> Catalogue:
     """An unchanged skill keeps its entry, and with it whatever the router has worked out about it."""
     known = {(entry.revision_id, entry.missing): entry for entry in previous.entries.values()}
-    rows = sorted(Skill.objects.filter(retired_at=None).values_list("name", "id", "revision_id", "missing"))
-    fresh = Revision.objects.only("definition").in_bulk([row[2] for row in rows if row[2:] not in known])
+    rows = sorted(Skill.objects.filter(retired_at=None).values_list("name", "id", "revision_id", "missing", "origin"))
+    fresh = Revision.objects.only("definition").in_bulk([row[2] for row in rows if row[2:4] not in known])
     entries = {
-        name: known.get((revision, missing)) or Entry(fresh[revision].parsed, skill_id, revision, missing)
-        for name, skill_id, revision, missing in rows
+        name: known.get((revision, missing))
+        or Entry(fresh[revision].parsed, skill_id, revision, missing, origin == Skill.SAMPLE)
+        for name, skill_id, revision, missing, origin in rows
     }
     return Catalogue(entries, {domain.name: domain.definition for domain in Domain.objects.all()}, version)

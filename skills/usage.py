@@ -7,18 +7,9 @@ from typing import Any
 from django.db import connection, models
 from django.utils import timezone
 
+from skills.failures import NOT_FAILURES, NOT_THE_SKILLS_FAULT, is_refusal
 from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord
 from skills.results import Code, Status
-
-NOT_FAILURES = (Code.DECLINED, Code.STOPPED)
-NOT_THE_SKILLS_FAULT = (
-    *NOT_FAILURES,
-    Code.INVALID_ARGUMENTS,
-    Code.REPEATED_CALL,
-    Code.FORBIDDEN,
-    Code.RATE_LIMITED,
-    Code.UNKNOWN_SKILL,
-)
 
 
 def day_of(moment: datetime) -> date:
@@ -39,6 +30,7 @@ def amounts_of_call(call: Call) -> dict[str, int]:
         "invalid": call.code == Code.INVALID_ARGUMENTS,
         "repeated": call.code == Code.REPEATED_CALL,
         "broke": not succeeded and call.code not in NOT_THE_SKILLS_FAULT,
+        "refused": is_refusal(call.status, call.code),
         "slow": call.slow,
         "cut": call.cut and not is_step,
         "duration_ms": call.duration_ms,

@@ -18,6 +18,7 @@ class Period:
     domain: str = ""
     with_staff: bool = True
     since: SavedAudit | None = None
+    until: SavedAudit | None = None
 
     @classmethod
     def of_days(cls, days: int, **more: Any) -> Self:
@@ -25,8 +26,9 @@ class Period:
         return cls(today - timedelta(days=days - 1), today, **more)
 
     @classmethod
-    def after(cls, saved: SavedAudit) -> Self:
-        return cls(day_of(saved.created_at), day_of(timezone.now()), since=saved)
+    def after(cls, saved: SavedAudit, until: SavedAudit | None = None) -> Self:
+        end = until.created_at if until else timezone.now()
+        return cls(day_of(saved.created_at), day_of(end), since=saved, until=until)
 
     @property
     def traffic(self) -> list[str]:
@@ -34,14 +36,18 @@ class Period:
 
     @property
     def rows(self) -> Q:
-        return Q(day__range=(self.first, self.last), traffic__in=self.traffic)
+        """The daily counts to add up. A period that ends at a saved audit takes its last day's counts from that."""
+        last = self.last - timedelta(days=1) if self.until else self.last
+        return Q(day__range=(self.first, last), traffic__in=self.traffic)
 
     @property
     def records(self) -> Q:
         zone = timezone.get_default_timezone()
         start, end = (datetime.combine(day, time.min, zone) for day in (self.first, self.last + timedelta(days=1)))
         return Q(
-            created_at__gte=self.since.created_at if self.since else start, created_at__lt=end, traffic__in=self.traffic
+            created_at__gte=self.since.created_at if self.since else start,
+            created_at__lt=self.until.created_at if self.until else end,
+            traffic__in=self.traffic,
         )
 
     @property
@@ -59,6 +65,7 @@ class Counts:
     invalid: int = 0
     repeated: int = 0
     broke: int = 0
+    refused: int = 0
     slow: int = 0
     cut: int = 0
     duration_ms: int = 0
@@ -66,6 +73,11 @@ class Counts:
     @property
     def calls(self) -> int:
         return self.chosen + self.steps
+
+    @property
+    def faults(self) -> int:
+        """Calls and steps in which the skill went wrong, as opposed to turning the request down."""
+        return max(0, self.broke - self.refused)
 
     @property
     def success(self) -> float | None:
@@ -84,13 +96,19 @@ def _sums(period: Period, by: str, where: Q) -> dict[Any, Counts]:
     return {key: Counts(*map(int, sums)) for key, *sums in rows}
 
 
+def _partial_days(period: Period) -> list[tuple[SavedAudit, int]]:
+    """A saved audit has its own day's counts up to its moment. They are added to the period, or taken off."""
+    return [(saved, sign) for saved, sign in ((period.until, 1), (period.since, -1)) if saved]
+
+
 def by_skill(period: Period) -> dict[int, Counts]:
-    """By the skill's id. A saved audit knows its own day's counts up to its moment, which are taken off."""
+    """By the skill's id."""
     counts = _sums(period, "skill", Q())
-    for skill_id, earlier in period.since.counts["skills"].items() if period.since else []:
-        if now := counts.get(int(skill_id)):
+    for saved, sign in _partial_days(period):
+        for skill_id, partial in saved.counts["skills"].items():
+            whole = counts.get(int(skill_id), Counts())
             counts[int(skill_id)] = Counts(
-                **{name: max(0, getattr(now, name) - earlier.get(name, 0)) for name in NAMES}
+                **{name: max(0, getattr(whole, name) + sign * partial.get(name, 0)) for name in NAMES}
             )
     return counts
 
@@ -112,4 +130,14 @@ def turns_by(period: Period, key: str) -> dict[Any, dict[str, int]]:
 
 def turns(period: Period) -> int:
     total = DailyTurns.objects.filter(period.rows).aggregate(turns=Sum("turns"))["turns"] or 0
-    return int(max(0, total - (period.since.counts["turns"] if period.since else 0)))
+    return int(max(0, total + sum(sign * saved.counts["turns"] for saved, sign in _partial_days(period))))
+
+
+def has_traffic() -> bool:
+    """Whether anything was ever counted, in any period."""
+    counted = Q(traffic__in=Period.of_days(1).traffic)
+    return DailyTurns.objects.filter(counted).exists() or DailyUsage.objects.filter(counted).exists()
+
+
+def has_sample_history() -> bool:
+    return DailyTurns.objects.filter(traffic=Traffic.SAMPLE).exists()

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -14,9 +15,13 @@ from accounts.roles import HELD_BY, Role
 from skills.access import Audience
 from skills.audit import counts
 from skills.audit.counts import Counts, Period
-from skills.audit.privacy import Viewer, masked
+from skills.audit.evidence import losers
+from skills.audit.masking import masked, user_names
+from skills.audit.masking.user_names import NameIndex
+from skills.audit.privacy import Viewer
 from skills.catalogue import Catalogue, Entry
 from skills.definition import Kind
+from skills.failures import NOT_THE_SKILLS_FAULT, is_refusal
 from skills.models import Call, RoutingRecord, Skill
 from skills.results import Status
 from skills.routing.router import Router
@@ -26,22 +31,31 @@ MAX_FAILURES = 3000
 MAX_EVIDENCE = 5
 
 
+def subjects(kind: str, skills: list[str]) -> list[str]:
+    """The skills that a finding counts against: both of an overlap, and otherwise the first."""
+    return sorted(skills) if kind == "overlap" else skills[:1]
+
+
 @dataclass(frozen=True)
 class Finding:
     kind: str
     skills: list[str]
     evidence: dict[str, Any]
-    """Always has `summary`. Users' words are only ever under `messages`."""
+    """Always has `summary`. Users' words are only ever under `messages` and `topic`."""
     suggestion: str
     cause: str | None = None
     weight: float = 0
-    topic: str = ""
+    group: str = ""
+    """The id of a group of unmet demand."""
+
+    @property
+    def subjects(self) -> list[str]:
+        return subjects(self.kind, self.skills)
 
     @property
     def key(self) -> str:
         """What makes it the same finding in another audit."""
-        subjects = sorted(self.skills) if self.kind == "overlap" else self.skills[:1]
-        return ":".join([self.kind, *subjects, *filter(None, [self.topic])])
+        return ":".join([self.kind, *self.subjects, *filter(None, [self.group])])
 
     def as_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("kind", "skills", "cause", "evidence", "suggestion", "key")}
@@ -56,17 +70,41 @@ class Facts:
     turns: int
     contested: Sequence[RoutingRecord]
     unserved: Sequence[RoutingRecord]
+    grouped_outside_period: Sequence[RoutingRecord]
+    """Unserved messages from other times, by which a known group of demand is recognised."""
+    open_calls: Counter[int]
+    """For each skill's id, the calls that still run or wait. The daily counts have only finished ones."""
     heirs: set[str]
     """Skills into which one that was called has been merged."""
-    audiences: set[Audience]
+    audiences: dict[int, Audience]
+    """By the id of each active user."""
     too_new: set[str]
     """Skills that haven't had the time or the traffic to be missed."""
-    codes: dict[str, Counter[str]] = field(default_factory=dict)
+    fault_codes: dict[str, Counter[str]] = field(default_factory=dict)
+    refusal_codes: dict[str, Counter[str]] = field(default_factory=dict)
     faulty_arguments: dict[str, Counter[str]] = field(default_factory=dict)
 
     @property
     def catalogue(self) -> Catalogue:
         return self.router.catalogue
+
+    @cached_property
+    def names(self) -> NameIndex:
+        return user_names.current()
+
+    @cached_property
+    def distinct_audiences(self) -> set[Audience]:
+        return set(self.audiences.values())
+
+    @cached_property
+    def lost_messages(self) -> dict[str, list[RoutingRecord]]:
+        """For each skill, the messages that it lost. A merge settles the contest between its two skills."""
+        lost = defaultdict(list)
+        for record in self.contested:
+            winners = set(map(self.catalogue.present_name, record.chosen))
+            for name in set(map(self.catalogue.present_name, losers(record))) - winners:
+                lost[name].append(record)
+        return dict(lost)
 
     def of(self, entry: Entry) -> Counts:
         return self.counts.get(entry.id, Counts())
@@ -74,13 +112,16 @@ class Facts:
     def quote(self, records: Iterable[RoutingRecord], *skills: str) -> list[str]:
         """A few of these messages, masked, if the viewer may read them."""
         readable = (record for record in records if self.viewer.may_quote(record, *skills))
-        return list(dict.fromkeys(masked(record.text) for record in readable))[:MAX_EVIDENCE]
+        return list(dict.fromkeys(masked(record.text, self.names) for record in readable))[:MAX_EVIDENCE]
 
 
 def gather(router: Router, viewer: Viewer, period: Period, grace_days: int) -> Facts:
-    entries = router.catalogue.entries.values()
+    entries = audited_entries(router.catalogue)
     turns, by_skill = counts.turns(period), counts.by_skill(period)
-    records = RoutingRecord.objects.filter(period.records).defer("offered").order_by("-created_at")
+    newest_first = RoutingRecord.objects.defer("offered").order_by("-created_at")
+    records = newest_first.filter(period.records)
+    grouped = newest_first.filter(unserved=True, traffic__in=period.traffic).exclude(demand_group="")
+    open_calls = Call.objects.filter(period.records, finished_at=None).exclude(skill=None)
     new = Skill.objects.filter(created_at__gt=timezone.now() - timedelta(days=grace_days)).values_list(
         "name", flat=True
     )
@@ -99,11 +140,19 @@ def gather(router: Router, viewer: Viewer, period: Period, grace_days: int) -> F
         turns,
         list(records.filter(contested=True)[:MAX_RECORDS]),
         list(records.filter(unserved=True)[:MAX_RECORDS]),
+        list(grouped.exclude(period.records)[:MAX_RECORDS]),
+        Counter(open_calls.values_list("skill", flat=True)),
         _heirs(router.catalogue, by_skill),
         _audiences(),
         too_new,
         *_failures(period),
     )
+
+
+def audited_entries(catalogue: Catalogue) -> list[Entry]:
+    """Every skill, except those of a sample history that isn't complete."""
+    complete = counts.has_sample_history()
+    return [entry for entry in catalogue.entries.values() if complete or not entry.sample]
 
 
 def _heirs(catalogue: Catalogue, by_skill: dict[int, Counts]) -> set[str]:
@@ -113,20 +162,23 @@ def _heirs(catalogue: Catalogue, by_skill: dict[int, Counts]) -> set[str]:
     }
 
 
-def _audiences() -> set[Audience]:
+def _audiences() -> dict[int, Audience]:
     """By their groups alone: that an administrator can run anything doesn't make a skill reachable."""
     groups: dict[int, set[str]] = defaultdict(set)
     for user, name in User.objects.filter(is_active=True).values_list("pk", "groups__name"):
         groups[user].update(filter(None, [name]))
-    return {Audience(frozenset(names), bool(HELD_BY[Role.OPERATOR] & names)) for names in groups.values()}
+    return {user: Audience(frozenset(names), bool(HELD_BY[Role.OPERATOR] & names)) for user, names in groups.items()}
 
 
-def _failures(period: Period) -> tuple[dict[str, Counter[str]], dict[str, Counter[str]]]:
-    codes: dict[str, Counter[str]] = defaultdict(Counter)
+def _failures(period: Period) -> tuple[dict[str, Counter[str]], ...]:
+    """By skill: the codes of its faults, the codes of its refusals, and the arguments that were invalid."""
+    faults: dict[str, Counter[str]] = defaultdict(Counter)
+    refusals: dict[str, Counter[str]] = defaultdict(Counter)
     arguments: dict[str, Counter[str]] = defaultdict(Counter)
     failed = Call.objects.filter(period.records, status__in=[Status.FATAL, Status.RETRIABLE]).order_by("-created_at")
-    for name, code, result in failed.values_list("name", "code", "result")[:MAX_FAILURES]:
-        codes[name][code] += 1
-        if code == "invalid_arguments" and isinstance(result["data"], dict):
+    for name, status, code, result in failed.values_list("name", "status", "code", "result")[:MAX_FAILURES]:
+        if code not in NOT_THE_SKILLS_FAULT:
+            (refusals if is_refusal(status, code) else faults)[name][code] += 1
+        elif code == "invalid_arguments" and isinstance(result["data"], dict):
             arguments[name].update(filter(None, result["data"].get("fields") or []))
-    return codes, arguments
+    return faults, refusals, arguments

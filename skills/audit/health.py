@@ -7,13 +7,15 @@ from django.utils.translation import gettext as _
 
 from skills.audit.facts import Facts, Finding
 from skills.catalogue import Entry
+from skills.failures import names_a_reason
 from skills.ledger import SLOW_MS
 from skills.lint import lint
-from skills.usage import NOT_THE_SKILLS_FAULT
 
 FEWEST = 3
 """Fewer bad calls than this are an accident."""
 SHARE = 0.2
+FEWEST_REFUSALS = 20
+"""A skill that has turned down this many calls and served none is failing, whatever reasons it gives."""
 RARE_SHARE = 0.005
 
 
@@ -30,10 +32,16 @@ def _often(kind: str, entry: Entry, bad: int, of: int, summary: str, step: str, 
 
 
 def failing(entry: Entry, facts: Facts) -> Finding | None:
-    counts, codes = facts.of(entry), facts.codes.get(entry.name, Counter())
-    own = {code: count for code, count in codes.most_common() if code not in NOT_THE_SKILLS_FAULT}
+    """Refusals count only against a skill that has served no call: then they may hide a fault."""
+    counts, refusals = facts.of(entry), facts.refusal_codes.get(entry.name, Counter())
+    bad, codes = counts.faults, facts.fault_codes.get(entry.name, Counter())
+    if counts.broke + counts.invalid + counts.repeated >= counts.calls:
+        many = counts.refused >= FEWEST_REFUSALS
+        suspect = Counter({code: count for code, count in refusals.items() if many or not names_a_reason(code)})
+        bad, codes = min(bad + suspect.total(), counts.broke), codes + suspect
+    summary = _("%(bad)d of %(of)d calls failed.")
     step = _("Open its latest calls, and pass their references to whoever owns its code.")
-    return _often("failing", entry, counts.broke, counts.calls, _("%(bad)d of %(of)d calls failed."), step, codes=own)
+    return _often("failing", entry, bad, counts.calls, summary, step, codes=dict(codes.most_common()))
 
 
 def slow(entry: Entry, facts: Facts) -> Finding | None:
@@ -76,9 +84,10 @@ def bloated(entry: Entry, facts: Facts) -> Finding | None:
 
 def rarely_used(entry: Entry, facts: Facts) -> Finding | None:
     counts = facts.of(entry)
-    if entry.name in facts.too_new or counts.steps or not 0 < counts.chosen <= min(RARE_SHARE * facts.turns, FEWEST):
+    chosen = counts.chosen + facts.open_calls[entry.id]
+    if entry.name in facts.too_new or counts.steps or not 0 < chosen <= min(RARE_SHARE * facts.turns, FEWEST):
         return None
-    summary = _("Calls in %(turns)d turns: %(calls)d.") % {"calls": counts.chosen, "turns": facts.turns}
+    summary = _("Calls in %(turns)d turns: %(calls)d.") % {"calls": chosen, "turns": facts.turns}
     return Finding(
         "rarely_used",
         [entry.name],

@@ -9,7 +9,6 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from skills.audit.facts import Facts, Finding
-from skills.audit.unused import taken_messages
 from skills.catalogue import Entry
 from skills.models import RoutingRecord
 from skills.routing import texts
@@ -99,7 +98,7 @@ def _told_apart(first: Entry, second: Entry, facts: Facts) -> bool:
 def overlap(facts: Facts) -> Iterator[Finding]:
     alike, usable = alike_pairs(facts.router), facts.router.test_view.entries
     contested: dict[tuple[str, str], list[RoutingRecord]] = defaultdict(list)
-    for loser, records in taken_messages(facts).items():
+    for loser, records in facts.lost_messages.items():
         for record in records:
             contested[min(loser, record.chosen[0]), max(loser, record.chosen[0])].append(record)
     judged = {entry.name for entry in facts.judged}
@@ -121,10 +120,11 @@ def overlap(facts: Facts) -> Iterator[Finding]:
                 "messages": facts.quote(records, *names),
             }
             step = _("If the two do the same, merge them. If not, give each a “when not”.")
-            less_used_first = [entry.name for entry in sorted(entries, key=lambda entry: facts.of(entry).calls)]
+            # A merge retires the first, so a skill that works comes last, and then the one that is used more.
+            entries.sort(key=lambda entry: (entry.has_handler, facts.of(entry).calls))
             yield Finding(
                 "overlap",
-                less_used_first,
+                [entry.name for entry in entries],
                 evidence,
                 step,
                 weight=pair.likeness + 0.3 * pair.confusion + 0.05 * len(records),

@@ -1,45 +1,34 @@
 """Skills that nobody called, each with the first cause that fits."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from django.conf import settings
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
 
-from skills.audit.evidence import losers
 from skills.audit.facts import MAX_RECORDS, Facts, Finding
 from skills.cases import preview, trials
 from skills.catalogue import Entry
-from skills.models import RoutingRecord
-
-Taken = dict[str, list[RoutingRecord]]
 
 
 def not_called(facts: Facts) -> list[Entry]:
-    """A step of a flow that is used is in use, even if its condition never held."""
-    called = [entry for entry in facts.judged if facts.of(entry).calls or entry.name in facts.heirs]
+    """A call that still waits is use. A step of a flow that is used is in use, even if its condition never held."""
+    called = [
+        entry
+        for entry in facts.judged
+        if facts.of(entry).calls or facts.open_calls[entry.id] or entry.name in facts.heirs
+    ]
     in_use = {part.name for entry in called for part in facts.catalogue.parts(entry)}
     return [entry for entry in facts.judged if entry.name not in in_use]
 
 
-def taken_messages(facts: Facts) -> Taken:
-    """For each skill, the messages that it lost. A merge settles the contest between its two skills."""
-    taken: Taken = defaultdict(list)
-    for record in facts.contested:
-        winners = set(map(facts.catalogue.present_name, record.chosen))
-        for name in set(map(facts.catalogue.present_name, losers(record))) - winners:
-            taken[name].append(record)
-    return taken
-
-
 def unused(facts: Facts) -> Iterator[Finding]:
-    entries, taken = not_called(facts), taken_messages(facts)
+    entries = not_called(facts)
     preview.embed_cases(facts.router, (case for entry in entries for case in entry.definition.cases))
     for entry in entries:
         if (
             finding := unreachable(entry, facts)
-            or shadowed(entry, facts, taken)
+            or shadowed(entry, facts)
             or unfindable(entry, facts)
             or no_demand(entry, facts)
         ):
@@ -52,27 +41,28 @@ def unreachable(entry: Entry, facts: Facts) -> Finding | None:
     elif dead := facts.catalogue.dead_step(entry):
         summary = _("Its step %(name)s is disabled or has no handler.") % {"name": dead}
         step = _("Bring that skill back, or take it out of the flow.")
-    elif facts.audiences and not any(audience.may_run(entry, facts.catalogue) for audience in facts.audiences):
+    elif facts.audiences and not any(audience.may_run(entry, facts.catalogue) for audience in facts.distinct_audiences):
         summary, step = (
             _("No active user is in a group that may use it."),
             _("Add people to its groups, or have an administrator widen them."),
         )
     else:
         return None
-    return Finding("unused", [entry.name], {"summary": summary}, step, gettext_noop("unreachable"), 4)
+    return Finding("unused", [entry.name], {"summary": summary}, step, "unreachable", 4)
 
 
-def shadowed(entry: Entry, facts: Facts, taken: Taken) -> Finding | None:
-    if entry.name in facts.too_new or not taken.get(entry.name):
+def shadowed(entry: Entry, facts: Facts) -> Finding | None:
+    lost = facts.lost_messages.get(entry.name)
+    if entry.name in facts.too_new or not lost:
         return None
-    ((winner, count),) = Counter(record.chosen[0] for record in taken[entry.name]).most_common(1)
+    ((winner, count),) = Counter(record.chosen[0] for record in lost).most_common(1)
     evidence = {
         "summary": _("%(winner)s took messages that fit it as well or better: %(count)d.")
         % {"winner": winner, "count": count},
-        "messages": facts.quote((record for record in taken[entry.name] if record.chosen[0] == winner), entry.name),
+        "messages": facts.quote((record for record in lost if record.chosen[0] == winner), entry.name),
     }
     step = _("If the two do the same, merge them. If not, give each a “when not”.")
-    return Finding("unused", [entry.name, winner], evidence, step, gettext_noop("shadowed"), 3 + count / (count + 1))
+    return Finding("unused", [entry.name, winner], evidence, step, "shadowed", 3 + count / (count + 1))
 
 
 def unfindable(entry: Entry, facts: Facts) -> Finding | None:
@@ -86,7 +76,7 @@ def unfindable(entry: Entry, facts: Facts) -> Finding | None:
         "cases": len(cases),
     }
     step = _("Reword its description in users' words, and add examples.")
-    return Finding("unused", [entry.name], {"summary": summary, "cases": lost[:5]}, step, gettext_noop("unfindable"), 2)
+    return Finding("unused", [entry.name], {"summary": summary, "cases": lost[:5]}, step, "unfindable", 2)
 
 
 def no_demand(entry: Entry, facts: Facts) -> Finding | None:
@@ -108,6 +98,6 @@ def no_demand(entry: Entry, facts: Facts) -> Finding | None:
         [entry.name],
         {"summary": summary, "offered": facts.of(entry).offered},
         step,
-        gettext_noop("no_demand"),
+        "no_demand",
         1,
     )

@@ -11,7 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from skills import usage
-from skills.audit import report
+from skills.audit import comparison, report
 from skills.audit.counts import Period
 from skills.definition import Invalid
 from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord, SavedAudit, Scope, Skill
@@ -41,7 +41,7 @@ def save_weekly_audit() -> None:
     label = f"weekly-{timezone.localdate():%G-W%V}"
     if DailyUsage.objects.exists() and not SavedAudit.objects.filter(label=label).exists():
         with suppress(Invalid):  # Another process was quicker.
-            report.save(label, report.audit(None, Period.of_days(report.DEFAULT_DAYS)))
+            comparison.save(label, report.audit(None, Period.of_days(report.DEFAULT_DAYS)))
 
 
 @transaction.atomic

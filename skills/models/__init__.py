@@ -2,6 +2,7 @@ from skills.models.assistant import Assistant
 from skills.models.audits import AuditAction, Keep, SavedAudit
 from skills.models.calls import Call, Entrance, Leased, Reason, Scope, Traffic
 from skills.models.catalogue import CatalogueVersion, Domain, Embedding, Revision, Skill
+from skills.models.samples import SampleJob
 from skills.models.sources import Credential, Source
 from skills.models.usage import DailyTurns, DailyUsage, RoutingRecord
 
@@ -21,6 +22,7 @@ __all__ = [
     "Reason",
     "Revision",
     "RoutingRecord",
+    "SampleJob",
     "SavedAudit",
     "Scope",
     "Skill",

@@ -28,6 +28,9 @@ class RoutingRecord(models.Model):
     follow_up = models.BooleanField(default=False, help_text="It means nothing without the message before it.")
     contested = models.BooleanField(default=False, help_text="A skill that wasn't chosen had a claim to it.")
     unserved = models.BooleanField(default=False, help_text="It asked for something that no skill does.")
+    demand_group = models.CharField(
+        max_length=8, blank=True, db_default="", help_text="The group of unmet demand that an audit reported it in."
+    )
     domain = models.CharField(max_length=150, blank=True, help_text="That of its first chosen skill.")
     duration_ms = models.PositiveIntegerField(default=0)
     tokens = models.PositiveIntegerField(default=0)
@@ -61,6 +64,7 @@ class DailyUsage(models.Model):
     invalid = models.PositiveIntegerField(db_default=0, help_text="Failed for their arguments.")
     repeated = models.PositiveIntegerField(db_default=0)
     broke = models.PositiveIntegerField(db_default=0, help_text="Calls and steps that failed in the skill itself.")
+    refused = models.PositiveIntegerField(db_default=0, help_text="Those of `broke` that the skill turned down.")
     slow = models.PositiveIntegerField(db_default=0)
     cut = models.PositiveIntegerField(db_default=0, help_text="Results too large for the model.")
     duration_ms = models.PositiveBigIntegerField(db_default=0)

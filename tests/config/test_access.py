@@ -74,6 +74,7 @@ AUDIT = {
     "POST audit/review/<trace=turn>/": REVIEWER,
     "GET,POST audit/saved/": REVIEWER,
     "POST audit/samples/": OPERATOR,
+    "GET audit/samples/progress/": REVIEWER,
 }
 ADMIN_SITE = {
     "GET admin/": REVIEWER,

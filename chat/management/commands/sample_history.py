@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from tqdm import tqdm
 
 from chat import samples
 from skills.errors import Conflict
@@ -14,11 +15,17 @@ class Command(BaseCommand):
         parser.add_argument("--remove", action="store_true")
 
     def handle(self, *args: Any, **options: Any) -> str:
-        if options["remove"]:
-            samples.remove()
-            return "The sample history is removed."
-        prepare_embeddings(self.stderr, download=False)
         try:
-            return f"Added {samples.add()} sample turns. See /audit/, or run `skilldesk audit`."
+            if options["remove"]:
+                samples.remove()
+                return "The sample history is removed."
+            prepare_embeddings(self.stderr, download=False)
+            with tqdm(desc="Sample conversations", disable=None, leave=False) as bar:
+
+                def show(done: int, total: int) -> None:
+                    bar.total = total
+                    bar.update(done - bar.n)
+
+                return f"Added {samples.add(show)} sample turns. See /audit/, or run `skilldesk audit`."
         except Conflict as error:
             raise CommandError(error) from None

@@ -4,12 +4,16 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
+from django.utils.translation import gettext as _
 
-def chart(
+from skills.audit.counts import Counts
+
+
+def _chart(
     title: str,
     days: Sequence[date],
     values: Mapping[date, float],
-    total: float | None,
+    overall: float | None,
     unit: str = "",
     marks: Sequence[date] = (),
 ) -> dict[str, Any]:
@@ -21,12 +25,21 @@ def chart(
     ]
     return {
         "title": title,
-        "total": "–" if total is None else f"{total:,.0f}{unit}",
+        "total": "–" if overall is None else f"{overall:,.0f}{unit}",
         "top": f"{top:,.0f}{unit}",
         "days": days,
         "bars": bars,
         "marks": [days.index(day) for day in marks if day in days],
     }
+
+
+def total(title: str, days: Sequence[date], values: Mapping[date, float], marks: Sequence[date] = ()) -> dict[str, Any]:
+    return _chart(title, days, values, sum(values.values()), marks=marks)
+
+
+def success(days: Sequence[date], calls: Mapping[date, Counts], marks: Sequence[date] = ()) -> dict[str, Any]:
+    pairs = {day: (own.succeeded, own.succeeded + own.failed) for day, own in calls.items()}
+    return ratio(_("Calls that succeeded"), days, pairs, "%", marks)
 
 
 def ratio(
@@ -35,5 +48,7 @@ def ratio(
     """Each day's part over its whole, and for the period the sum of parts over the sum of wholes."""
     scale = 100 if unit == "%" else 1
     whole = sum(of for _part, of in pairs.values())
-    total = scale * sum(part for part, _of in pairs.values()) / whole if whole else None
-    return chart(title, days, {day: scale * part / of for day, (part, of) in pairs.items() if of}, total, unit, marks)
+    overall = scale * sum(part for part, _of in pairs.values()) / whole if whole else None
+    return _chart(
+        title, days, {day: scale * part / of for day, (part, of) in pairs.items() if of}, overall, unit, marks
+    )

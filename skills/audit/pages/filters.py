@@ -11,6 +11,7 @@ from skills.audit.counts import Period
 from skills.audit.report import DEFAULT_DAYS
 
 MAX_DAYS = 3660
+EARLIEST, LATEST = date(2000, 1, 1), date(2999, 12, 31)
 
 
 class Filters(forms.Form):
@@ -20,13 +21,29 @@ class Filters(forms.Form):
     grace_days = forms.IntegerField(label=_("Grace period, days"), required=False, min_value=0, max_value=MAX_DAYS)
     without_staff = forms.BooleanField(label=_("Leave out staff"), required=False)
 
-    def __init__(self, request: HttpRequest) -> None:
-        usual = Period.of_days(DEFAULT_DAYS)
-        super().__init__({"first": usual.first, "last": usual.last} | request.GET.dict(), label_suffix="")
+    def __init__(self, request: HttpRequest, *, dates_only: bool = False) -> None:
+        super().__init__(request.GET.dict(), label_suffix="")
         self.fields["domain"].choices = [("", _("All")), *((name, name) for name in catalogue.current().domains)]  # type: ignore[attr-defined]
+        if dates_only:
+            del self.fields["domain"], self.fields["grace_days"]
         self.is_valid()
         given = self.cleaned_data
-        last = min(max(given.get("last") or usual.last, date(2000, 1, 1)), usual.last)
-        first = min(max(given.get("first") or usual.first, last - timedelta(days=MAX_DAYS)), last)
+        first, last = self._dates(given.get("first"), given.get("last"))
+        self.data = {**self.data, "first": first, "last": last}  # The form shows the dates that are used.
         self.period = Period(first, last, given.get("domain", ""), not given.get("without_staff"))
         self.grace: int | None = given.get("grace_days")
+
+    def _dates(self, first: date | None, last: date | None) -> tuple[date, date]:
+        """The period's first and last day. A date that can't be used as given is corrected, with a message."""
+        if any(day and not EARLIEST <= day <= LATEST for day in (first, last)):
+            self.add_error(None, _("Choose dates in the years 2000 to 2999."))
+            first = last = None
+        last = last or max(Period.of_days(1).last, first or EARLIEST)
+        first = first or last - timedelta(days=DEFAULT_DAYS - 1)
+        if first > last:
+            self.add_error(None, _("From was after To, so the two dates have been swapped."))
+            first, last = last, first
+        if (last - first).days > MAX_DAYS:
+            self.add_error(None, _("A period can be ten years long at most, so From has been moved."))
+            first = last - timedelta(days=MAX_DAYS)
+        return first, last

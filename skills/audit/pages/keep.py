@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django import forms
+from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -12,7 +13,10 @@ from django.utils.translation import gettext_lazy
 
 from accounts.roles import Role
 from skills.actions import findings
+from skills.audit.pages import titles
+from skills.definition import Invalid
 from skills.staff_pages import needs, page
+from skills.storable import clean_text
 
 
 class KeepForm(forms.Form):
@@ -23,12 +27,22 @@ class KeepForm(forms.Form):
 
 @needs(Role.REVIEWER)
 def keep(request: HttpRequest, user: User) -> HttpResponse:
-    initial = {"finding": request.GET.get("finding"), "until": timezone.localdate() + timedelta(days=90)}
-    form = KeepForm(request.POST or None, initial=initial, label_suffix="")
     if "stop" in request.POST:
-        findings.stop_keeping(user, request.POST["stop"])
-    elif form.is_valid():
-        findings.keep(user, **form.cleaned_data)
-    else:
-        return page(request, "audit/keep.html", _("Keep"), form=form)
-    return redirect("audit")
+        findings.stop_keeping(user, clean_text(request.POST["stop"]))
+        messages.success(request, _("The finding is open again."))
+        return redirect("audit")
+    if not (key := request.POST.get("finding") or request.GET.get("finding")):
+        return redirect("audit")
+    initial = {"finding": key, "until": timezone.localdate() + timedelta(days=90)}
+    form = KeepForm(request.POST or None, initial=initial, label_suffix="")
+    if form.is_valid():
+        try:
+            findings.keep(user, **form.cleaned_data)
+        except Invalid as error:
+            form.add_error("until", error.fields["until"])
+        else:
+            messages.success(request, _("The finding is kept until %(until)s.") % form.cleaned_data)
+            return redirect("audit")
+    kind, *skills = key.split(":")
+    subject = "" if kind == "unmet_demand" else " · ".join(skills)
+    return page(request, "audit/keep.html", _("Keep"), form=form, kind=titles.KINDS.get(kind, ""), subject=subject)

@@ -14,6 +14,7 @@ from skills import catalogue
 from skills.actions import audits
 from skills.actions.catalogue import WouldBreak
 from skills.audit.privacy import Viewer, masked
+from skills.audit.review_queue import waiting_items
 from skills.definition import Invalid
 from skills.models import AuditAction, RoutingRecord
 from skills.staff_pages import needs, page
@@ -23,18 +24,8 @@ from skills.staff_pages import needs, page
 def review_queue(request: HttpRequest, user: User) -> HttpResponse:
     """Messages that users rated, or explained by picking a skill."""
     skills = catalogue.current()
-    viewer = Viewer.of(user, skills)
-    signalled = RoutingRecord.objects.filter(awaits_review=True, follow_up=False).order_by("-created_at")
-    rows = [
-        {
-            "record": record,
-            "text": masked(record.text),
-            "skill": record.corrected_to or (record.chosen[0] if record.chosen and record.rating > 0 else ""),
-        }
-        for record in signalled[:200]
-        if viewer.may_quote(record)
-    ]
-    return page(request, "audit/review.html", _("Review queue"), rows=rows[:50], names=list(skills.entries)[:2000])
+    rows = waiting_items(Viewer.of(user, skills))
+    return page(request, "audit/review.html", _("Review queue"), rows=rows, names=list(skills.entries)[:2000])
 
 
 @require_POST

@@ -4,11 +4,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from skills.audit import report, upkeep
+from skills.audit import comparison, report, upkeep
 from skills.audit.counts import Period
 from skills.definition import Invalid
 from skills.management.console import prepare_embeddings
-from skills.models import SavedAudit
 
 
 class Command(BaseCommand):
@@ -35,33 +34,35 @@ class Command(BaseCommand):
             raise CommandError(f"--fail-on: {min(unknown)} isn't one of {', '.join(report.KINDS)}.")
         if not 1 <= options["days"] <= 36500 or not 0 <= (options["grace_days"] or 0) <= 36500:
             raise CommandError("--days takes 1 to 36500, and --grace-days 0 to 36500.")
-        saved = SavedAudit.objects.filter(label=options["since"]).first() if options["since"] else None
-        if options["since"] and not saved:
-            raise CommandError(f"No audit is saved as {options['since']}.")
-        if options["rebuild"]:
-            upkeep.rebuild_counts()
-        prepare_embeddings(self.stderr, download=False)
-        found = report.audit(
-            None, Period.after(saved) if saved else Period.of_days(options["days"]), options["grace_days"]
-        )
         try:
-            if options["save"] is not None:
-                report.save(options["save"], found)
+            found, shown = self._audit(options)
         except Invalid as error:
             raise CommandError(error) from None
-        shown = found.as_json()
-        shown |= report.compare(saved, found) if saved else {}
         self.stdout.write(
             json.dumps(shown, ensure_ascii=False, indent=2) if options["json"] else "\n".join(_lines(shown))
         )
         if present := fatal & {finding.kind for finding in found.findings}:
             raise CommandError(f"There are findings of these kinds: {', '.join(sorted(present))}.")
 
+    def _audit(self, options: dict[str, Any]) -> tuple[report.Report, dict[str, Any]]:
+        """The report, and its JSON with any comparison."""
+        earlier = comparison.saved_as(options["since"]) if options["since"] else None
+        if options["rebuild"]:
+            upkeep.rebuild_counts()
+        prepare_embeddings(self.stderr, download=False)
+        if earlier:
+            found, compared = comparison.compare(None, earlier, grace_days=options["grace_days"])
+        else:
+            found, compared = report.audit(None, Period.of_days(options["days"]), options["grace_days"]), {}
+        if options["save"] is not None:
+            comparison.save(options["save"], found)
+        return found, found.as_json() | compared
+
 
 def _lines(shown: dict[str, Any]) -> Iterator[str]:
     for finding in shown["findings"]:
         kind = "/".join(filter(None, [finding["kind"], finding["cause"]]))
-        subject = f"{kind} {', '.join(finding['skills'])}".strip()
+        subject = f"{kind} {', '.join(finding['skills']) or finding['evidence'].get('topic', '')}".strip()
         yield f"{subject}: {finding['evidence']['summary']}"
         yield from (f"    “{message}”" for message in finding["evidence"].get("messages", []))
         yield f"    → {finding['suggestion']}"
@@ -69,5 +70,5 @@ def _lines(shown: dict[str, Any]) -> Iterator[str]:
         yield f"Not called yet: {', '.join(shown['not_called_yet'])}"
     yield f"{len(shown['findings'])} findings over {shown['turns']} turns."
     if "new" in shown:
-        states = ("new", "resolved", "remaining", "not_judged_yet")
+        states = [state for state in comparison.STATES if state != "still_kept" or shown[state]]
         yield ", ".join(f"{len(shown[state])} {state.replace('_', ' ')}" for state in states) + "."

@@ -9,7 +9,7 @@ from django.utils import timezone
 from skills import catalogue
 from skills.audit import upkeep
 from skills.audit.privacy import masked
-from skills.models import AuditAction, Call, DailyTurns, DailyUsage, RoutingRecord, Skill
+from skills.models import AuditAction, Call, DailyTurns, DailyUsage, Keep, RoutingRecord, Skill
 from tests.support.model import calls
 from tests.support.people import add_skills, command
 
@@ -114,12 +114,19 @@ def test_an_action_that_would_break_a_flow_is_refused(operator, kind, given):
 
 
 def test_a_kept_finding_is_set_aside_until_its_date(reviewer):
-    def flagged_after_keeping(days):
-        until = timezone.localdate() + timedelta(days=days)
-        reviewer.browser.post("/audit/keep/", {"finding": "unused:get_weather", "reason": "Seasonal", "until": until})
+    def keep(until):
+        given = {"finding": "unused:get_weather", "reason": "Seasonal", "until": until}
+        return reviewer.browser.post("/audit/keep/", given).text
+
+    def flagged():
         return ["get_weather"] in [one["skills"] for one in findings(reviewer)]
 
-    assert [flagged_after_keeping(5), flagged_after_keeping(-1)] == [False, True]
+    yesterday = timezone.localdate() - timedelta(days=1)
+    assert ("This date has passed" in keep(yesterday), Keep.objects.count()) == (True, 0)
+    keep(timezone.localdate())
+    assert not flagged()
+    Keep.objects.update(until=yesterday)
+    assert flagged()
 
 
 def test_a_rated_message_becomes_an_example_only_when_a_person_accepts_it(user, operator, model):

@@ -1,0 +1,109 @@
+"""Saves audits, and says what has become of a saved audit's findings. The page and the command both use this."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from skills.audit import counts, report
+from skills.audit.counts import Period
+from skills.audit.facts import subjects
+from skills.audit.health import FEWEST
+from skills.audit.report import Report
+from skills.definition import Invalid
+from skills.models import Keep, SavedAudit
+
+STATES = ("new", "resolved", "remaining", "still_kept", "not_judged_yet")
+ABOUT_CALLS = ("failing", "slow", "bad_arguments", "repeated", "bloated")
+
+FindingJSON = dict[str, Any]
+Comparison = dict[str, list[FindingJSON]]
+
+
+def save(label: str, found: Report) -> SavedAudit:
+    label = label.strip()
+    if not 0 < len(label) <= 100 or len(label.splitlines()) > 1:
+        raise Invalid({"label": _("A label is one line of 1 to 100 characters.")})
+    today = Period.of_days(1)
+    so_far = {
+        "turns": counts.turns(today),
+        "skills": {skill: vars(own) for skill, own in counts.by_skill(today).items()},
+    }
+    findings = [finding | {"evidence": {"summary": finding["evidence"]["summary"]}} for finding in _findings(found)]
+    try:
+        with transaction.atomic():
+            return SavedAudit.objects.create(label=label, findings=findings, counts=so_far)
+    except IntegrityError:
+        raise Invalid({"label": _("An audit is saved under this label already.")}) from None
+
+
+def saved_as(label: str) -> SavedAudit:
+    if saved := SavedAudit.objects.filter(label=label.strip()).first():
+        return saved
+    raise Invalid({"label": _("No audit is saved as %(label)s.") % {"label": label}})
+
+
+def compare(
+    user: User | None, earlier: SavedAudit, later: SavedAudit | None = None, grace_days: int | None = None
+) -> tuple[Report, Comparison]:
+    """The audit of the use between a saved audit and a later one, or now, and the findings in each of `STATES`."""
+    between = report.audit(user, Period.after(earlier, later), grace_days)
+    findings = _as_saved(later, between) if later else _findings(between)
+    before, after = ({finding["key"] for finding in side} for side in (earlier.findings, findings))
+    kept_now = set(Keep.objects.filter(until__gte=timezone.localdate()).values_list("finding", flat=True))
+    comparison: Comparison = {state: [] for state in STATES}
+    for finding in findings:
+        state = "still_kept" if finding.get("kept") else "remaining" if finding["key"] in before else "new"
+        comparison[state].append(_with_topic(finding, between))
+    for finding in earlier.findings:
+        if finding["key"] not in after:
+            state = _state_of_absent(finding, between)
+            kept = state != "resolved" and finding["key"] in kept_now
+            comparison["still_kept" if kept else state].append(_with_topic(finding, between))
+    return between, comparison
+
+
+def _findings(found: Report) -> list[FindingJSON]:
+    return [
+        *(finding.as_json() for finding in found.findings),
+        *(finding.as_json() | {"kept": True} for finding, _keep in found.kept),
+    ]
+
+
+def _as_saved(later: SavedAudit, between: Report) -> list[FindingJSON]:
+    """A saved audit's findings, less those about calls that rest only on use from before the earlier audit."""
+    recurring = {finding["key"] for finding in _findings(between)}
+    return [
+        finding
+        for finding in later.findings
+        if finding["kind"] not in ABOUT_CALLS
+        or finding["key"] in recurring
+        or finding["skills"][0] not in between.calls
+    ]
+
+
+def _state_of_absent(finding: FindingJSON, between: Report) -> str:
+    """An earlier finding that wasn't found again is resolved only if there was traffic enough to find it."""
+    kind, skills = finding["kind"], subjects(finding["kind"], finding["skills"])
+    group = between.demand.get(finding["key"])
+    # One more message isn't a finding, but shows that the need remains.
+    if group and group.unmet and not group.is_served:
+        return "remaining"
+    if kind == "description" or (group and group.is_served) or not between.calls.keys() >= set(skills):
+        judged = True
+    elif kind == "unused":
+        judged = finding["cause"] in ("unreachable", "unfindable") or skills[0] not in between.not_called_yet
+    elif kind in ABOUT_CALLS:
+        judged = between.calls[skills[0]] >= FEWEST
+    else:
+        judged = between.turns >= settings.ENV.SKILLDESK_MIN_TURNS
+    return "resolved" if judged else "not_judged_yet"
+
+
+def _with_topic(finding: FindingJSON, between: Report) -> FindingJSON:
+    """A saved audit holds no users' words, so a topic comes from the messages that are still kept."""
+    group = between.demand.get(finding["key"])
+    return finding | {"evidence": finding["evidence"] | {"topic": group.topic}} if group else finding

@@ -1,0 +1,60 @@
+"""The messages that users rated, or explained by picking a skill, and that nobody has reviewed yet."""
+
+from dataclasses import dataclass
+from itertools import islice
+from uuid import UUID
+
+from django.db.models import Q
+
+from skills.audit.masking import masked
+from skills.audit.privacy import Viewer
+from skills.models import RoutingRecord
+
+MAX_SHOWN = 50
+MAX_SEARCHED = 2000
+MAX_HISTORY = 3
+
+
+@dataclass(frozen=True)
+class QueueItem:
+    record: RoutingRecord
+    text: str
+    history: list[str]
+    """For a follow-up, the messages that it follows, oldest first."""
+    skill: str
+    """The skill that its user confirmed, if any."""
+
+
+def record_rating(scope_id: UUID, trace: UUID, rating: int, picked_for: str = "") -> None:
+    """Store a rating on the message that the rated reply answers. After a pick, that is the text `picked_for`."""
+    records = RoutingRecord.objects.filter(scope=scope_id)
+    if not (record := records.filter(pk=trace).first()):
+        return
+    if picked_for:
+        asked = records.filter(text=picked_for, created_at__lt=record.created_at).exclude(corrected_to="")
+        record = asked.order_by("-created_at").first() or record
+    records.filter(pk=record.pk).update(rating=rating, awaits_review=bool(rating or record.corrected_to))
+
+
+def waiting_items(viewer: Viewer) -> list[QueueItem]:
+    """The newest that the viewer may read. A follow-up teaches nothing by itself, so only a bad one is listed."""
+    records = RoutingRecord.objects.filter(Q(follow_up=False) | Q(rating__lt=0), awaits_review=True)
+    readable = filter(viewer.may_quote, records.order_by("-created_at")[:MAX_SEARCHED])
+    return [queue_item(record, viewer) for record in islice(readable, MAX_SHOWN)]
+
+
+def queue_item(record: RoutingRecord, viewer: Viewer) -> QueueItem:
+    confirmed = record.corrected_to or (record.chosen[0] if record.chosen and record.rating > 0 else "")
+    return QueueItem(record, masked(record.text), _history(record, viewer), confirmed if record.rating >= 0 else "")
+
+
+def _history(record: RoutingRecord, viewer: Viewer) -> list[str]:
+    """The messages before a follow-up, back to the one that stands by itself."""
+    history: list[str] = []
+    earlier = RoutingRecord.objects.filter(scope=record.scope_id, created_at__lt=record.created_at)
+    for previous in earlier.order_by("-created_at")[:MAX_HISTORY] if record.follow_up else []:
+        if viewer.may_quote(previous):
+            history.insert(0, masked(previous.text))
+        if not previous.follow_up:
+            break
+    return history
