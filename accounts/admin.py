@@ -27,16 +27,26 @@ class PeopleAdmin(ModelAdmin):  # type: ignore[misc]
 
     compressed_fields = False  # The two-sided pickers don't fit beside their labels.
 
-    def has_module_permission(self, request: HttpRequest, obj: object = None) -> bool:
+    def has_module_permission(self, request: HttpRequest) -> bool:
         return has_role(request.user, Role.ADMIN)
 
-    has_view_permission = has_add_permission = has_change_permission = has_delete_permission = has_module_permission
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return has_role(request.user, Role.ADMIN)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return has_role(request.user, Role.ADMIN)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return has_role(request.user, Role.ADMIN)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return has_role(request.user, Role.ADMIN)
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return self._show_refusal(super().delete_view, request, *args, **kwargs)
 
-    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return self._show_refusal(super().response_action, request, *args, **kwargs)
+    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
+        return self._show_refusal(super().response_action, request, queryset=queryset)
 
     def _show_refusal(
         self, view: Callable[..., HttpResponse], request: HttpRequest, *args: Any, **kwargs: Any
@@ -84,7 +94,7 @@ class UserAdmin(auth_admin.UserAdmin[User], PeopleAdmin):
         else:
             super().save_model(request, obj, form, change)
 
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, ...]:  # type: ignore[override]
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, ...]:
         """List only the accounts. Django would also list their conversations, which administrators may not read."""
         actions.check_administrator_remains(objs)
         lines = [_("%(name)s, with all their conversations, calls and tokens") % {"name": user} for user in objs]
@@ -107,7 +117,7 @@ class GroupAdmin(auth_admin.GroupAdmin, PeopleAdmin):
     def get_fields(self, request: HttpRequest, obj: Group | None = None) -> list[Any]:
         return ["name", "permissions"]
 
-    def get_deleted_objects(self, objs: Collection[Group], request: HttpRequest) -> Any:  # type: ignore[override]
+    def get_deleted_objects(self, objs: Collection[Group], request: HttpRequest) -> Any:
         for group in objs:
             check_not_a_role(group.name)
         return super().get_deleted_objects(list(objs), request)
@@ -120,5 +130,5 @@ class TokenAdmin(PeopleAdmin):
     list_display = fields = readonly_fields = ["hint", "user", "created_at"]
     search_fields = ["user__username", "hint"]
 
-    def has_add_permission(self, request: HttpRequest, obj: object = None) -> bool:
+    def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -1,11 +1,13 @@
 """Superusers join the `admin` group, Django's flags follow the roles, and deleted users' names leave the admin's log."""
 
+from typing import Any
+
 from django.db import migrations
 from django.db.models import CharField, Q, Value
 from django.db.models.functions import Cast, Concat
 
 
-def align_flags_with_roles(apps, schema_editor):
+def align_flags_with_roles(apps: Any, schema_editor: Any) -> None:
     users = apps.get_model("auth", "User").objects
     if superusers := list(users.filter(is_superuser=True)):
         group, _ = apps.get_model("auth", "Group").objects.get_or_create(name="admin")
@@ -17,7 +19,7 @@ def align_flags_with_roles(apps, schema_editor):
     users.filter(pk__in=in_a_role).update(is_staff=True)
 
 
-def anonymise_admin_log(apps, schema_editor):
+def anonymise_admin_log(apps: Any, schema_editor: Any) -> None:
     existing = apps.get_model("auth", "User").objects.values(text=Cast("pk", CharField()))
     entries = apps.get_model("admin", "LogEntry").objects.filter(
         content_type__app_label="auth", content_type__model="user"
