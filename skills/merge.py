@@ -1,9 +1,11 @@
-"""The three-way merge between what a source last said, what it says now, and what operators have made of it."""
+"""The three-way merge of a definition: between a source and the catalogue, or between two people's edits."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from skills.definition import HANDLER_FIELDS
+from skills.merge_values import merge_value
 from skills.remote import RESPONSE_FIELDS
 from skills.schema import structure
 
@@ -17,7 +19,7 @@ WORDING = ("description", "title", "examples", "x-titles", "x-labels", "x-lookup
 class Merged:
     fields: Fields
     clashes: list[str]
-    """Fields that both sides changed, differently. The operator's value stands."""
+    """Fields that both sides changed in ways that can't be combined."""
 
 
 def flatten(definition: Fields) -> Fields:
@@ -43,21 +45,21 @@ def unflatten(flat: Fields) -> Fields:
         name: rule | {key: value for key in WORDING if (value := flat.get(f"parameters/{name}/{key}")) is not None}
         for name, rule in flat["parameters"]["properties"].items()
     }
-    handler = dict(flat["handler"])
-    if "http" in handler:
+    handler = dict.fromkeys(HANDLER_FIELDS) | flat["handler"]
+    if handler["http"]:
         handler["http"] = handler["http"] | {name: flat.get(f"http/{name}") or "" for name in TUNED_IN_HTTP}
     return {**definition, **handler, "parameters": flat["parameters"] | {"properties": properties}}
 
 
-def merge(base: Fields, theirs: Fields, ours: Fields) -> Merged:
-    """`theirs` is the source now, and `ours` the catalogue. An untouched field follows the source."""
+def merge(base: Fields, theirs: Fields, ours: Fields, theirs_wins: Collection[str] = ()) -> Merged:
+    """Combine two changes to `base`, field by field. Ours wins a clash, except in the fields of `theirs_wins`."""
     old, new, current = flatten(base), flatten(theirs), flatten(ours)
     fields: Fields = {}
     clashes = []
     for name in new | current:
-        before, proposed, kept = old.get(name), new.get(name), current.get(name)
-        fields[name] = proposed if kept == before else kept
-        if before != proposed != kept != before and name in new:
+        loser, winner = (current, new) if name in theirs_wins else (new, current)
+        fields[name], clashed = merge_value(name, old.get(name), loser.get(name), winner.get(name))
+        if clashed and name in new:
             clashes.append(name)
     # A function decides its own types, whatever was there before it.
     if theirs.get("python") and structure(fields["parameters"]) != structure(new["parameters"]):

@@ -21,7 +21,9 @@ def find_book(isbn: Annotated[str, Field(description="Digits.")]{more}):
 
 
 @pytest.fixture
-def release(deploy):
+def release(deploy, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", True)  # Bytecode is reused for a file of the same size and second.
+
     def write(when="w1", cautions="c1", more=""):
         (settings.HOME / "skills/books.py").write_text(SOURCE.format(when=when, cautions=cautions, more=more))
         deploy()
