@@ -4,10 +4,12 @@ from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.middleware.csrf import get_token
 from django.shortcuts import redirect
-from django.urls import reverse
+from django.urls import path, reverse
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 from unfold.sites import UnfoldAdminSite
 
 from accounts.roles import Role, has_role
@@ -16,6 +18,15 @@ from accounts.roles import Role, has_role
 class Site(UnfoldAdminSite):  # type: ignore[misc]
     def has_permission(self, request: HttpRequest) -> bool:
         return has_role(request.user, Role.REVIEWER) or (request.user.is_active and request.user.is_staff)
+
+    def get_urls(self) -> list[Any]:
+        return [path("session/", never_cache(self.session), name="session"), *super().get_urls()]
+
+    def session(self, request: HttpRequest) -> HttpResponse:
+        """Tells a page that is about to submit a form whether its user is still signed in, and with which token."""
+        if not self.has_permission(request):
+            return JsonResponse({"detail": _("You have been signed out.")}, status=401)
+        return JsonResponse({"csrf_token": get_token(request)})
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if not has_role(request.user, Role.REVIEWER):

@@ -94,11 +94,11 @@ class Catalogue:
         """A skill's own definition, and for a flow those of its steps at every depth."""
         return [entry.definition, *descendants(entry.definition, self.definition)]
 
-    def dead_step(self, entry: Entry) -> str | None:
+    def dead_step(self, entry: Entry, *, allow_drafts: bool = False) -> str | None:
         """The first skill in a flow, at any depth, that is gone, disabled or without a handler."""
         for step in (step for part in self.parts(entry) for step in part.flow or []):
             found = self.find(step.skill)
-            if not (found and found.definition.enabled and found.has_handler):
+            if not (found and found.definition.enabled and (not found.missing if allow_drafts else found.has_handler)):
                 return step.skill
         return None
 

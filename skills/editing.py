@@ -1,20 +1,15 @@
-"""Works out what an edit would make of the catalogue, and whether it is allowed. Stores nothing."""
+"""Works out what an edit would make of the catalogue. Stores nothing."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
-from uuid import UUID
 
-from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
-from accounts.roles import Role, has_role
 from skills.catalogue import Catalogue
-from skills.definition import HANDLER_FIELDS, Definition, DomainDefinition, Invalid, parse
-from skills.errors import Conflict
+from skills.definition import HANDLER_FIELDS, Case, Definition, DomainDefinition, Invalid, parse
 from skills.flows.check import check_flow, descendants
-from skills.loosening import loosened, widens
+from skills.rebasing import Clash, Rebaser
 from skills.remote import writes_by_default
 from skills.schema import structure
 
@@ -39,11 +34,26 @@ class Edit:
     skills: Mapping[str, Fields] = field(default_factory=dict)
     domains: Mapping[str, Fields] = field(default_factory=dict)
     retire: Sequence[str] = ()
-    based_on: Mapping[str, UUID] = field(default_factory=dict)
-    """The revisions that its author saw. If one is no longer current, the edit is refused."""
+    base_skills: Mapping[str, Definition | None] = field(default_factory=dict)
+    """What its author began from, or None for a new skill. What others have saved since is merged in.
+
+    A skill that isn't listed is changed as it stands.
+    """
+    base_domains: Mapping[str, DomainDefinition] = field(default_factory=dict)
     places: Mapping[str, str] = field(default_factory=dict)
     """Where in a file each skill stands, for error messages."""
     sources: Sequence[SourceChange] = ()
+    goals: Sequence[Case] = ()
+    """Messages that it is meant to mend. The preview says if it doesn't."""
+    is_undo: bool = False
+    """It only puts back what was there, so it needs no administrator."""
+
+    def based_on(self, catalogue: Catalogue) -> "Edit":
+        """This edit, beginning from the catalogue wherever it names no version of its own."""
+        entries = catalogue.entries
+        skills = {name: entries[name].definition if name in entries else None for name in self.skills}
+        domains = {name: catalogue.domain(name) for name in self.domains}
+        return replace(self, base_skills={**skills, **self.base_skills}, base_domains={**domains, **self.base_domains})
 
 
 @dataclass(frozen=True)
@@ -54,7 +64,10 @@ class Proposal:
     """Only those that differ from what is there."""
     domains: list[DomainDefinition]
     retired: list[str]
-    sources: Sequence[SourceChange] = ()
+    sources: Sequence[SourceChange]
+    goals: Sequence[Case]
+    clashes: list[Clash]
+    saved_since: Mapping[str, tuple[dict[str, Any], dict[str, Any]]]
 
     def __bool__(self) -> bool:
         return bool(self.skills or self.domains or self.retired or self.sources)
@@ -64,22 +77,23 @@ class Proposal:
         return entry.definition if entry else None
 
 
-def propose(edit: Edit, catalogue: Catalogue) -> Proposal:
-    """Raises Invalid, naming the entry and the field."""
-    for name, revision in edit.based_on.items():
-        if name in catalogue.entries and catalogue.entries[name].revision_id != revision:
-            raise Conflict(_("Someone else saved this skill just now. Save again to see their changes."))
+def propose(edit: Edit, catalogue: Catalogue, keep_saved: Collection[str] = ()) -> Proposal:
+    """Apply an edit to a copy of the catalogue. Raises Invalid, naming the entry and the field.
+
+    `keep_saved` has the keys of the clashes in which the other side's value stands.
+    """
+    edit, rebaser = edit.based_on(catalogue), Rebaser(keep_saved)
     skills = []
     for name, fields in edit.skills.items():
-        old = catalogue.entries[name].definition if name in catalogue.entries else None
+        saved = catalogue.entries[name].definition if name in catalogue.entries else None
         try:
-            new = _edited(name, old, fields)
+            new = _rebased_skill(name, edit.base_skills[name], saved, fields, rebaser)
         except Invalid as error:
             raise Invalid(error.fields, f"{edit.places[name]} ({name})" if name in edit.places else name) from None
-        if new != old:
+        if new and new != saved:
             skills.append(new)
     edited = (
-        parse(DomainDefinition, _without_nulls({**catalogue.domain(name).as_json(), **fields}), name)
+        _rebased_domain(edit.base_domains[name], catalogue.domain(name), fields, rebaser)
         for name, fields in edit.domains.items()
     )
     domains = [domain for domain in edited if domain != catalogue.domains.get(domain.domain)]
@@ -87,15 +101,41 @@ def propose(edit: Edit, catalogue: Catalogue) -> Proposal:
         if name not in catalogue.entries:
             raise Invalid({"": _("There is no skill named %(name)s.") % {"name": name}})
     after = catalogue.changed(skills, domains, edit.retire)
-    proposal = Proposal(catalogue, after, skills, domains, list(edit.retire), edit.sources)
+    proposal = Proposal(
+        catalogue,
+        after,
+        skills,
+        domains,
+        list(edit.retire),
+        edit.sources,
+        edit.goals,
+        rebaser.clashes,
+        rebaser.saved_since,
+    )
     _check_names(proposal)
     _check_flows(proposal)
     return proposal
 
 
-def _without_nulls(fields: Fields) -> Fields:
+def _rebased_skill(
+    name: str, base: Definition | None, saved: Definition | None, fields: Fields, rebaser: Rebaser
+) -> Definition | None:
+    edited = _edited(name, base, fields)
+    if saved == base:
+        return edited
+    if saved is None:
+        return edited if edited != base and rebaser.restores(name) else None
+    merged = rebaser.rebase(name, (base or Definition.blank(name)).as_json(), saved.as_json(), edited.as_json())
+    return _edited(name, saved, merged)
+
+
+def _rebased_domain(
+    base: DomainDefinition, saved: DomainDefinition, fields: Fields, rebaser: Rebaser
+) -> DomainDefinition:
     """A field that a file leaves blank takes its default."""
-    return {name: value for name, value in fields.items() if value is not None}
+    given = {name: value for name, value in {**base.as_json(), **fields}.items() if value is not None}
+    edited = parse(DomainDefinition, given, base.domain)
+    return DomainDefinition(**rebaser.rebase(base.domain, base.as_json(), saved.as_json(), edited.as_json()))
 
 
 def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
@@ -163,29 +203,3 @@ def _check_flows(proposal: Proposal) -> None:
     for flow in sorted(flows, key=lambda flow: flow.name not in reshaped):
         if reshaped & {part.name for part in [flow, *descendants(flow, proposal.before.definition)]}:
             check_flow(flow, proposal.after.definition)
-
-
-def authorise(author: User | None, proposal: Proposal) -> None:
-    """No author means the command line, whose user could edit the database anyway."""
-    if author is None or has_role(author, Role.ADMIN):
-        return
-    for new in proposal.skills:
-        for name, how in loosened(proposal.old(new.name), new, proposal.before, proposal.after):
-            raise Loosens(new.name, name, how)
-        if new.python and not proposal.old(new.name):
-            raise Loosens(new.name, "python", _("add a Python skill"))
-        for alias in set(new.aliases) - set(getattr(proposal.old(new.name), "aliases", [])):
-            if (taken := proposal.before.definition(alias)) and (taken.internal or new.internal):
-                raise Loosens(new.name, "aliases", _("put another skill in the place of an internal one"))
-    for source in proposal.sources:
-        if "connection" in source.columns:
-            raise Loosens(source.name, "mcp", _("connect an MCP server"))
-    for domain in proposal.domains:
-        if widens(proposal.before.domain(domain.domain).groups, domain.groups):
-            raise Loosens(domain.domain, "groups", _("open a domain to more groups"))
-
-
-class Loosens(PermissionDenied):
-    def __init__(self, entry: str, field: str, how: str) -> None:
-        self.field = field
-        super().__init__(f"{entry}: {field}: " + _("only an administrator may %(how)s.") % {"how": how})

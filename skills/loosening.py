@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
+from accounts.roles import Role, has_role
 from skills.catalogue import Catalogue
 from skills.definition import Definition
+from skills.editing import Proposal
 from skills.remote import READING_METHODS
 
 
@@ -57,3 +61,29 @@ def _remote(old: Definition | None, new: Definition) -> Iterator[tuple[str, str]
         yield "effect", _("make a write a read")
     if new.effect == "write" and not new.approval:
         yield "approval", _("let a write run without approval")
+
+
+def authorise(author: User | None, proposal: Proposal) -> None:
+    """Raise Loosens if the author may not make this edit. No author means the command line, which may."""
+    if author is None or has_role(author, Role.ADMIN):
+        return
+    for new in proposal.skills:
+        for name, how in loosened(proposal.old(new.name), new, proposal.before, proposal.after):
+            raise Loosens(new.name, name, how)
+        if new.python and not proposal.old(new.name):
+            raise Loosens(new.name, "python", _("add a Python skill"))
+        for alias in set(new.aliases) - set(getattr(proposal.old(new.name), "aliases", [])):
+            if (taken := proposal.before.definition(alias)) and (taken.internal or new.internal):
+                raise Loosens(new.name, "aliases", _("put another skill in the place of an internal one"))
+    for source in proposal.sources:
+        if "connection" in source.columns:
+            raise Loosens(source.name, "mcp", _("connect an MCP server"))
+    for domain in proposal.domains:
+        if widens(proposal.before.domain(domain.domain).groups, domain.groups):
+            raise Loosens(domain.domain, "groups", _("open a domain to more groups"))
+
+
+class Loosens(PermissionDenied):
+    def __init__(self, entry: str, field: str, how: str) -> None:
+        self.field = field
+        super().__init__(f"{entry}: {field}: " + _("only an administrator may %(how)s.") % {"how": how})

@@ -99,6 +99,10 @@ class Http(Record):
         return places
 
     @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
+
+    @property
     def in_url(self) -> list[str]:
         return PLACEHOLDER.findall(self.url)
 

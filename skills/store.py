@@ -39,8 +39,11 @@ def rows(names: Iterable[str]) -> dict[str, Skill]:
 
 
 def write_domain(definition: DomainDefinition) -> Domain:
-    fields = definition.model_dump(exclude={"domain"})
-    domain, _created = Domain.objects.update_or_create(name=definition.domain, defaults=fields)
+    domain, _created = Domain.objects.get_or_create(name=definition.domain)
+    if (replaced := domain.definition.compact()) not in domain.history:
+        domain.history = [*domain.history, replaced]
+    domain.title, domain.description, domain.groups = definition.title, definition.description, definition.groups
+    domain.save()
     announce()
     return domain
 

@@ -1,84 +1,142 @@
-"""Acting on an audit. Reviewers propose. Operators apply and undo."""
+"""Acting on an audit. Reviewers propose. Operators apply, reject and undo."""
+
+from dataclasses import replace
 
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, require_role
 from skills import catalogue, editing, store
 from skills.actions import catalogue as saving
-from skills.audit.privacy import Viewer
-from skills.audit.remedies import REMEDIES, Given
-from skills.cases import preview as previewing
+from skills.actions.catalogue import Consent
+from skills.audit import evidence
+from skills.audit.remedies import remedy
+from skills.cases.outcome import Preview
+from skills.catalogue import Catalogue
 from skills.editing import Edit, Proposal
 from skills.errors import Conflict
-from skills.models import AuditAction, RoutingRecord, Skill
+from skills.models import AuditAction, Revision, RoutingRecord, Skill
 
 State = AuditAction.State
 
 
-def rehearse(user: User, kind: str, given: Given) -> tuple[Proposal, previewing.Preview]:
+def _edit(action: AuditAction, skills: Catalogue) -> Edit:
+    """The action's edit. An example is meant to mend the message as its user wrote it, before it was masked."""
+    edit = remedy(action.kind, skills, action.arguments)
+    if record := action.record:
+        return replace(edit, goals=[goal.model_copy(update={"message": record.text}) for goal in edit.goals])
+    return edit
+
+
+def _proposal(user: User, action: AuditAction) -> Proposal:
     require_role(user, Role.REVIEWER)
     skills = catalogue.current()
-    proposal = editing.propose(REMEDIES[kind](skills, given), skills)
-    return proposal, previewing.preview(proposal, Viewer.of(user, proposal.after))
+    return editing.propose(_edit(action, skills), skills)
 
 
-def propose(user: User, kind: str, given: Given, reason: str, record: RoutingRecord | None = None) -> AuditAction:
-    require_role(user, Role.REVIEWER)
-    skills = catalogue.current()
-    editing.propose(REMEDIES[kind](skills, given), skills)
-    return AuditAction.objects.create(kind=kind, arguments=given, reason=reason[:500], proposed_by=user, record=record)
+def rehearse(user: User, action: AuditAction) -> Preview:
+    """Preview an action, also for a reviewer who may not apply it."""
+    return saving.preview_of(user, _proposal(user, action))
 
 
-def apply(user: User, action: AuditAction, *, force: bool = False) -> None:
-    """The action may be one that was proposed, or a new one that isn't saved yet."""
-    if action.state != State.PROPOSED:
-        raise Conflict(_("Someone has decided this already."))
-    edit = REMEDIES[action.kind](catalogue.current(), action.arguments)
-    proposal = saving.save_checked(user, edit, action.reason or f"Audit: {action.kind}", force)
-    names = [*(skill.name for skill in proposal.skills), *proposal.retired]
-    action.before = {name: (old := proposal.old(name)) and old.as_json() for name in names}
-    action.state, action.decided_by, action.revisions = State.APPLIED, user, _standing(names)
-    action.arguments, action.record = action.subject, None
-    action.save()
+@transaction.atomic
+def propose(user: User, action: AuditAction) -> None:
+    """Store a new action for an operator to decide, unless the same one waits already. Its message leaves the queue."""
+    _proposal(user, action)
+    waiting = AuditAction.objects.filter(kind=action.kind, state=State.PROPOSED, record=action.record)
+    if action.arguments not in [other.arguments for other in waiting]:
+        action.save()
+    if action.record:
+        dismiss(user, action.record)
 
 
-def _standing(names: list[str]) -> dict[str, list[object]]:
-    rows = Skill.objects.filter(name__in=names).values_list("name", "revision", "retired_at")
-    return {name: [str(revision), bool(retired)] for name, revision, retired in rows}
+def apply(user: User, action: AuditAction, consent: Consent) -> Preview:
+    """Save the edit of an action that was proposed, or of a new one that isn't stored yet. Raises NeedsConsent."""
 
-
-def can_undo(action: AuditAction) -> bool:
-    return action.state == State.APPLIED and _standing(list(action.revisions)) == action.revisions
-
-
-def undo(user: User, action: AuditAction) -> None:
-    """It only puts back what was there, so it needs neither a preview nor an administrator."""
-    require_role(user, Role.OPERATOR)
-    with store.locked():
-        action.refresh_from_db()
-        if not can_undo(action):
-            raise Conflict(_("These skills have been edited since, so this can't be undone."))
-        edit = Edit(
-            {name: old for name, old in action.before.items() if old},
-            retire=[name for name, old in action.before.items() if not old],
-        )
-        saving.write(editing.propose(edit, catalogue.current()), store.Note(user, f"Undone: {action.kind}"))
-        action.state, action.decided_by = State.UNDONE, user
+    def record_outcome(proposal: Proposal) -> None:
+        if action.record:
+            _correct(action.record, action.arguments["skill"])
+        if action.pk:
+            _decide(user, action, State.PROPOSED, State.APPLIED)
+        elif not proposal:
+            return
+        names = [*(skill.name for skill in proposal.skills), *proposal.retired]
+        rows = Skill.objects.filter(name__in=names).values_list("name", "revision", "retired_at")
+        action.revisions = {name: [str(revision), bool(retired)] for name, revision, retired in rows}
+        action.before = {name: (old := proposal.old(name)) and old.as_json() for name in names}
+        action.state, action.decided_by, action.arguments, action.record = State.APPLIED, user, action.subject, None
         action.save()
 
+    _require_state(action.state == State.PROPOSED)
+    edit = _edit(action, catalogue.current())
+    return saving.save_previewed(user, edit, action.reason or f"Audit: {action.kind}", consent, record_outcome)
 
+
+def undo(user: User, action: AuditAction, consent: Consent) -> Preview:
+    """Take an applied action back, keeping the edits that were made since. Raises NeedsConsent."""
+    _require_state(action.state == State.APPLIED)
+    return saving.save_previewed(
+        user,
+        _undoing(action),
+        f"Undone: {action.kind}",
+        consent,
+        lambda proposal: _decide(user, action, State.APPLIED, State.UNDONE),
+    )
+
+
+def _undoing(action: AuditAction) -> Edit:
+    """The edit from the versions that the action left to those that it replaced."""
+    live = catalogue.current().entries
+    has_samples = any(entry.sample for entry in live.values())
+    skills, bases, retire = {}, {}, []
+    for name, row in store.rows(action.revisions).items():
+        revision, retired_by_action = action.revisions[name]
+        if retired_by_action:
+            if name not in live and (has_samples or row.origin != Skill.SAMPLE):
+                skills[name] = row.definition.as_json()
+        elif name in live and action.before[name]:
+            skills[name], bases[name] = action.before[name], Revision.objects.get(pk=revision).parsed
+        elif name in live:
+            retire.append(name)
+    return Edit(skills, retire=retire, base_skills=bases, is_undo=True)
+
+
+@transaction.atomic
 def reject(user: User, action: AuditAction) -> None:
+    """Turn a proposal down. Its message returns to the review queue."""
     require_role(user, Role.OPERATOR)
-    AuditAction.objects.filter(pk=action.pk, state=State.PROPOSED).update(
-        state=State.REJECTED, decided_by=user, arguments=action.subject, record=None
-    )
+    _decide(user, action, State.PROPOSED, State.REJECTED)
+    AuditAction.objects.filter(pk=action.pk).update(arguments=action.subject, record=None)
+    if record := action.record:
+        if record.corrected_to == action.arguments["skill"] and record.corrected_to not in record.chosen:
+            record.corrected_to = ""  # Release 0.1.0 wrote the correction with the proposal.
+        _save_review(record, awaits_review=True)
 
 
-def review(user: User, record: RoutingRecord, skill: str = "") -> None:
-    """Take a message off the queue, noting the skill that it should have gone to."""
+def _decide(user: User, action: AuditAction, before: str, after: str) -> None:
+    _require_state(AuditAction.objects.filter(pk=action.pk, state=before).update(state=after, decided_by=user) == 1)
+
+
+def _require_state(holds: bool) -> None:
+    if not holds:
+        raise Conflict(_("Someone has decided this already."))
+
+
+def dismiss(user: User, record: RoutingRecord) -> None:
+    """Take a message off the review queue."""
     require_role(user, Role.REVIEWER)
-    corrected = skill if skill and skill not in record.chosen else record.corrected_to
-    RoutingRecord.objects.filter(pk=record.pk).update(
-        awaits_review=False, corrected_to=corrected, contested=record.contested or bool(corrected)
-    )
+    RoutingRecord.objects.filter(pk=record.pk).update(awaits_review=False)
+
+
+def _correct(record: RoutingRecord, skill: str) -> None:
+    """Note the skill that a message should have gone to, and take it off the review queue."""
+    if skill not in record.chosen:
+        record.corrected_to = skill
+    _save_review(record, awaits_review=False)
+
+
+def _save_review(record: RoutingRecord, *, awaits_review: bool) -> None:
+    evidence.mark(record)
+    record.awaits_review = awaits_review
+    record.save(update_fields=["corrected_to", "contested", "unserved", "awaits_review"])

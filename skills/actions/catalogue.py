@@ -1,17 +1,17 @@
 """Editing the catalogue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, require_role
-from skills import catalogue, editing, store
+from skills import catalogue, editing, loosening, rebasing, store
 from skills.audit.privacy import Viewer
 from skills.cases import preview as previewing
-from skills.cases.preview import Preview
-from skills.catalogue import Catalogue
+from skills.cases.outcome import Preview
 from skills.editing import Edit, Proposal, SourceChange
 from skills.errors import Conflict
 from skills.merge import differences
@@ -20,58 +20,97 @@ from skills.models import Skill, Source
 ATTEMPTS = 3
 
 
-def propose(author: User | None, edit: Edit, skills: Catalogue | None = None) -> Proposal:
-    if author:
-        require_role(author, Role.OPERATOR)
-    proposal = editing.propose(edit, skills or catalogue.current())
-    editing.authorise(author, proposal)
-    return proposal
+@dataclass(frozen=True)
+class Consent:
+    """What an edit's author has accepted."""
+
+    force: bool = False
+    """It may break cases that pass now."""
+    seen: Collection[str] | None = None
+    """The concerns of the preview that they were shown. A program has None: only breaks and clashes stop it."""
+    keep_saved: Collection[str] = ()
+    """The clashes in which they chose the other side's value."""
+
+    def covers(self, found: Preview) -> bool:
+        if found.broken and not self.force:
+            return False
+        return not found.proposal.clashes if self.seen is None else found.concerns <= set(self.seen)
 
 
-def save(
-    author: User | None, edit: Edit, reason: str = "", check: Callable[[Proposal], bool] = lambda proposal: False
-) -> Proposal:
-    """Store an edit whole, or not at all. `check` may refuse it by raising, and returns whether it was forced through.
+class NeedsConsent(Conflict):
+    """The edit wasn't saved, because its preview has something that its author hasn't accepted."""
 
-    Checking is slow, so it happens outside the lock, and again if someone else wrote meanwhile.
-    """
-    for _attempt in range(ATTEMPTS):
-        proposal = propose(author, edit)
-        if not proposal:
-            return proposal
-        note = store.Note(author, reason, forced=check(proposal))
-        with store.locked() as version:
-            if proposal.before.version in (version.token, None):
-                write(proposal, note)
-                return proposal
-    raise Conflict(_("The catalogue keeps changing under this edit. Try again."))
-
-
-def preview(author: User | None, edit: Edit) -> Preview:
-    proposal = propose(author, edit)
-    return previewing.preview(proposal, Viewer.of(author, proposal.after))
-
-
-class WouldBreak(Conflict):
     def __init__(self, found: Preview) -> None:
-        super().__init__(_("This edit would break cases that pass now. Change it, or force it."), **found.as_json())
+        breaks = _("This edit would break cases that pass now. Change it, or force it.")
+        clashes = found.proposal.clashes
+        super().__init__(rebasing.describe(clashes) if clashes else breaks, **found.as_json())
         self.preview = found
 
 
-def save_checked(author: User, edit: Edit, reason: str = "", force: bool = False) -> Proposal:
-    """Refuse an edit that breaks a passing case, unless it is forced, which its revision then records."""
-
-    def breaks_cases(proposal: Proposal) -> bool:
-        viewer = Viewer.of(author, proposal.after)
-        broken = bool(previewing.preview(proposal, viewer, with_messages=False).broken)
-        if broken and not force:
-            raise WouldBreak(previewing.preview(proposal, viewer))
-        return broken
-
-    return save(author, edit, reason, breaks_cases)
+def propose(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -> Proposal:
+    """What the edit would make of the catalogue, if its author may make it."""
+    if author:
+        require_role(author, Role.OPERATOR)
+    proposal = editing.propose(edit, catalogue.current(), keep_saved)
+    if not edit.is_undo:
+        loosening.authorise(author, proposal)
+    return proposal
 
 
-def write(proposal: Proposal, note: store.Note) -> None:
+def preview(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -> Preview:
+    return preview_of(author, propose(author, edit, keep_saved))
+
+
+def preview_of(viewer: User | None, proposal: Proposal) -> Preview:
+    return previewing.preview(proposal, Viewer.of(viewer, proposal.after))
+
+
+def save_previewed(
+    author: User,
+    edit: Edit,
+    reason: str,
+    consent: Consent,
+    on_save: Callable[[Proposal], None] = lambda proposal: None,
+) -> Preview:
+    """Preview an edit, and store it if the consent covers what was found. Raises NeedsConsent.
+
+    `on_save` runs in the transaction that stores it. The preview is slow, so it runs outside that transaction, and
+    again if someone else wrote meanwhile.
+    """
+    for _attempt in range(ATTEMPTS):
+        found = preview(author, edit, consent.keep_saved)
+        if not consent.covers(found):
+            raise NeedsConsent(found)
+        if _write_if_current(found.proposal, store.Note(author, reason, forced=bool(found.broken)), on_save):
+            return found
+    raise _keeps_changing()
+
+
+def save(author: User | None, edit: Edit, reason: str = "", *, overwrite: bool = False) -> Proposal:
+    """Store an edit with no preview, as the command line does. Raises Conflict for a clash, unless it may overwrite."""
+    for _attempt in range(ATTEMPTS):
+        proposal = propose(author, edit)
+        if proposal.clashes and not overwrite:
+            raise Conflict(rebasing.describe(proposal.clashes))
+        if _write_if_current(proposal, store.Note(author, reason), lambda proposal: None):
+            return proposal
+    raise _keeps_changing()
+
+
+def _keeps_changing() -> Conflict:
+    return Conflict(_("The catalogue keeps changing under this edit. Try again."))
+
+
+def _write_if_current(proposal: Proposal, note: store.Note, on_save: Callable[[Proposal], None]) -> bool:
+    with store.locked() as version:
+        if proposal.before.version not in (version.token, None):
+            return False
+        _write(proposal, note)
+        on_save(proposal)
+        return True
+
+
+def _write(proposal: Proposal, note: store.Note) -> None:
     for domain in proposal.domains:
         store.write_domain(domain)
     rows = store.rows(definition.name for definition in proposal.skills)

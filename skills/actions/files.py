@@ -4,19 +4,22 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills import documents, tables
+from skills import documents, store, tables, versions
+from skills.actions.fetching import fetch_file
 from skills.catalogue import Catalogue
 from skills.editing import Edit
 from skills.importers import catalogue_file, formats, skill_md, spreadsheet
+from skills.importers.catalogue_file import Entries
 from skills.importers.formats import File, Imported
 from skills.importers.offers import Fields
 from skills.importers.safeguards import Safeguards, spellings
 from skills.importers.sources import Merge
+from skills.shorten import clip
 
 FORMATS = {
     "yaml": "application/yaml",
@@ -24,9 +27,6 @@ FORMATS = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-
-
-FETCH_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -43,32 +43,16 @@ class Options:
     accept: bool = False
 
 
-def fetched(url: str) -> File:
-    import httpx2
-
-    from skills.outbound import door
-
-    try:
-        request = httpx2.Request("GET", url, headers={"Accept-Encoding": "gzip", "User-Agent": "Skilldesk"})
-        response = door.fetch(request, FETCH_SECONDS, limit=documents.MAX_BYTES)
-    except (*door.NOT_SENT, door.Interrupted, httpx2.InvalidURL) as error:
-        raise documents.unreadable(_("The address can't be read: %(cause)s") % {"cause": error}) from None
-    if not response.is_success:
-        raise documents.unreadable(_("The service answered %(status)d.") % {"status": response.status_code})
-    location = str(request.url.copy_with(query=None, userinfo=b""))
-    # What a server sends may not start a command here, whoever asked for it.
-    return File(PurePosixPath(request.url.path).name or request.url.host, response.content, location)
-
-
 def read(place: str, catalogue: Catalogue, given: Fields | None = None) -> Imported:
     """A path or an address that was given on the command line."""
+    given = given or {}
     if place.startswith(("http://", "https://")):
-        return formats.read(fetched(place), catalogue, given or {})
+        return formats.read(fetch_file(None, place, given.get("credential") or ""), catalogue, given)
     path = Path(place).resolve()
     if path.is_dir():
         return Imported(offers=[skill_md.read_folder(path)])
     file = File(path.name, documents.read_bytes(Path(place)), str(path), from_command_line=True)
-    return formats.read(file, catalogue, given or {})
+    return formats.read(file, catalogue, given)
 
 
 def _matches(names: Sequence[str], patterns: Collection[str]) -> bool:
@@ -103,10 +87,27 @@ def as_edit(imported: Imported, catalogue: Catalogue, options: Options) -> tuple
     options = replace(options, reads=reads)
     skills = _guarded(skills | merge.skills, said, catalogue)
     imposed = {name: fields | _imposed(name, fields, catalogue, options) for name, fields in skills.items()}
-    seen = {
-        name: entry.revision_id for name in merge.skills if (entry := catalogue.entries.get(name)) and entry.revision_id
-    }
-    return Edit(imposed, domains, (), seen, entries.places, merge.changes), imported.notes + merge.notes
+    edit = Edit(imposed, domains, places=entries.places, sources=merge.changes)
+    edit = _from_exported_versions(edit, entries, catalogue, merge.notes)
+    return edit.based_on(catalogue), imported.notes + merge.notes
+
+
+def _from_exported_versions(edit: Edit, entries: Entries, catalogue: Catalogue, notes: list[str]) -> Edit:
+    """The edit, beginning from the versions that its file names. Skills that were retired since are left out."""
+    named = {name: version for name, version in entries.skill_versions.items() if name in edit.skills}
+    retired = [name for name, row in store.rows(named.keys() - catalogue.entries.keys()).items() if row.retired_at]
+    notes += [_("Skipped %(name)s: %(why)s") % {"name": name, "why": _("it was retired")} for name in retired]
+    skills = {name: versions.skill_at(name, named[name], catalogue) for name in named if name in catalogue.entries}
+    domains = {name: versions.domain_at(name, version) for name, version in entries.domain_versions.items()}
+    if unknown := [name for name, base in skills.items() if base is None]:
+        message = _("These name a version that this catalogue never had, so the file's values replace theirs: %s")
+        notes.append(message % clip(", ".join(unknown), 300))
+    return replace(
+        edit,
+        skills={name: fields for name, fields in edit.skills.items() if name not in retired},
+        base_skills={name: base for name, base in skills.items() if base},
+        base_domains={name: base for name, base in domains.items() if base},
+    )
 
 
 def _guarded(skills: dict[str, Fields], said: Safeguards, catalogue: Catalogue) -> dict[str, Fields]:
@@ -135,11 +136,12 @@ def _imposed(name: str, fields: Fields, catalogue: Catalogue, options: Options) 
     return imposed
 
 
-def export(catalogue: Catalogue, kind: str) -> bytes:
+def export(catalogue: Catalogue, kind: str, *, with_versions: bool = False) -> bytes:
+    """The catalogue as a file. A spreadsheet always names the version of each row."""
     skills = [entry.definition for entry in catalogue.entries.values()]
     if kind in ("csv", "xlsx"):
         return (tables.to_csv if kind == "csv" else tables.to_xlsx)(spreadsheet.write_rows(skills))
-    entries = catalogue_file.write_entries(catalogue.domains.values(), skills)
+    entries = catalogue_file.write_entries(catalogue.domains.values(), skills, versions=with_versions)
     return (
         documents.as_yaml(entries) if kind == "yaml" else json.dumps(entries, ensure_ascii=False, indent=2) + "\n"
     ).encode()

@@ -1,20 +1,34 @@
 """Credentials, for administrators. A secret goes in, and never comes out."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
-from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminPasswordWidget
 
 from accounts.roles import Role, has_role
+from skills import catalogue
+from skills.admin.merging_form import MergingAdmin, MergingForm
 from skills.definition import Invalid
 from skills.models import Credential
+from skills.remote import Http
+from skills.shorten import clip
 
 
-class CredentialForm(forms.ModelForm[Credential]):
+def requests_using(credential: Credential) -> dict[str, Http]:
+    """The request of each enabled skill that carries this credential, by the skill's name."""
+    skills = (entry.definition for entry in catalogue.current().entries.values() if entry.definition.enabled)
+    return {skill.name: skill.http for skill in skills if skill.http and skill.http.credential == credential.name}
+
+
+def _listed(names: Iterable[str]) -> str:
+    return clip(", ".join(names), 500)
+
+
+class CredentialForm(MergingForm):
     secret = forms.CharField(
         label=_("Secret"),
         required=False,
@@ -22,28 +36,44 @@ class CredentialForm(forms.ModelForm[Credential]):
         help_text=_("It is never shown again. Any change needs it again, so that nobody can send it somewhere new."),
     )
 
-    class Meta:
-        model = Credential
-        fields = ["name", "hosts", "scheme", "field", "variable"]
-
     def clean(self) -> None:
         from skills.outbound import credentials
 
+        super().clean()
         if self.errors:
             return
-        typed = Credential(**{name: self.cleaned_data[name] for name in self.Meta.fields})
+        typed = Credential(**{name: self.cleaned_data[name] for name in self.saved})
         try:
             credentials.prepare(typed, self.cleaned_data["secret"])
         except Invalid as error:
             raise forms.ValidationError(error.fields) from None
         self.instance.sealed = typed.sealed
-        super().clean()
+        working = {name: http for name, http in requests_using(self.instance).items() if self.instance.allows(http.url)}
+        if cut_off := [name for name, http in working.items() if not typed.allows(http.url)]:
+            message = _("These skills send it to a host that the list leaves out. Change or disable them first: %s")
+            self.add_error("hosts", message % _listed(cut_off))
 
 
 @admin.register(Credential)
-class CredentialAdmin(ModelAdmin):  # type: ignore[misc]
+class CredentialAdmin(MergingAdmin):
     form = CredentialForm
-    list_display = ["name", "hosts", "scheme", "variable"]
+    fields = ["name", "hosts", "scheme", "field", "secret", "variable", "opened"]
+    list_display = ["name", "hosts", "scheme", "variable", "used_by"]
+
+    @admin.display(description=_("Skills"))
+    def used_by(self, credential: Credential) -> int:
+        return len(requests_using(credential))
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Credential | None = None) -> list[str]:
+        return ["name"] if obj else []  # Skills refer to it by name.
+
+    def get_deleted_objects(self, objs: Iterable[Credential], request: HttpRequest) -> Any:
+        """Warn on the page that confirms a deletion. It stays possible, since a secret may have leaked."""
+        for credential in objs if "post" not in request.POST else []:
+            if names := requests_using(credential):
+                message = _("Without %(credential)s, these skills stop working: %(names)s")
+                messages.warning(request, message % {"credential": credential.name, "names": _listed(names)})
+        return super().get_deleted_objects(objs, request)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return has_role(request.user, Role.ADMIN)

@@ -1,72 +1,81 @@
-"""Domains, and the assistant's own settings."""
+"""The list of domains, and the page that edits one."""
 
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextInputWidget
 
-from accounts.access import requester
 from accounts.roles import Role
-from skills import wording
+from skills import catalogue, versions, wording
 from skills.actions import catalogue as actions
-from skills.admin.forms import group_choices
-from skills.definition import Invalid
-from skills.editing import Edit, Loosens
-from skills.models import Assistant, Domain
+from skills.admin.forms import group_choices, prose
+from skills.definition import DomainDefinition, Invalid
+from skills.editing import Edit
+from skills.errors import Conflict
+from skills.loosening import Loosens
+from skills.models import Domain
+from skills.preview_pages import consent_from, preview_context, report_saved, wants_to_save
+from skills.staff_pages import needs, page
 
 
-class DomainForm(forms.ModelForm[Domain]):
-    author: User
-    title_en = forms.CharField(label=_("Title in English"), required=False, widget=UnfoldAdminTextInputWidget)
-    title_zh = forms.CharField(label=_("Title in Chinese"), required=False, widget=UnfoldAdminTextInputWidget)
+class DomainForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=150)
+    title_en = forms.CharField(label=_("Title in English"), required=False)
+    title_zh = forms.CharField(label=_("Title in Chinese"), required=False)
+    description = prose(_("Description"), rows=3)
     open_to = forms.MultipleChoiceField(
-        label=_("Groups"),
-        required=False,
-        widget=UnfoldAdminCheckboxSelectMultipleWidget,
-        help_text=_("None means everyone."),
+        label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple, help_text=_("None means everyone.")
     )
+    version = forms.CharField(widget=forms.HiddenInput, required=False)
 
-    class Meta:
-        model = Domain
-        fields = ["name", "description"]
+    def __init__(self, data: Any, base: DomainDefinition | None) -> None:
+        super().__init__(data, label_suffix="")
+        self.base = base
+        self.fields["open_to"].choices = group_choices(base.groups if base else [])  # type: ignore[attr-defined]
+        if base:
+            self.fields["name"].disabled = True
+            self.initial = {"name": base.domain, "description": base.description, "open_to": base.groups}
+            self.initial["title_en"], self.initial["title_zh"] = wording.titles(base.title)
+            self.initial["version"] = base.version
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["title_en"], self.initial["title_zh"] = wording.titles(self.instance.title)
-        self.initial["open_to"] = self.instance.groups
-        self.fields["open_to"].choices = group_choices(self.instance.groups)  # type: ignore[attr-defined]
-
-    def clean(self) -> None:
-        if self.errors:
-            return
+    def edit(self) -> Edit:
+        """Raises Invalid if a new domain's name is taken by one that differs from it."""
         given = self.cleaned_data
-        title = wording.with_titles(self.instance.title, given["title_en"], given["title_zh"])
-        self.edit = Edit(
-            domains={
-                given.get("name", self.instance.name): {
-                    "title": title,
-                    "description": given["description"],
-                    "groups": given["open_to"],
-                }
-            }
-        )
-        try:
-            actions.propose(self.author, self.edit)
-        except (Invalid, Loosens) as error:
-            raise forms.ValidationError(str(error)) from None
-        super().clean()
+        base = self.base or DomainDefinition(domain=given["name"])
+        title = wording.with_titles(base.title, given["title_en"], given["title_zh"])
+        fields = {"title": title, "description": given["description"], "groups": sorted(given["open_to"])}
+        existing = catalogue.current().domains.get(base.domain)
+        if not self.base and existing and existing.as_json() != base.as_json() | fields:
+            raise Invalid({"": str(_("A domain has this name already."))})
+        return Edit(domains={base.domain: fields}, base_domains={base.domain: base})
+
+
+@needs(Role.OPERATOR)
+def edit_domain(request: HttpRequest, user: User, row: Domain | None) -> HttpResponse:
+    base = (versions.domain_at(row.name, request.POST.get("version", "")) or row.definition) if row else None
+    form = DomainForm(request.POST or None, base)
+    context: dict[str, Any] = {}
+    consent = consent_from(request)
+    try:
+        if form.is_valid() and wants_to_save(request):
+            report_saved(request, actions.save_previewed(user, form.edit(), "", consent))
+            return redirect("admin:skills_domain_changelist")
+        if form.is_valid():
+            context = preview_context(request, actions.preview(user, form.edit(), consent.keep_saved))
+    except actions.NeedsConsent as refusal:
+        context = preview_context(request, refusal.preview)
+    except (Invalid, Loosens, Conflict) as error:
+        form.add_error(None, str(error))
+    return page(request, "admin/skills/domain.html", row.name if row else str(_("New domain")), form=form, **context)
 
 
 @admin.register(Domain)
 class DomainAdmin(ModelAdmin):  # type: ignore[misc]
-    form = DomainForm
-    fields = ["name", "title_en", "title_zh", "description", "open_to"]
     list_display = ["name", "description", "group_names"]
     search_fields = ["name", "description"]
 
@@ -74,30 +83,12 @@ class DomainAdmin(ModelAdmin):  # type: ignore[misc]
     def group_names(self, domain: Domain) -> str:
         return ", ".join(domain.groups)
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Domain | None = None) -> list[str]:
-        return ["name"] if obj else []
-
-    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        form = super().get_form(request, *args, **kwargs)  # A new class for each request.
-        form.author = requester(request)
-        return form
-
-    def save_model(self, request: HttpRequest, obj: Domain, form: DomainForm, change: bool) -> None:
-        actions.save(form.author, form.edit)
-        obj.pk = Domain.objects.get(name=obj.name).pk
+    def changeform_view(
+        self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        if object_id and not (row := self.get_object(request, object_id)):
+            raise Http404
+        return edit_domain(request, row if object_id else None)
 
     def has_delete_permission(self, request: HttpRequest, obj: Domain | None = None) -> bool:
-        return False
-
-
-@admin.register(Assistant)
-class AssistantAdmin(ModelAdmin):  # type: ignore[misc]
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        requester(request, Role.OPERATOR)
-        return redirect("admin:skills_assistant_change", (Assistant.objects.first() or Assistant.objects.create()).pk)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Assistant | None = None) -> bool:
         return False

@@ -6,29 +6,32 @@ from dataclasses import asdict
 from graphlib import CycleError
 from typing import Any
 
-from django.contrib import messages
 from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role
-from skills import catalogue, merge, suggestions
+from skills import catalogue, merge, suggestions, versions
 from skills.actions import catalogue as actions
 from skills.admin.forms import SkillForm, as_typed
+from skills.availability import credentials_by_name, why_out_of_service
 from skills.cases.model_preview import model_preview
 from skills.definition import Definition, Invalid, parse
-from skills.editing import Edit, Loosens
+from skills.editing import Edit
 from skills.errors import Conflict
 from skills.flows import check, plan
 from skills.lint import lint
 from skills.llm import client, tools
 from skills.llm.messages import ModelError
-from skills.models import Assistant, Revision, Skill
+from skills.loosening import Loosens
+from skills.models import Assistant, Skill
 from skills.params import readable
-from skills.staff_pages import as_text, field_diffs, needs, page
+from skills.preview_pages import consent_from, preview_context, report_saved, wants_to_save
+from skills.staff_pages import as_text, needs, page
 from skills.storable import dumps
+
+NOT_IN_CATALOGUE = "none"
 
 
 @needs(Role.OPERATOR)
@@ -42,8 +45,8 @@ def edit(request: HttpRequest, user: User, row: Skill | None) -> HttpResponse:
             editor.form.show(error)
         except Loosens as error:
             editor.form.add_error(error.field if error.field in editor.form.fields else None, str(error))
-        except actions.WouldBreak as error:
-            editor.context["preview"] = error.preview
+        except actions.NeedsConsent as refusal:
+            editor.context |= preview_context(request, refusal.preview)
         except (Conflict, ModelError) as error:
             editor.form.add_error(None, str(error))
     return editor.page()
@@ -52,66 +55,51 @@ def edit(request: HttpRequest, user: User, row: Skill | None) -> HttpResponse:
 class Editor:
     def __init__(self, request: HttpRequest, user: User, row: Skill | None) -> None:
         self.request, self.user, self.row, self.skills = request, user, row, catalogue.current()
-        self.opened = self._opened_revision()
-        self.shown = self.opened.parsed if self.opened else Definition.blank().model_copy(update={"trial": True})
-        self.form = SkillForm(request.POST or None, self.shown, self.skills, revision=self.opened and self.opened.pk)
+        self.base = self._base()
+        self.version = self.base.version if self.base else NOT_IN_CATALOGUE
+        self.shown = self.base or (row.definition if row else Definition.blank().model_copy(update={"trial": True}))
+        self.form = SkillForm(request.POST or None, self.shown, self.skills, is_new=row is None, version=self.version)
         self.context: dict[str, Any] = {}
 
-    def _opened_revision(self) -> Revision | None:
-        """The one that the operator began from, which may no longer be the latest."""
-        if self.row is None:
+    def _base(self) -> Definition | None:
+        """The definition that the operator began from. None for a skill that was new or retired at the time."""
+        version = self.request.POST.get("version", "")
+        if self.row is None or version == NOT_IN_CATALOGUE:
             return None
-        with suppress(ValidationError):
-            return (
-                self.row.revisions.filter(pk=self.request.POST.get("revision") or self.row.revision_id).first()
-                or self.row.revision
-            )
-        return self.row.revision
+        opened = versions.skill_at(self.row.name, version, self.skills) if version else None
+        return opened or (None if self.row.retired_at else self.row.definition)
 
     def handle(self, wish: str) -> HttpResponse | None:
-        name = self.row.name if self.row else self.form.cleaned_data["name"]
-        if self.row is None and self.skills.find(name):
-            raise Invalid({"name": _("A skill has this name already.")})
+        name = self.form.cleaned_data["name"]
         self.shown = parse(Definition, self.shown.as_json() | {"name": name} | self.form.definition_fields())
+        # The very same skill is there if the form was sent twice.
+        if self.row is None and self.skills.definition(name) not in (None, self.shown):
+            raise Invalid({"name": _("A skill has this name already.")})
         if wish == "inspect":
-            return None
-        if self.row and self.opened and self.opened != self.row.revision:
-            self._catch_up(self.opened, self.row.revision)
             return None
         if wish == "reset":
             self._reset(self.request.POST["reset"])
         elif wish in ("suggest_description", "suggest_cases"):
             self._retype(getattr(suggestions, wish)(self.shown))
             self.context["model_written"] = True
-        change = Edit({name: self.shown.as_json()}, based_on={name: self.opened.pk} if self.opened else {})
-        if wish in ("save", "force"):
-            written = " (model-written)" if self.request.POST.get("model_written") else ""
-            actions.save_checked(self.user, change, self.form.cleaned_data["reason"] + written, force=wish == "force")
-            messages.success(self.request, _("Saved. The next message uses it."))
+        change, consent = Edit({name: self.shown.as_json()}, base_skills={name: self.base}), consent_from(self.request)
+        if wants_to_save(self.request):
+            reason = self.form.cleaned_data["reason"] + (
+                " (model-written)" if "model_written" in self.request.POST else ""
+            )
+            report_saved(self.request, actions.save_previewed(self.user, change, reason, consent))
             return redirect("admin:skills_skill_change", Skill.objects.get(name=name).pk)
-        self.context["preview"] = actions.preview(self.user, change)
+        found = actions.preview(self.user, change, consent.keep_saved)
+        self.context |= preview_context(self.request, found)
         if wish == "model":
-            self.context["on_model"] = model_preview(actions.propose(self.user, change), Assistant.current().persona)
+            self.context["on_model"] = model_preview(found.proposal, Assistant.current().persona)
         return None
 
     def _retype(self, definition: Definition) -> None:
         self.shown = definition
-        kept = {"revision": self.opened and self.opened.pk, "reason": self.form.cleaned_data["reason"]}
-        self.form = SkillForm(as_typed(definition) | kept, definition, self.skills)
+        kept = {"version": self.version, "reason": self.form.cleaned_data["reason"]}
+        self.form = SkillForm(as_typed(definition) | kept, definition, self.skills, is_new=self.row is None)
         self.form.is_valid()
-
-    def _catch_up(self, opened: Revision, latest: Revision) -> None:
-        """Someone else saved first. Their changes are merged in. Where both changed a field, both texts show."""
-        self.opened = latest
-        self._retype(
-            parse(
-                Definition, merge.merge(opened.parsed.as_json(), latest.parsed.as_json(), self.shown.as_json()).fields
-            )
-        )
-        self.context["overtaken"] = {
-            "by": latest.author,
-            "diffs": field_diffs(opened.parsed.as_json(), latest.parsed.as_json()),
-        }
 
     def _reset(self, field: str) -> None:
         if self.row and self.row.baseline:
@@ -136,10 +124,11 @@ class Editor:
         return []
 
     def page(self) -> HttpResponse:
-        seen = asdict(tools.tool(self.shown))
+        seen, entry = asdict(tools.tool(self.shown)), self.row and self.skills.entries.get(self.row.name)
         context = self.context | {
             "form": self.form,
             "row": self.row,
+            "out_of_service": entry and why_out_of_service(entry, self.skills, credentials_by_name()),
             "advice": lint(self.shown, self.skills) if self.shown.name else [],
             "seen": seen,
             "seen_parameters": json.dumps(seen["parameters"], ensure_ascii=False, indent=1),

@@ -103,12 +103,12 @@ class SkillForm(forms.Form):
     enabled = flag(_("Enabled"))
     trial = flag(_("On trial: for operators only"))
     reason = forms.CharField(label=_("Reason"), required=False, max_length=500)
-    revision = forms.UUIDField(widget=forms.HiddenInput, required=False)
+    version = forms.CharField(widget=forms.HiddenInput, required=False)
 
-    def __init__(self, data: Any, skill: Definition, catalogue: Catalogue, **initial: Any) -> None:
+    def __init__(self, data: Any, skill: Definition, catalogue: Catalogue, *, is_new: bool, **initial: Any) -> None:
         super().__init__(data, initial=as_typed(skill) | initial, label_suffix="")
         self.skill = skill
-        self.fields["name"].disabled = skill.name in catalogue.entries
+        self.fields["name"].disabled = not is_new
         self.fields["domain"].choices = [(name, name) for name in sorted({*catalogue.domains, skill.domain})]  # type: ignore[attr-defined]
         self.fields["groups"].choices = group_choices(skill.groups)  # type: ignore[attr-defined]
         if skill.kind not in TYPED_KINDS:

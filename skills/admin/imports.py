@@ -12,18 +12,21 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
+from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from accounts.roles import Role, has_role
 from skills import catalogue, documents
 from skills.actions import catalogue as actions
 from skills.actions import files, sources
-from skills.admin.changes import KEPT_SECONDS, ask
+from skills.actions.fetching import fetch_file
+from skills.admin.changes import KEPT_SECONDS, PendingEdit, ask, expired
 from skills.audit.counts import Period
 from skills.definition import Invalid
-from skills.editing import Edit, Loosens
+from skills.editing import Edit
 from skills.errors import Conflict
 from skills.importers import formats
 from skills.importers.formats import File, Imported
+from skills.loosening import Loosens
 from skills.models import Credential, DailyUsage, Skill, Source
 from skills.results import SkillError
 from skills.staff_pages import download, needs, page
@@ -37,20 +40,21 @@ def _optional(label: Any, help_text: Any = "") -> forms.CharField:
 
 
 class ImportForm(forms.Form):
-    file = forms.FileField(label=gettext_lazy("File"), required=False)
+    # The theme's script writes a chosen file's name into the nearest text box, which only its own widget provides.
+    file = forms.FileField(label=gettext_lazy("File"), required=False, widget=UnfoldAdminFileFieldWidget)
     url = _optional(gettext_lazy("Or its address"))
     base_url = _optional(gettext_lazy("Base URL"), gettext_lazy("For OpenAPI, if the document doesn't say."))
     credential = forms.ModelChoiceField(Credential.objects.all(), label=gettext_lazy("Credential"), required=False)
     success = _optional(gettext_lazy("What success is"), "JMESPath: code == `0`")
     error = _optional(gettext_lazy("Where the error text is"), "JMESPath: error.message")
 
-    def read(self) -> tuple[str, Imported]:
+    def read(self, user: User) -> tuple[str, Imported]:
         given = self.cleaned_data
         if bool(upload := given["file"]) == bool(given["url"]):
             raise documents.unreadable(_("Choose a file, or give an address."))
         documents.check_size(upload.size if upload else 0)
-        file = File(upload.name, upload.read()) if upload else files.fetched(given["url"])
         service = {name: str(given[name] or "") for name in ("base_url", "credential", "success", "error")}
+        file = File(upload.name, upload.read()) if upload else fetch_file(user, given["url"], service["credential"])
         return file.name, formats.read(file, catalogue.current(), service)
 
 
@@ -58,7 +62,7 @@ def _confirm(request: HttpRequest, user: User, edit: Edit, notes: list[str], rea
     actions.propose(user, edit)
     for note in notes[:MAX_NOTES]:
         messages.warning(request, note)
-    return ask(user, edit, reason)
+    return ask(user, PendingEdit(edit, reason))
 
 
 @needs(Role.OPERATOR)
@@ -66,7 +70,7 @@ def import_file(request: HttpRequest, user: User) -> HttpResponse:
     form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
     if form.is_valid():
         try:
-            name, imported = form.read()
+            name, imported = form.read(user)
             if not imported.offers:
                 edit, notes = files.as_edit(imported, catalogue.current(), files.Options())
                 return _confirm(request, user, edit, notes, f"Imported from {name}")
@@ -81,7 +85,7 @@ def import_file(request: HttpRequest, user: User) -> HttpResponse:
 def pick(request: HttpRequest, user: User, key: str) -> HttpResponse:
     """Which of a source's skills to take, and into which domains."""
     if not (kept := cache.get(f"import:{user.pk}:{key}")):
-        raise Http404
+        return expired(request)
     name, imported = kept
     groups: dict[str, list[Any]] = {}
     for offer in imported.offers:
@@ -131,7 +135,9 @@ def export(request: HttpRequest, user: User, kind: str) -> HttpResponse:
     if kind not in files.FORMATS:
         raise Http404
     try:
-        return download(files.export(catalogue.current(), kind), f"skills.{kind}", files.FORMATS[kind])
+        return download(
+            files.export(catalogue.current(), kind, with_versions=True), f"skills.{kind}", files.FORMATS[kind]
+        )
     except Invalid as error:
         messages.error(request, str(error))
         return redirect("admin:skills_import")

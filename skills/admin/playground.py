@@ -35,10 +35,14 @@ def playground(request: HttpRequest, user: User) -> HttpResponse:
         given = form.cleaned_data
         if skill := request.POST.get("case") or request.POST.get("out_of_scope"):
             try:
-                edit = remedies.case(
-                    catalogue.current(), given | {"skill": skill, "out_of_scope": request.POST.get("out_of_scope", "")}
+                edit = remedies.remedy(
+                    "case",
+                    catalogue.current(),
+                    given | {"skill": skill, "out_of_scope": request.POST.get("out_of_scope", "")},
                 )
-                return changes.save_or_ask(request, user, edit, "A case from the playground", then=request.path)
+                return changes.save_or_ask(
+                    request, user, changes.PendingEdit(edit, "A case from the playground", request.path)
+                )
             except Invalid as error:
                 form.add_error(None, str(error))
         case = Case(

@@ -9,14 +9,16 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import path
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
 from accounts.access import requester
 from accounts.roles import Role, has_role
 from skills import catalogue
-from skills.admin import changes, editor, imports, playground
+from skills.admin import changes, editor, history, imports, playground
 from skills.audit.counts import Period
+from skills.availability import credentials_by_name, why_out_of_service
 from skills.editing import Edit
 from skills.models import CatalogueVersion, DailyUsage, RoutingRecord, Skill
 from skills.staff_pages import page
@@ -59,8 +61,18 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
         }
         return Skill.objects.defer("baseline").annotate(**sums)
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        skills, credentials = catalogue.current(), credentials_by_name()
+        for row in changelist.result_list:
+            entry = skills.entries.get(row.name)
+            row.out_of_service = entry and why_out_of_service(entry, skills, credentials)
+        return changelist
+
     @admin.display(description=_("State"))
-    def state(self, skill: Skill) -> str:
+    def state(self, skill: Any) -> str:
+        if skill.out_of_service and not skill.missing:
+            return format_html('<span title="{}">{}</span>', skill.out_of_service, _("Out of service"))
         applies = (skill.retired_at, skill.missing, not skill.enabled, skill.kind == "draft", skill.trial, True)
         label = next(label for (label, _where), holds in zip(STATES.values(), applies, strict=True) if holds)
         return f"{label} · {_('Clash')}" if skill.clashes else str(label)
@@ -75,7 +87,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
 
     def _change_all(self, request: HttpRequest, skills: QuerySet[Skill], **fields: Any) -> HttpResponse:
         edit = Edit(dict.fromkeys(skills.filter(retired_at=None).values_list("name", flat=True), fields))
-        return changes.save_or_ask(request, requester(request), edit, "A bulk action")
+        return changes.save_or_ask(request, requester(request), changes.PendingEdit(edit, "A bulk action"))
 
     @admin.action(description=_("Enable"), permissions=["change"])
     def enable(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:
@@ -130,7 +142,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
         return editor.edit(request, self._row(object_id) if object_id else None)
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        return changes.history(request, self._row(object_id))
+        return history.history(request, self._row(object_id))
 
     def get_urls(self) -> list[Any]:
         pages: dict[str, tuple[str, Callable[..., HttpResponse]]] = {

@@ -4,17 +4,18 @@ from typing import Any
 
 from django.http import Http404
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.access import requester
 from accounts.roles import Role, has_role
-from skills import access, catalogue
+from skills import access, catalogue, versions
 from skills.actions import catalogue as editing
 from skills.api.protocol import ListView, View, documented
 from skills.catalogue import Catalogue, Entry
-from skills.definition import Case
+from skills.definition import Case, Invalid
 from skills.editing import Edit
 from skills.params import active_language, in_language, readable
 from skills.routing import explain, router
@@ -48,6 +49,9 @@ class Changes(serializers.Serializer[Any]):
 
     force = serializers.BooleanField(default=False, help_text="Save even if a passing case would break.")
     reason = serializers.CharField(default="", allow_blank=True, max_length=1000)
+    version = serializers.CharField(
+        required=False, max_length=20, help_text="The version that the changes began from. Later edits are merged in."
+    )
 
 
 class RouteRequest(serializers.Serializer[Any]):
@@ -70,6 +74,7 @@ class CatalogueView(View):
             fields |= {
                 "kind": entry.definition.kind,
                 "missing": entry.missing,
+                "version": entry.definition.version,
                 "effect": "write" if skills.writes(entry) else "read",
             }
         else:
@@ -86,7 +91,13 @@ class CatalogueView(View):
     def edit(self, name: str) -> Edit:
         requester(self.request, Role.OPERATOR)
         fields = {key: value for key, value in dict(self.request.data).items() if key not in Changes().fields}
-        return Edit({self.find(name, catalogue.current()).name: fields})
+        skills = catalogue.current()
+        name = self.find(name, skills).name
+        if not (version := self.body(Changes).get("version")):
+            return Edit({name: fields})
+        if not (base := versions.skill_at(name, version, skills)):
+            raise Invalid({"version": _("this skill has never had that version")})
+        return Edit({name: fields}, base_skills={name: base})
 
 
 class Skills(CatalogueView, ListView):
@@ -107,15 +118,20 @@ class OneSkill(CatalogueView):
 
     @documented({200: SkillShape}, Changes)
     def patch(self, request: Request, name: str) -> Response:
-        edit = self.edit(name)
-        editing.save_checked(self.user, edit, **self.body(Changes))
-        return self.get(request, name)
+        edit, options = self.edit(name), self.body(Changes)
+        found = editing.save_previewed(self.user, edit, options["reason"], editing.Consent(options["force"]))
+        skills = catalogue.current()
+        return Response(self.show(self.find(name, skills), skills) | {"preview": found.as_json()})
 
 
 class PreviewShape(serializers.Serializer[Any]):
     broken = serializers.ListField(child=serializers.DictField())
     fixed = serializers.ListField(child=serializers.DictField())
     moved = serializers.ListField(child=serializers.DictField())
+    lost = serializers.ListField(child=serializers.DictField())
+    gained = serializers.ListField(child=serializers.DictField())
+    warnings = serializers.ListField(child=serializers.CharField())
+    clashes = serializers.ListField(child=serializers.DictField())
     checked = serializers.DictField()
 
 

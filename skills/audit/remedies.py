@@ -6,8 +6,9 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from skills import wording
+from skills.audit.merge_rules import why_not_mergeable
 from skills.catalogue import Catalogue
-from skills.definition import Definition, Invalid
+from skills.definition import Case, Definition, Invalid, parse
 from skills.editing import Edit
 
 Given = dict[str, str]
@@ -37,6 +38,8 @@ def retire(catalogue: Catalogue, given: Given) -> Edit:
 def merge(catalogue: Catalogue, given: Given) -> Edit:
     """The other skill takes its examples and cases, and answers to its name."""
     skill, other = _pair(catalogue, given)
+    if reason := why_not_mergeable(catalogue.entries[skill.name], catalogue.entries[other.name], catalogue):
+        raise Invalid({"": reason})
     moved = [
         case.as_json() | {"skills": [other.name if name == skill.name else name for name in case.skills]}
         for case in skill.cases
@@ -70,7 +73,8 @@ def draft(catalogue: Catalogue, given: Given) -> Edit:
 
 def example(catalogue: Catalogue, given: Given) -> Edit:
     skill = _skill(catalogue, given)
-    return Edit({skill.name: {"examples": list(dict.fromkeys([*skill.examples, given.get("message", "")]))}})
+    goal = parse(Case, {"message": given.get("message", ""), "skills": [skill.name]})
+    return Edit({skill.name: {"examples": list(dict.fromkeys([*skill.examples, goal.message]))}}, goals=[goal])
 
 
 def case(catalogue: Catalogue, given: Given) -> Edit:
@@ -87,5 +91,10 @@ def case(catalogue: Catalogue, given: Given) -> Edit:
 
 
 REMEDIES: dict[str, Callable[[Catalogue, Given], Edit]] = {
-    remedy.__name__: remedy for remedy in (disable, retire, merge, separate, draft, example, case)
+    make.__name__: make for make in (disable, retire, merge, separate, draft, example, case)
 }
+
+
+def remedy(kind: str, catalogue: Catalogue, given: Given) -> Edit:
+    """The edit for a remedy, beginning from this catalogue. Raises Invalid."""
+    return REMEDIES[kind](catalogue, given).based_on(catalogue)

@@ -1,12 +1,16 @@
-"""What an edit would do: stored cases and recent messages, replayed through the router before it and after."""
+"""What an edit would do: stored cases and recent messages, replayed before it and after, for each group of users."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
 from weakref import WeakKeyDictionary
 
+from django.utils.translation import gettext as _
+
 from skills.audit.privacy import Viewer, masked
+from skills.availability import credentials_by_name, why_out_of_service
 from skills.cases import trials
+from skills.cases.audiences import Audiences, Views, groups_of_users
+from skills.cases.outcome import AccessChange, Change, Preview
 from skills.cases.trials import Trial
 from skills.catalogue import Catalogue
 from skills.definition import Case
@@ -18,60 +22,28 @@ from skills.routing.router import Router, View, parts_of
 
 RECENT_MESSAGES = 200
 
-
-@dataclass(frozen=True)
-class Change:
-    message: str
-    before: str | None
-    after: str | None
-    expected: list[str] | None = None
-    """None for a real message, of which nobody has said where it should go."""
-
-
-@dataclass
-class Preview:
-    mode: str
-    cases: int = 0
-    messages: int = 0
-    broken: list[Change] = field(default_factory=list)
-    fixed: list[Change] = field(default_factory=list)
-    moved: list[Change] = field(default_factory=list)
-    hidden: int = 0
-    """Real messages that move, but that this viewer may not read."""
-
-    def as_json(self) -> dict[str, Any]:
-        changes = {name: [asdict(change) for change in getattr(self, name)] for name in ("broken", "fixed", "moved")}
-        return changes | {
-            "checked": {"mode": self.mode, "cases": self.cases, "messages": self.messages, "hidden": self.hidden}
-        }
+Move = tuple[str | None, str | None]
 
 
 def routers(proposal: Proposal) -> tuple[Router, Router]:
-    """Both in the same mode, or the comparison would show the mode and not the edit."""
+    """The routers before and after the edit, in the same mode, so that they differ by the edit alone."""
     before = router.current()
     if before.catalogue is not proposal.before:
         before = before.over(proposal.before)
     return before, before.over(proposal.after)
 
 
-def preview(proposal: Proposal, viewer: Viewer, *, with_messages: bool = True) -> Preview:
+def preview(proposal: Proposal, viewer: Viewer) -> Preview:
     before, after = routers(proposal)
-    cases = cases_concerned(proposal)
+    audiences, cases = Audiences(proposal, before, after), cases_concerned(proposal)
     embed_cases(before, cases)
-    result = Preview(after.mode, cases=len(cases))
-    known = _outcomes.setdefault(before, {})
+    result = Preview(proposal, after.mode, cases=len(cases))
     for case in cases:
-        key = case.model_dump_json()
-        old = known.get((key, before.mode)) or known.setdefault(
-            (key, before.mode), trials.on_router(before.test_view, case, quick=True)
-        )
-        _compare(old, trials.on_router(after.test_view, case, quick=True), result)
-    if with_messages:
-        _replay_messages(before.test_view, after.test_view, {case.message for case in cases}, viewer, result)
+        _compare_case(case, audiences, result)
+    _replay_messages(audiences, {case.message for case in [*cases, *proposal.goals]}, viewer, result)
+    result.lost, result.gained = _access_changes(proposal, audiences)
+    result.warnings = [*_out_of_service(proposal), *_missed_goals(proposal, after.test_view)]
     return result
-
-
-_outcomes: WeakKeyDictionary[Router, dict[tuple[str, str], Trial]] = WeakKeyDictionary()
 
 
 def cases_concerned(proposal: Proposal) -> list[Case]:
@@ -83,7 +55,7 @@ def cases_concerned(proposal: Proposal) -> list[Case]:
 
 
 def embed_cases(ranker: Router, cases: Iterable[Case]) -> None:
-    """Cases are operators' text, so their vectors are stored, and only the first preview ever pays for them."""
+    """Store the vectors of the cases' texts, which operators wrote, so that only the first preview pays for them."""
     if ranker.semantic and ranker.mode == "semantic":
         encoder = ranker.semantic.encoder
         texts = (part for case in cases for message in [*case.history, case.message] for part in parts_of(message))
@@ -93,28 +65,116 @@ def embed_cases(ranker: Router, cases: Iterable[Case]) -> None:
             ranker.embeddings.fail(error)
 
 
-def _compare(old: Trial, new: Trial, result: Preview) -> None:
-    change = Change(old.case.message, old.first, new.first, new.expected)
-    if old.passed != new.passed:
-        (result.fixed if new.passed else result.broken).append(change)
-    elif old.first != new.first and len(new.expected) < 2:
-        result.moved.append(change)
+_trials: WeakKeyDictionary[View, dict[tuple[str, str], Trial]] = WeakKeyDictionary()
 
 
-def _replay_messages(before: View, after: View, cases: set[str], viewer: Viewer, result: Preview) -> None:
+def _try_case(view: View, case: Case) -> Trial:
+    """Run a case in a view. Its trial among all skills is reused where the skills that the view lacks can't matter."""
+    known, key = _trials.setdefault(view, {}), (case.model_dump_json(), view.mode)
+    if key not in known:
+        widest = view.router.test_view
+        wide = None if view is widest else _try_case(widest, case)
+        same_skills = len(view.entries) == len(widest.entries)
+        reusable = wide and (same_skills or (wide.contenders and wide.contenders <= view.entries.keys()))
+        known[key] = wide if wide and reusable else trials.on_router(view, case, quick=True)
+    return known[key]
+
+
+def _is_meant_for(view: View, case: Case) -> bool:
+    return all(view.catalogue.present_name(name) in view.entries for name in case.skills)
+
+
+def _compare_case(case: Case, audiences: Audiences, result: Preview) -> None:
+    """Add the case to the result's lists. One that breaks for any group of users doesn't count as fixed or moved."""
+    found: dict[tuple[str, Move], list[Views]] = defaultdict(list)
+    for views in [audiences.operators, *audiences.affected.values()]:
+        if _is_meant_for(views.before, case) or _is_meant_for(views.after, case):
+            old, new = _try_case(views.before, case), _try_case(views.after, case)
+            if old.passed != new.passed:
+                found["fixed" if new.passed else "broken", (old.first, new.first)].append(views)
+            elif old.first != new.first and len(new.expected) < 2:
+                found["moved", (old.first, new.first)].append(views)
+    breaks = any(kind == "broken" for kind, _move in found)
+    for (kind, move), affected in found.items():
+        if kind == "broken" or not breaks:
+            expected = _try_case(audiences.operators.after, case).expected
+            getattr(result, kind).append(Change(case.message, *move, expected, audiences.labels(affected)))
+
+
+def _replay_messages(audiences: Audiences, skipped: set[str], viewer: Viewer, result: Preview) -> None:
+    """Replay each recent message among the skills of the groups that its sender is in, and among all skills."""
     recent = RoutingRecord.objects.exclude(traffic=Traffic.TEST).order_by("-created_at")[: RECENT_MESSAGES * 5]
-    involved: dict[str, list[str]] = {}
-    for text, chosen in recent.values_list("text", "chosen"):
-        if text not in cases and (text in involved or len(involved) < RECENT_MESSAGES):
-            involved.setdefault(text, []).extend(chosen)
-    result.messages = len(involved)
-    for text, old, new in zip(involved, _winners(before, list(involved)), _winners(after, list(involved)), strict=True):
-        if old != new and viewer.may_read([old, new, *involved[text]]):
-            result.moved.append(Change(masked(text), old, new))
-        elif old != new:
-            result.hidden += 1
+    rows = list(recent.values_list("text", "chosen", "user"))
+    groups = groups_of_users(audiences.group_names, pk__in={user for _text, _chosen, user in rows})
+    called: dict[str, list[str]] = {}
+    texts: dict[Views, dict[str, None]] = defaultdict(dict)
+    for text, chosen, user in rows:
+        if text not in skipped and (text in called or len(called) < RECENT_MESSAGES):
+            called.setdefault(text, []).extend(chosen)
+            for views in filter(None, [audiences.operators, audiences.affected.get(groups.get(user, frozenset()))]):
+                texts[views][text] = None
+    moves: dict[tuple[str, Move], list[Views]] = defaultdict(list)
+    for views, own in texts.items():
+        for text, old, new in zip(own, _winners(views.before, [*own]), _winners(views.after, [*own]), strict=True):
+            if old != new:
+                moves[text, (old, new)].append(views)
+    result.messages = len(called)
+    for (text, move), affected in moves.items():
+        if viewer.may_read([*move, *called[text]]):
+            result.moved.append(Change(masked(text), *move, None, audiences.labels(affected)))
+        else:
+            result.hidden.append(move)
 
 
 def _winners(view: View, messages: Sequence[str]) -> Iterator[str | None]:
-    for ranking in view.rank([parts_of(message)[0] for message in messages]) if messages else []:
+    for ranking in view.rank([parts_of(message)[0] for message in messages]):
         yield None if verdict(ranking) == "none" else ranking.matches[0].name
+
+
+def _access_changes(proposal: Proposal, audiences: Audiences) -> tuple[list[AccessChange], list[AccessChange]]:
+    """The skills that users lose, then those that they gain. A merged skill is kept by whoever has its successor."""
+    lost: dict[str, list[Views]] = defaultdict(list)
+    gained: dict[str, list[Views]] = defaultdict(list)
+    for views in audiences.affected.values():
+        for name in views.before.entries.keys() - views.after.entries.keys():
+            if proposal.after.present_name(name) not in views.after.entries:
+                lost[name].append(views)
+        for name in views.after.entries.keys() - views.before.entries.keys():
+            gained[name].append(views)
+    edited = {skill.name for skill in proposal.skills}
+
+    def described(changes: dict[str, list[Views]], skills: Catalogue) -> list[AccessChange]:
+        steps = {name: [part.name for part in skills.parts(skills.entries[name])[1:]] for name in changes}
+        return [
+            AccessChange(name, audiences.labels(views), next(filter(edited.__contains__, steps[name]), ""))
+            for name, views in sorted(changes.items())
+        ]
+
+    return described(lost, proposal.before), described(gained, proposal.after)
+
+
+def _out_of_service(proposal: Proposal) -> Iterator[str]:
+    """A warning for each edited skill that would be enabled and yet not work, unless it had that fault before."""
+    credentials = credentials_by_name()
+    for skill in proposal.skills:
+        old = proposal.before.entries.get(skill.name)
+        cause = why_out_of_service(proposal.after.entries[skill.name], proposal.after, credentials)
+        if cause and not (old and cause == why_out_of_service(old, proposal.before, credentials)):
+            yield _("%(name)s would be out of service. %(cause)s") % {"name": skill.name, "cause": cause}
+
+
+def _missed_goals(proposal: Proposal, view: View) -> Iterator[str]:
+    """A warning for each message that the edit is meant to mend, and doesn't."""
+    for goal in proposal.goals:
+        route = trials.route_case(view, goal)
+        if set(goal.skills) <= set(route.running):
+            continue
+        if route.running:
+            yield _("This doesn't mend the message: it would still go to %(name)s.") % {"name": route.running[0]}
+        elif route.choices:
+            names = ", ".join(entry.name for entry in route.choices)
+            yield _("This doesn't mend the message: the router would still be unsure, and offer %(names)s.") % {
+                "names": names
+            }
+        else:
+            yield _("This doesn't mend the message: still no skill would fit it.")

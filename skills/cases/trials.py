@@ -17,7 +17,7 @@ from skills.llm.messages import Exchange, Request, Said
 from skills.llm.tools import wire_name
 from skills.routing import funnel
 from skills.routing.decisions import Route, replay
-from skills.routing.router import View
+from skills.routing.router import NEAR_TIE, View
 from skills.storable import dumps
 
 RECALL_DEPTH = 8
@@ -36,6 +36,8 @@ class Trial:
     """The skill that won: the router's first, or the model's choice."""
     passed: bool
     arguments: Arguments = field(default_factory=dict)
+    contenders: frozenset[str] = frozenset()
+    """The skills at the top, if they alone decide the trial: taking any other skill away changes nothing."""
 
     @property
     def recalled(self) -> bool:
@@ -78,7 +80,16 @@ def on_router(view: View, case: Case, *, quick: bool = False) -> Trial:
         else set(expected) <= set(ranked[:RECALL_DEPTH])
     )
     wanted = not quick and passed and len(expected) == 1
-    return Trial(case, expected, ranked, called, first, passed, route.arguments if wanted else {})
+    return Trial(
+        case, expected, ranked, called, first, passed, route.arguments if wanted else {}, _contenders(route, case)
+    )
+
+
+def _contenders(route: Route, case: Case) -> frozenset[str]:
+    best = max((match.score for match in route.whole.matches), default=0)
+    if case.history or len(case.skills) != 1 or best <= 0:
+        return frozenset()
+    return frozenset(match.name for match in route.whole.matches if match.score >= best - NEAR_TIE)
 
 
 def on_model(view: View, case: Case, persona: str = "") -> Trial:

@@ -7,6 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from skills.definition import HANDLER_FIELDS, Definition, DomainDefinition, Invalid
+from skills.records import Record
 
 MAX_ENTRIES = 50_000
 
@@ -20,6 +21,9 @@ class Entries:
     skills: dict[str, Fields] = field(default_factory=dict)
     domains: dict[str, Fields] = field(default_factory=dict)
     places: dict[str, str] = field(default_factory=dict)
+    skill_versions: dict[str, str] = field(default_factory=dict)
+    """The version that each was exported at, if the file says."""
+    domain_versions: dict[str, str] = field(default_factory=dict)
 
 
 def read_entries(document: Any) -> Entries:
@@ -34,25 +38,30 @@ def read_entries(document: Any) -> Entries:
         place = _("entry %(number)d") % {"number": number}
         if not isinstance(fields, dict):
             raise Invalid({"": _("expected fields such as name and description")}, place)
-        is_domain = "name" not in fields and fields.keys() <= {"domain", "title", "description", "groups"}
-        key, found = ("domain", entries.domains) if is_domain and "domain" in fields else ("name", entries.skills)
+        is_domain = "name" not in fields and fields.keys() <= {"domain", "title", "description", "groups", "version"}
+        key, found, versions = (
+            ("domain", entries.domains, entries.domain_versions)
+            if is_domain and "domain" in fields
+            else ("name", entries.skills, entries.skill_versions)
+        )
         name = fields.get(key)
         if not isinstance(name, str) or not name.strip():
             raise Invalid({key: _("this is required, as text")}, place)
         if name.strip() in found:
             raise Invalid({key: _("%(name)s is in the file twice") % {"name": name}}, place)
         found[name.strip()] = fields | {key: name.strip()}
+        if version := found[name.strip()].pop("version", None):
+            versions[name.strip()] = str(version)
     return entries
 
 
-def write_entries(domains: Iterable[DomainDefinition], skills: Iterable[Definition]) -> list[Fields]:
-    """Every field is written out, so that importing the file also undoes any edit made since."""
-    entries = [domain.as_json() for domain in domains]
+def write_entries(domains: Iterable[DomainDefinition], skills: Iterable[Definition], *, versions: bool) -> list[Fields]:
+    """Every field of each entry. Importing a file with `versions` keeps later edits, and one without undoes them."""
+    written: list[tuple[Record, Fields]] = [(domain, domain.as_json()) for domain in domains]
     for skill in skills:
         fields = {
             name: value for name, value in skill.as_json().items() if value is not None or name not in HANDLER_FIELDS
         }
-        entries.append(
-            fields | {name: value for name, value in skill.compact().items() if name in ("cases", "flow", "http")}
-        )
-    return entries
+        compact = {name: value for name, value in skill.compact().items() if name in ("cases", "flow", "http")}
+        written.append((skill, fields | compact))
+    return [fields | {"version": record.version} if versions else fields for record, fields in written]

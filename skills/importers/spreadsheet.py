@@ -6,7 +6,7 @@ from typing import Any
 import regex
 from django.utils.translation import gettext as _
 
-from skills import store, wording
+from skills import store, versions, wording
 from skills.catalogue import Catalogue
 from skills.definition import DEFAULT_DOMAIN, Definition, Invalid
 from skills.importers.catalogue_file import Entries
@@ -27,6 +27,7 @@ COLUMNS = {
     "out_of_scope": ("范围外用例",),
     "priority": ("优先级",),
     "enabled": ("启用",),
+    "version": ("版本",),
 }
 HEADER_WITHIN = 30
 
@@ -47,6 +48,7 @@ def cells(skill: Definition) -> dict[str, Any]:
         *wording.case_lines(skill.cases),
         skill.priority,
         "yes" if skill.enabled else "no",
+        skill.version,
     )
     return dict(zip(COLUMNS, row, strict=True))
 
@@ -93,7 +95,12 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, li
             raise Invalid(
                 {"name": _("%(name)s is in row %(number)d too") % {"name": name, "number": places[name]}}, place
             )
-        places[name], entries.skills[name] = number, _fields(name, given, catalogue, place)
+        if version := given.pop("version", "").lower():
+            entries.skill_versions[name] = version
+        entry = catalogue.entries.get(name)
+        exported = versions.skill_at(name, version, catalogue) if entry and version else None
+        base = exported or (entry.definition if entry else Definition.blank(name))
+        places[name], entries.skills[name] = number, _fields(base, given, place)
         entries.places[name] = place
     notes = [_("The column “%(name)s” isn't one that is imported.") % {"name": name} for name in unknown]
     stored = store.rows(entries.skills.keys() - catalogue.entries.keys())
@@ -103,9 +110,8 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, li
     return entries, notes
 
 
-def _fields(name: str, given: dict[str, str], catalogue: Catalogue, place: str) -> dict[str, Any]:
-    """Only cells that differ from the catalogue become changes."""
-    old = catalogue.entries[name].definition if name in catalogue.entries else Definition.blank(name)
+def _fields(old: Definition, given: dict[str, str], place: str) -> dict[str, Any]:
+    """The changes that a row's cells make to the definition that the row began from."""
     before = cells(old)
     now = before | given
     changed = {column for column in given if given[column] != str(before[column])}
@@ -119,7 +125,7 @@ def _fields(name: str, given: dict[str, str], catalogue: Catalogue, place: str) 
     if "examples" in changed:
         fields["examples"] = wording.from_lines(given["examples"], old.examples)
     if changed & {"cases", "out_of_scope"}:
-        fields["cases"] = wording.with_case_lines(name, old.cases, now["cases"], now["out_of_scope"])
+        fields["cases"] = wording.with_case_lines(old.name, old.cases, now["cases"], now["out_of_scope"])
     if "priority" in changed and given["priority"]:
         if not (whole := regex.fullmatch(r"([-+]?\d+)(?:[.,]0{1,2})?", given["priority"].replace("−", "-"))):
             raise Invalid({"priority": _("expected a whole number, not %(text)s") % {"text": given["priority"]}}, place)

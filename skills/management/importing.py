@@ -1,14 +1,16 @@
 """`skills import`."""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
 from django.core.management.base import CommandError, OutputWrapper
 
-from skills import catalogue
+from skills import catalogue, rebasing
 from skills.actions import catalogue as editing
 from skills.actions import files
+from skills.cases.outcome import Preview
 from skills.editing import Proposal
 from skills.management.console import prepare_embeddings
 from skills.merge import differences
@@ -23,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     parser.add_argument("place", metavar="PATH_OR_URL")
     parser.add_argument("--dry-run", action="store_true", help="show the changes and what they would break")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="where the file clashes with a later edit, use the file"
+    )
     repeated("--only", "GLOB", "only skills with such names")
     parser.add_argument("--groups", default="", metavar="A,B", help="limit the skills to these groups")
     parser.add_argument("--disabled", action="store_true", help="import them switched off")
@@ -59,17 +64,31 @@ def run(options: dict[str, Any], output: OutputWrapper, progress: OutputWrapper)
     imported = files.read(options["place"], skills, {name: options[name] for name in ABOUT_THE_SERVICE})
     edit, notes = files.as_edit(imported, skills, wanted)
     reason = f"Imported from {PurePath(options['place'].partition('?')[0]).name}"
-    proposal = editing.propose(None, edit) if options["dry_run"] else editing.save(None, edit, reason)
+    proposal = editing.propose(None, edit)
+    if proposal.clashes and not options["overwrite"]:
+        raise CommandError(f"{rebasing.describe(proposal.clashes)} Export again, or add --overwrite.")
+    if not options["dry_run"]:
+        proposal = editing.save(None, edit, reason, overwrite=options["overwrite"])
     output.write("\n".join([*_diff(proposal), *notes]) or "Nothing changes.")
     added = sum(proposal.old(skill.name) is None for skill in proposal.skills)
     changed, unchanged = len(proposal.skills) - added, len(edit.skills) - len(proposal.skills)
     output.write(f"{added} added, {changed} changed, {unchanged} unchanged.")
     if proposal:
         prepare_embeddings(progress, download=False)
+        for line in concerns(editing.preview_of(None, proposal), saved=not options["dry_run"]):
+            output.write(line)
     if options["dry_run"]:
-        for change in editing.preview(None, edit).broken:
-            output.write(f"Would break: {change.message!r} goes to {change.after or 'no skill'}.")
         output.write("This was a dry run, so nothing was saved.")
+
+
+def concerns(found: Preview, *, saved: bool) -> Iterator[str]:
+    """What an edit breaks, a line for each. The command line reports this, and isn't stopped by it."""
+    breaks, takes = ("Broke", "Took") if saved else ("Would break", "Would take")
+    for change in found.broken:
+        yield f"{breaks}: {change.message!r} goes to {change.after or 'no skill'}."
+    for loss in found.lost:
+        yield f"{takes} {loss.skill} away from: {', '.join(loss.audiences)}."
+    yield from found.warnings
 
 
 def _diff(proposal: Proposal) -> list[str]:

@@ -18,7 +18,7 @@ from skills.catalogue import Catalogue
 from skills.definition import Case
 from skills.llm import client
 from skills.management.console import narrate
-from skills.models import Assistant, Skill
+from skills.models import Assistant
 from skills.routing.embeddings import Embeddings
 from skills.routing.router import Router
 from skills.storable import dumps
@@ -57,7 +57,7 @@ def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any
 
 def _stored_cases(skills: Catalogue) -> list[Case]:
     """Without those of the sample history's skills, some of which are made to fail."""
-    samples = Skill.objects.filter(origin=Skill.SAMPLE).values_list("name", flat=True)
+    samples = [name for name, entry in skills.entries.items() if entry.sample]
     return list(trials.stored_cases(skills.changed(retired=samples)))
 
 

@@ -28,6 +28,7 @@ class Domain(Proposed):
     description = models.TextField(_("description"), blank=True)
     # Names, not a relation: deleting the last group of a relation would open the domain to everyone.
     groups = OrderedJSONField(_("groups"), default=list, blank=True)
+    history = OrderedJSONField(default=list, editable=False, help_text="Its earlier definitions, to merge edits with.")
 
     class Meta:
         ordering = ["name"]

@@ -1,5 +1,7 @@
 """Where imported skills came from, and the secrets that requests to other systems carry."""
 
+from urllib.parse import urlsplit
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -58,3 +60,13 @@ class Credential(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def host_list(self) -> list[str]:
+        return self.hosts.lower().replace(",", " ").split()
+
+    def allows(self, url: str) -> bool:
+        """Whether the secret may be sent to this address."""
+        parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        return not {parts.hostname, f"{parts.hostname}:{port}"}.isdisjoint(self.host_list)

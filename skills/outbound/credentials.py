@@ -20,13 +20,9 @@ from skills.results import Code, refusal
 Scheme = Credential.Scheme
 
 
-def hosts_of(credential: Credential) -> list[str]:
-    return credential.hosts.lower().replace(",", " ").split()
-
-
 def prepare(credential: Credential, secret: str) -> None:
     """Check a credential and seal its secret, without saving it. Raises Invalid."""
-    hosts = hosts_of(credential)
+    hosts = credential.host_list
     if not hosts or not all(re.fullmatch(r"[a-z0-9._-]+(:\d+)?|[0-9a-f:]+", host) for host in hosts):
         raise Invalid({"hosts": _("expected hosts such as api.example.com, with no scheme or path")})
     if credential.scheme in (Scheme.HEADER, Scheme.QUERY):
@@ -49,8 +45,7 @@ class Secret:
     value: str = field(repr=False)
 
     def may_go_to(self, url: httpx2.URL) -> bool:
-        port = url.port or (443 if url.scheme == "https" else 80)
-        return not {url.host, f"{url.host}:{port}"}.isdisjoint(hosts_of(self.credential))
+        return self.credential.allows(f"{url.scheme}://{url.netloc.decode()}")
 
     def sign(self, request: httpx2.Request) -> None:
         match self.credential.scheme:

@@ -104,7 +104,7 @@ class Router:
         """What cases are ranked among: every enabled skill that can be chosen, and drafts too."""
 
         def admits(entry: Entry) -> bool:
-            enabled = all(part.enabled for part in self.catalogue.parts(entry))
+            enabled = entry.definition.enabled and not self.catalogue.dead_step(entry, allow_drafts=True)
             return enabled and not entry.definition.internal and not entry.missing
 
         return View(self, admits)

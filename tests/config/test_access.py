@@ -16,9 +16,10 @@ from websockets.sync.client import connect
 
 from accounts.models import Token
 from config import asgi, monitoring
+from skills.admin.changes import PendingEdit
 from skills.editing import Edit
 from skills.importers.formats import Imported
-from skills.models import Assistant, Credential, Domain, Skill
+from skills.models import Assistant, AuditAction, Credential, Domain, Skill
 from tests.support.people import Person
 
 ROLES = {"stranger": "user", "support": "support", "reviewer": "reviewer", "operator": "operator", "admin": "admin"}
@@ -68,7 +69,9 @@ AUDIT = {
     "GET audit/skills/<name>/": REVIEWER,
     "GET,POST audit/trace/": REVIEWER,
     "GET,POST audit/act/<kind=action>/": REVIEWER,
-    "GET,POST audit/changes/": REVIEWER,
+    "GET audit/changes/": REVIEWER,
+    "POST audit/changes/<number=decided>/reject/": OPERATOR,
+    "POST audit/changes/<number=decided>/undo/": OPERATOR,
     "GET,POST audit/keep/": REVIEWER,
     "GET audit/review/": REVIEWER,
     "POST audit/review/<trace=turn>/": REVIEWER,
@@ -78,6 +81,7 @@ AUDIT = {
 }
 ADMIN_SITE = {
     "GET admin/": REVIEWER,
+    "GET admin/session/": REVIEWER,
     "GET admin/search/": REVIEWER,
     "GET admin/login/": REVIEWER,
     "POST admin/logout/": REVIEWER,
@@ -158,8 +162,9 @@ class Things:
         self.domain, self.skill = Domain.objects.first().pk, Skill.objects.get(name=self.name).pk
         self.assistant = Assistant.objects.create().pk
         self.credential = Credential.objects.create(name="shop", variable="SHOP_KEY").pk
+        self.decided = AuditAction.objects.create(kind="disable", arguments={}, state="undone").pk
         for user in User.objects.all():
-            cache.set(f"edit:{user.pk}:kept", (Edit(), ""))
+            cache.set(f"edit:{user.pk}:kept", PendingEdit(Edit(), ""))
             cache.set(f"import:{user.pk}:kept", ("empty.json", Imported()))
 
     @property

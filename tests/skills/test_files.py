@@ -38,11 +38,17 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("kind", ["yaml", "json", "csv", "xlsx"])
-def test_export_then_import_loses_nothing_and_undoes_later_edits(tmp_path, admin, kind):
+def test_export_then_import_loses_nothing(tmp_path, kind):
+    add_skills(AWKWARD)
+    command("skills", "export", "--output", path := tmp_path / f"out.{kind}")
+    assert "0 added, 0 changed" in command("skills", "import", path)
+
+
+@pytest.mark.parametrize("kind", ["yaml", "json"])
+def test_a_catalogue_file_without_versions_restores_what_it_says(tmp_path, admin, kind):
     add_skills(AWKWARD)
     before, path = definitions(), tmp_path / f"out.{kind}"
     command("skills", "export", "--output", path)
-    assert "0 added, 0 changed" in command("skills", "import", path)
     admin.edit("awkward", description="x", when="", when_not="y", cautions="", priority=0)
     command("skills", "import", path)
     assert definitions() == before

@@ -12,12 +12,16 @@ from django.utils.translation import gettext_lazy
 from accounts.roles import Role, has_role
 from skills import catalogue
 from skills.actions import audits
-from skills.audit.privacy import Viewer
+from skills.actions.catalogue import NeedsConsent
+from skills.audit.merge_rules import why_not_mergeable
+from skills.audit.pages.review import quotable_record
+from skills.audit.privacy import Viewer, masked
 from skills.definition import Invalid
-from skills.editing import Loosens
 from skills.errors import Conflict
+from skills.loosening import Loosens
 from skills.models import AuditAction
-from skills.staff_pages import needs, page, proposal_diffs
+from skills.preview_pages import consent_from, preview_context, report_saved, wants_to_save
+from skills.staff_pages import needs, page
 
 TITLES = {
     "disable": gettext_lazy("Disable"),
@@ -70,33 +74,44 @@ def _proposed(user: User, kind: str, number: str) -> AuditAction | None:
     return action
 
 
+def _action(request: HttpRequest, user: User, kind: str) -> AuditAction:
+    """The proposal that the address names, or a new action, which may be about a message from the review queue."""
+    if proposed := _proposed(user, kind, request.GET.get("proposal", "")):
+        return proposed
+    action = AuditAction(kind=kind, arguments=request.GET.dict(), proposed_by=user)
+    if kind in ("example", "case") and (trace := request.GET.get("record")):
+        action.record = quotable_record(user, trace)
+        action.arguments["message"] = masked(action.record.text)
+    return action
+
+
+def _can_merge_the_other_way(given: dict[str, str]) -> bool:
+    skills = catalogue.current()
+    skill, other = (skills.entries.get(given[side]) for side in ("skill", "other"))
+    return bool(skill and other and skill is not other and not why_not_mergeable(other, skill, skills))
+
+
 @needs(Role.REVIEWER)
 def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
     if kind not in TITLES:
         raise Http404
-    proposed = _proposed(user, kind, request.GET.get("proposal", ""))
-    form = _form(
-        kind,
-        request.POST.dict() or (proposed.arguments | {"reason": proposed.reason} if proposed else request.GET.dict()),
-    )
+    action = _action(request, user, kind)
+    form = _form(kind, request.POST.dict() or action.arguments | {"reason": action.reason})
     context: dict[str, Any] = {"form": form, "may_apply": has_role(user, Role.OPERATOR)}
     if form.is_valid():
-        given, wish = dict(form.cleaned_data), request.POST.get("do")
-        action = proposed or AuditAction(kind=kind, proposed_by=user)
+        given = dict(form.cleaned_data)
         action.reason, action.arguments = given.pop("reason")[:500], given
         try:
-            if wish == "propose":
-                audits.propose(user, kind, given, action.reason)
-            elif wish in ("save", "force"):
-                audits.apply(user, action, force=wish == "force")
-            if wish in ("propose", "save", "force"):
+            if request.POST.get("do") == "propose":
+                audits.propose(user, action)
                 return redirect("audit-actions")
+            if wants_to_save(request):
+                report_saved(request, audits.apply(user, action, consent_from(request)))
+                return redirect("audit-review" if "record" in request.GET else "audit-actions")
+            context |= preview_context(request, audits.rehearse(user, action))
+        except NeedsConsent as refusal:
+            context |= preview_context(request, refusal.preview)
         except (Invalid, Conflict, Loosens) as error:
             form.add_error(None, str(error))
-        try:
-            proposal, context["preview"] = audits.rehearse(user, kind, given)
-            context["changes"] = proposal_diffs(proposal)
-        except Invalid as error:
-            if not form.errors:
-                form.add_error(None, str(error))
+            context["reversed"] = given if kind == "merge" and _can_merge_the_other_way(given) else None
     return page(request, "audit/act.html", str(TITLES[kind]), **context)

@@ -8,6 +8,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from skills import catalogue, lint
 from skills.actions import catalogue as editing
 from skills.actions import files
+from skills.availability import credentials_by_name, why_out_of_service
 from skills.catalogue import Entry
 from skills.definition import Invalid
 from skills.editing import Edit
@@ -32,6 +33,9 @@ class Command(BaseCommand):
         verb("lint", "Advise on the skills' wording.").add_argument("names", nargs="*")
         export = verb("export", "Print a catalogue file, or a spreadsheet of the texts and cases.")
         export.add_argument("--format", choices=list(files.FORMATS), help="default: the output's extension, or yaml")
+        export.add_argument(
+            "--versions", action="store_true", help="name each entry's version, so that an import keeps later edits"
+        )
         export.add_argument("--output", "-o", type=Path, help="write to this file")
         retire = verb("retire", "Take skills out of the catalogue and the audits, keeping their history.", json=False)
         retire.add_argument("names", nargs="*")
@@ -50,9 +54,11 @@ class Command(BaseCommand):
 
     def _list(self, options: dict[str, Any]) -> None:
         columns = ("name", "domain", "kind", "level", "description")
+        skills, credentials = catalogue.current(), credentials_by_name()
         rows = [
-            {name: getattr(entry.definition, name) for name in columns} | {"state": _state(entry)}
-            for entry in catalogue.current().entries.values()
+            {name: getattr(entry.definition, name) for name in columns}
+            | {"state": _state(entry, why_out_of_service(entry, skills, credentials))}
+            for entry in skills.entries.values()
         ]
         if options["json"]:
             self._print_json(rows)
@@ -87,7 +93,7 @@ class Command(BaseCommand):
         path = options["output"]
         suffix = path.suffix.lower().lstrip(".") if path else ""
         kind = options["format"] or ("json" if options["json"] else suffix if suffix in files.FORMATS else "yaml")
-        content = files.export(catalogue.current(), kind)
+        content = files.export(catalogue.current(), kind, with_versions=options["versions"])
         if path:
             try:
                 path.write_bytes(content)
@@ -118,10 +124,11 @@ class Command(BaseCommand):
             raise CommandError(f"{len(report['misses'])} of {report['cases']} stored cases failed.")
 
 
-def _state(entry: Entry) -> str:
+def _state(entry: Entry, out_of_service: str) -> str:
     flags = {
         "missing": entry.missing,
         "disabled": not entry.definition.enabled,
+        "out_of_service": bool(out_of_service),
         "trial": entry.definition.trial,
         "internal": entry.definition.internal,
     }

@@ -6,7 +6,6 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from skills import catalogue
-from skills.admin.forms import as_typed
 from skills.cases import trials
 from skills.definition import Definition
 from skills.lint import lint
@@ -14,24 +13,9 @@ from skills.models import Call, DailyUsage, Domain, Revision, Skill
 from skills.routing import router
 from tests.support.model import calls, says
 from tests.support.people import add_skills
+from tests.support.staff import LIST, editor, resubmit, stored
 
 GREEDY = {"description": "Tell where a package is, and whether a delivery is on its way.", "when_not": ""}
-LIST = "/admin/skills/skill/"
-
-
-def stored(name):
-    return Skill.objects.get(name=name).definition
-
-
-def editor(person, name):
-    """Opens the editor, and returns a function that submits it."""
-    row = Skill.objects.get(name=name)
-    form = {
-        key: value for key, value in as_typed(row.definition).items() if value not in (None, False) or key == "priority"
-    }
-    return lambda do="save", **typed: person.browser.post(
-        f"{LIST}{row.pk}/change/", form | {"revision": row.revision_id, "do": do} | typed
-    )
 
 
 def passing():
@@ -116,16 +100,6 @@ def test_a_fault_is_shown_beside_its_field_and_what_was_typed_is_kept(operator, 
     assert (list(form.errors), form[field].value(), form["cautions"].value()) == ([field], typed, "Mine.")
 
 
-def test_the_second_of_two_operators_is_told_and_loses_nothing(operator, admin):
-    first, second = editor(admin, "list_todos"), editor(operator, "list_todos")
-    first(cautions="Theirs.", title="Their title")
-    page = second(cautions="Mine.", priority=3)
-    form = page.context["form"]
-    assert "admin saved this skill while you were editing" in page.content.decode()
-    assert [form[name].value() for name in ("cautions", "title", "priority")] == ["Mine.", "Their title", 3]
-    assert stored("list_todos").cautions == "Theirs."
-
-
 def test_a_new_skill_goes_on_trial_and_cannot_take_a_name(operator, user):
     form = {
         "domain": "orders",
@@ -177,7 +151,7 @@ def test_a_bulk_action_that_breaks_cases_asks_first(operator):
     browser, chosen = operator.browser, {"_selected_action": [Skill.objects.get(name="list_todos").pk]}
     page = browser.post(LIST, chosen | {"action": "disable"}, follow=True)
     assert ("Show me my to-do list" in page.content.decode(), stored("list_todos").enabled) == (True, True)
-    browser.post(page.redirect_chain[-1][0], {"do": "force"})
+    resubmit(browser, page, "force")
     browser.post(LIST, chosen | {"action": "move", "domain": "orders"})
     assert (stored("list_todos").enabled, stored("list_todos").domain) == (False, "orders")
 
@@ -196,6 +170,7 @@ def test_the_list_makes_the_same_queries_for_any_number_of_skills(operator):
     browser, counts = operator.browser, []
     for size in (0, 300):
         add_skills(*({"name": f"get_{n}", "description": "d", "domain": f"d{n % 7}"} for n in range(size)))
+        catalogue.current()
         with CaptureQueriesContext(connection) as queries:
             assert browser.get(LIST).status_code == 200
         counts.append(len(queries))
@@ -205,8 +180,11 @@ def test_the_list_makes_the_same_queries_for_any_number_of_skills(operator):
 def test_an_operator_edits_a_domain_but_cannot_open_it_up(operator):
     add_skills({"domain": "hr", "groups": ["support"]})
     path = f"/admin/skills/domain/{Domain.objects.get(name='hr').pk}/change/"
-    assert "only an administrator" in operator.browser.post(path, {"description": "People."}).content.decode()
-    operator.browser.post(path, {"description": "People.", "open_to": ["support"]})
+    assert (
+        "only an administrator"
+        in operator.browser.post(path, {"description": "People.", "do": "save"}).content.decode()
+    )
+    operator.browser.post(path, {"description": "People.", "open_to": ["support"], "do": "save"})
     assert catalogue.current().domains["hr"].description == "People."
 
 

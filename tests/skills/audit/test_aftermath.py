@@ -12,6 +12,7 @@ from skills.models import AuditAction
 from tests.skills.audit.test_audit import findings
 from tests.support.model import calls
 from tests.support.people import Person, add_skills, command
+from tests.support.staff import remedy
 
 TWINS = [{"name": name, "description": "Tell the zebra's feeding time.", "text": name} for name in ("get_aa", "get_bb")]
 
@@ -21,7 +22,7 @@ def causes(person):
 
 
 def merge(operator):
-    operator.browser.post("/audit/act/merge/", {"skill": "get_aa", "other": "get_bb", "do": "force"})
+    remedy(operator, "merge", skill="get_aa", other="get_bb")
 
 
 def test_a_flow_with_a_disabled_step_is_not_offered_or_begun_and_is_unreachable(user, operator, model):
@@ -75,14 +76,15 @@ def test_a_proposed_example_is_as_private_and_as_mortal_as_its_message(user, rev
     insider.user.groups.add(user.user.groups.get(name="hr"))
     model.will(calls(("get_pay", {})))
     insider.browser.post(
-        f"/audit/review/{user.say('my pay, zebra')[0]['turn']}/", {"do": "example", "skill": "get_pay"}
+        f"/audit/act/example/?record={user.say('my pay, zebra')[0]['turn']}",
+        {"do": "propose", "skill": "get_pay", "message": "my pay, zebra"},
     )
     number = AuditAction.objects.get().pk
     pages = ["/audit/changes/", f"/audit/act/example/?proposal={number}"]
     seen = [["zebra" in person.browser.get(page).text for page in pages] for person in (insider, reviewer)]
     assert seen == [[False, True], [False, False]]
     if end == "rejected":
-        operator.browser.post("/audit/changes/", {"reject": number})
+        operator.browser.post(f"/audit/changes/{number}/reject/")
     else:
         user.request("DELETE", f"conversations/{user.conversation}/")
     assert "zebra" not in str(list(AuditAction.objects.values()))

@@ -70,9 +70,7 @@ def test_ranking_second_on_a_neighbours_messages_is_not_being_shadowed(reviewer,
     assert (causes[RoutingRecord.objects.first().ranking[1][0]], causes["audit_books"]) == ("no_demand", "unreachable")
 
 
-def test_a_reviewer_proposes_a_merge_that_an_operator_applies_and_can_undo_until_the_next_edit(
-    reviewer, operator, user
-):
+def test_a_reviewer_proposes_a_merge_that_an_operator_applies_and_can_undo(reviewer, operator, user):
     add_skills(
         {"name": "get_hours", "description": "Opening hours.", "text": "new"},
         {
@@ -95,21 +93,12 @@ def test_a_reviewer_proposes_a_merge_that_an_operator_applies_and_can_undo_until
     merged = catalogue.current().definition("get_hours")
     assert (merged.examples, merged.cases[0].skills) == (["closing?"], ["get_hours"])
     assert user.invoke("old_hours")["summary"] == user.invoke("plan")["summary"] == "new"
-    operator.browser.post("/audit/changes/", {"undo": AuditAction.objects.get().pk})
+    operator.browser.post(f"/audit/changes/{AuditAction.objects.get().pk}/undo/")
     assert {name: entry.definition for name, entry in catalogue.current().entries.items()} == before
-    operator.browser.post("/audit/act/merge/", merge | {"do": "save"})
-    operator.edit("get_hours", cautions="Edited.")
-    assert (
-        "edited since"
-        in operator.browser.post(
-            "/audit/changes/", {"undo": AuditAction.objects.first().pk}, follow=True
-        ).content.decode()
-    )
 
 
-@pytest.mark.parametrize(("kind", "given"), [("merge", {"other": "list_todos"}), ("retire", {})])
-def test_an_action_that_would_break_a_flow_is_refused(operator, kind, given):
-    page = operator.browser.post(f"/audit/act/{kind}/", {"skill": "query_order", "do": "force"} | given)
+def test_retiring_a_step_of_a_flow_is_refused(operator):
+    page = operator.browser.post("/audit/act/retire/", {"skill": "query_order", "do": "force"})
     assert ("process_return: flow" in page.content.decode(), AuditAction.objects.count()) == (True, 0)
 
 

@@ -1,0 +1,54 @@
+"""Downloading a file to import, with the credential that its service needs."""
+
+from pathlib import PurePosixPath
+
+from django.contrib.auth.models import User
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role, has_role
+from skills import documents
+from skills.importers.formats import File
+from skills.loosening import Loosens
+from skills.models import Source
+from skills.results import SkillError
+
+FETCH_SECONDS = 60
+
+
+def fetch_file(user: User | None, url: str, credential: str = "") -> File:
+    """Download a file. No user means the command line. Raises Invalid.
+
+    The credential, or else the one that this address was imported with before, is sent if its hosts allow that.
+    """
+    import httpx2
+
+    from skills.outbound import door
+    from skills.outbound.credentials import secret_named
+
+    secret = None
+    try:
+        request = httpx2.Request("GET", url, headers={"Accept-Encoding": "gzip", "User-Agent": "Skilldesk"})
+        location = str(request.url.copy_with(query=None, userinfo=b""))
+        remembered = _remembered_credential(location)
+        if credential not in ("", remembered) and user and not has_role(user, Role.ADMIN):
+            raise Loosens(credential, "credential", _("write a request that carries a credential"))
+        chosen = secret_named(name) if (name := credential or remembered) else None
+        secret = chosen if chosen and chosen.may_go_to(request.url) else None
+        response = door.fetch(request, FETCH_SECONDS, secret, documents.MAX_BYTES)
+    except (*door.NOT_SENT, door.Interrupted, httpx2.InvalidURL, SkillError) as error:
+        cause = secret.hidden_in(str(error)) if secret else error
+        raise documents.unreadable(_("The address can't be read: %(cause)s") % {"cause": cause}) from None
+    if not response.is_success:
+        problem = _("The service answered %(status)d.") % {"status": response.status_code}
+        if chosen and not secret:
+            problem += " " + _("The credential %(name)s may not be sent to %(host)s.") % {
+                "name": name,
+                "host": request.url.host,
+            }
+        raise documents.unreadable(problem)
+    return File(PurePosixPath(request.url.path).name or request.url.host, response.content, location)
+
+
+def _remembered_credential(location: str) -> str:
+    source = Source.objects.filter(location=location).only("options").first()
+    return str(source.options.get("credential", "")) if source else ""

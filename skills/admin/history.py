@@ -1,0 +1,44 @@
+"""A skill's revisions, and reverting to one."""
+
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role
+from skills import catalogue, versions
+from skills.admin.changes import PendingEdit, save_or_ask
+from skills.definition import Definition
+from skills.editing import Edit
+from skills.merge import Fields, flatten, unflatten
+from skills.models import Skill
+from skills.staff_pages import field_diffs, needs, page
+
+
+@needs(Role.OPERATOR)
+def history(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
+    if (number := request.POST.get("revert", "")).isdecimal() and len(number) < 9:
+        seen = versions.skill_at(row.name, request.POST.get("version", ""), catalogue.current()) or row.definition
+        fields = _reverted(seen, get_object_or_404(row.revisions, number=number).parsed)
+        edit = Edit({row.name: fields}, base_skills={row.name: None if row.retired_at else seen})
+        return save_or_ask(request, user, PendingEdit(edit, f"Reverted to #{number}", request.path))
+    listed = Paginator(row.revisions.select_related("author").order_by("-number"), 20).get_page(request.GET.get("page"))
+    earlier = {
+        revision.number + 1: revision
+        for revision in row.revisions.filter(number__in=[one.number - 1 for one in listed])
+    }
+    revisions = [
+        (one, field_diffs(earlier[one.number].parsed.as_json(), one.parsed.as_json()) if one.number in earlier else [])
+        for one in listed
+    ]
+    title = _("History of %(name)s") % {"name": row.name}
+    return page(request, "admin/skills/history.html", title, row=row, rows=listed, revisions=revisions)
+
+
+def _reverted(current: Definition, old: Definition) -> Fields:
+    """The old revision's fields. A Python skill keeps its handler and types, which follow its code."""
+    if not current.python:
+        return old.as_json()
+    now = flatten(current.as_json())
+    return unflatten(now | flatten(old.as_json()) | {name: now[name] for name in ("handler", "parameters")})

@@ -1,0 +1,44 @@
+"""Whether one skill can be merged into another, which then has to serve every call to the old name."""
+
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+
+from skills.catalogue import Catalogue, Entry
+from skills.definition import Kind
+from skills.schema import structure
+
+
+def why_not_mergeable(skill: Entry, target: Entry, catalogue: Catalogue) -> str:
+    """The first reason as a sentence, or nothing if the merge is possible."""
+    reason = next(_reasons(skill, target, catalogue), "")
+    return reason and _("%(skill)s can't be merged into %(target)s: %(reason)s") % {
+        "skill": skill.name,
+        "target": target.name,
+        "reason": reason,
+    }
+
+
+def _reasons(skill: Entry, target: Entry, catalogue: Catalogue) -> Iterator[str]:
+    if skill.sample != target.sample:
+        yield _("one of them is a sample, which goes when the sample history is removed.")
+    if not target.sample and (not target.has_handler or catalogue.dead_step(target)):
+        yield _("that skill has no handler that works.")
+    if not target.definition.enabled:
+        yield _("that skill is disabled.")
+    if target.definition.internal and not skill.definition.internal:
+        yield _("that skill runs only as a step.")
+    if skill.definition.kind is Kind.DRAFT:
+        return  # Nothing calls a draft.
+    if catalogue.writes(skill) != catalogue.writes(target):
+        yield _("one only reads, and the other changes something.")
+    if names := _other_parameters(skill, target):
+        yield _("they take other parameters (%(names)s).") % {"names": ", ".join(names)}
+
+
+def _other_parameters(skill: Entry, target: Entry) -> list[str]:
+    """The parameters for which a call that the skill accepts would be refused by the target."""
+    ours, theirs = (structure(entry.definition.parameters) for entry in (skill, target))
+    differing = [name for name, rule in ours["properties"].items() if theirs["properties"].get(name) != rule]
+    required = [name for name in theirs.get("required", []) if name not in ours.get("required", [])]
+    return sorted({*differing, *required})

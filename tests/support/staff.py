@@ -1,0 +1,38 @@
+"""Submits the admin's and the audit's forms without a browser."""
+
+from skills.admin.forms import as_typed
+from skills.models import Skill
+
+LIST = "/admin/skills/skill/"
+
+
+def stored(name):
+    return Skill.objects.get(name=name).definition
+
+
+def editor(person, name):
+    """Opens the editor, and returns a function that submits it."""
+    row = Skill.objects.get(name=name)
+    form = {
+        key: value for key, value in as_typed(row.definition).items() if value not in (None, False) or key == "priority"
+    }
+    return lambda do="save", **typed: person.browser.post(
+        f"{LIST}{row.pk}/change/", form | {"version": row.definition.version, "do": do} | typed
+    )
+
+
+def seen(page):
+    """The field with which a form says that it showed this page's preview."""
+    return {"seen": " ".join(page.context["preview"].concerns)}
+
+
+def resubmit(browser, page, do="save", **fields):
+    """Presses a button on a page that shows a preview."""
+    return browser.post(page.wsgi_request.get_full_path(), seen(page) | {"do": do} | fields, follow=True)
+
+
+def remedy(person, kind, do="force", **given):
+    """Opens a remedy's page, and accepts whatever its preview shows."""
+    browser = person.browser
+    page = browser.get(f"/audit/act/{kind}/", given)
+    return resubmit(browser, page, do, **given) if "preview" in page.context else page
