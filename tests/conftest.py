@@ -20,6 +20,8 @@ from tests.support.people import Person, command
 from tests.support.processes import Installation
 from tests.support.service import Service
 
+pytest_plugins = ["tests.browser.form_coverage"]
+
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis_settings.load_profile("seeded")
 workers.SWEEP_SECONDS = 0.25

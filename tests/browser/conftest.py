@@ -6,6 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser import form_coverage
 from tests.support.model import ScriptedModel
 
 PASSWORD = "a long walk uphill"
@@ -48,7 +49,7 @@ def browser(chromium):
 
 
 @pytest.fixture
-def visit(installation, browser):
+def visit(installation, browser, request):
     """Opens a one-time link in a new browser profile. Script errors and requests to other origins fail the test."""
     faults = []
 
@@ -57,6 +58,7 @@ def visit(installation, browser):
         context.on("weberror", lambda error: faults.append(str(error.error)))
         context.on("request", lambda request: request.url.startswith(installation.url) or faults.append(request.url))
         context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        form_coverage.watch(context, request.node)
         page = context.new_page()
         if role == "admin":
             page.goto(installation.first_link)

@@ -1,0 +1,41 @@
+// Runs in every page of the browser tests. It logs the forms that a page offers, and those submitted with success.
+
+(() => {
+  const OPTIONAL = /^(_addanother|_continue|do=force)$/; // Other ways to press Save.
+  const ERRORS = ".errorlist, .errornote, [class~=bg-red-100]";
+  const log = (event, form) => console.debug(JSON.stringify({ coverage: event, ...form }));
+
+  function describe(form, button, listAction) {
+    const action = new URL(button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "", location.href);
+    const name = button?.name === "do" ? `do=${button.value}` : (button?.name ?? "");
+    const label = listAction ? `action=${listAction}` : OPTIONAL.test(name) ? "" : name;
+    return { method: form.getAttribute("method") ?? "get", path: action.pathname, button: label };
+  }
+
+  function offered(form) {
+    const actions = [...form.querySelectorAll("select[name=action] option")].filter((option) => option.value);
+    if (form.id === "changelist-form") return actions.map((option) => describe(form, null, option.value));
+    const buttons = [...document.querySelectorAll("button, input")].filter(
+      (control) => control.form === form && control.type === "submit",
+    );
+    const named = buttons.filter((button) => !OPTIONAL.test(button.name === "do" ? `do=${button.value}` : button.name));
+    return (buttons.length ? named : [null]).map((button) => describe(form, button));
+  }
+
+  if (!location.protocol.startsWith("http") || window !== top) return;
+  const isStaffPage = /^\/(admin|audit)\//.test(location.pathname);
+
+  addEventListener("submit", ({ target: form, submitter, defaultPrevented }) => {
+    if (!isStaffPage || defaultPrevented) return;
+    const listAction = form.id === "changelist-form" && form.querySelector("select[name=action]").value;
+    sessionStorage.submittedForm = JSON.stringify(describe(form, submitter, listAction));
+  });
+
+  addEventListener("DOMContentLoaded", () => {
+    const failed = performance.getEntriesByType("navigation")[0].responseStatus >= 400 || document.querySelector(ERRORS);
+    if (sessionStorage.submittedForm && !failed) log("submitted", JSON.parse(sessionStorage.submittedForm));
+    delete sessionStorage.submittedForm;
+    for (const form of isStaffPage ? document.querySelectorAll("form:not([method=dialog])") : [])
+      for (const found of offered(form)) log("found", found);
+  });
+})();
