@@ -1,5 +1,8 @@
 """Exporting and erasing what Skilldesk keeps about one user. What skills keep in their own tables is theirs."""
 
+import glob
+import re
+from fnmatch import fnmatchcase
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -10,9 +13,11 @@ from django.dispatch import receiver
 
 from chat import export, live
 from chat.models import Conversation, Turn
-from skills.audit.privacy import masked
 from skills.audit.upkeep import retention_limit
 from skills.models import AuditAction, Call, RoutingRecord, Scope
+
+_LEFT_OUT = re.compile(r"\[\w+\]|…$")
+"""What stands for text that a quotation leaves out: a mask such as `[number]`, or the end of a long message."""
 
 
 def collect(user: User) -> dict[str, Any]:
@@ -69,16 +74,23 @@ def _remove_quotes(records: QuerySet[RoutingRecord]) -> None:
     proposals = AuditAction.objects.filter(state=AuditAction.State.PROPOSED, record=None)
     if not (quoting := [action for action in proposals if action.arguments != action.subject]):
         return
-    texts = [masked(text) for text in records.values_list("text", flat=True)]
-    quotes = {" ".join(part.split()) for text in texts for part in (text, *text.splitlines())} - {""}
+    texts = list(records.values_list("text", flat=True))
+    originals = {" ".join(part.split()) for text in texts for part in (text, *text.splitlines())}
     for action in quoting:
         lines = action.arguments.get("messages", "").splitlines()
-        kept = [line for line in lines if " ".join(line.split()) not in quotes]
-        if " ".join(action.arguments.get("message", "").split()) in quotes:
+        kept = [line for line in lines if not _is_quote(line, originals)]
+        if _is_quote(action.arguments.get("message", ""), originals):
             action.delete()
         elif kept != lines:
             action.arguments["messages"] = "\n".join(kept)
             action.save(update_fields=["arguments"])
+
+
+def _is_quote(quote: str, originals: set[str]) -> bool:
+    """Whether this is one of the messages, masked or cut short. What is masked changes over time, as names do."""
+    pieces = _LEFT_OUT.split(" ".join(quote.split()))
+    pattern = "*".join(map(glob.escape, pieces))
+    return bool("".join(pieces).strip()) and any(fnmatchcase(original, pattern) for original in originals)
 
 
 def forget_old_conversations() -> None:
