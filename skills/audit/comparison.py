@@ -12,6 +12,7 @@ from skills.audit import counts, report
 from skills.audit.counts import Period
 from skills.audit.facts import subjects
 from skills.audit.health import FEWEST
+from skills.audit.overlap import CONTESTS
 from skills.audit.report import Report
 from skills.definition import Invalid
 from skills.models import Keep, SavedAudit
@@ -32,7 +33,7 @@ def save(label: str, found: Report) -> SavedAudit:
         "turns": counts.turns(today),
         "skills": {skill: vars(own) for skill, own in counts.by_skill(today).items()},
     }
-    findings = [finding | {"evidence": {"summary": finding["evidence"]["summary"]}} for finding in _findings(found)]
+    findings = [_without_users_words(finding) for finding in _findings(found)]
     try:
         with transaction.atomic():
             return SavedAudit.objects.create(label=label, findings=findings, counts=so_far)
@@ -73,6 +74,11 @@ def _findings(found: Report) -> list[FindingJSON]:
     ]
 
 
+def _without_users_words(finding: FindingJSON) -> FindingJSON:
+    evidence = finding["evidence"]
+    return finding | {"evidence": {name: evidence[name] for name in ("summary", "count") if name in evidence}}
+
+
 def _as_saved(later: SavedAudit, between: Report) -> list[FindingJSON]:
     """A saved audit's findings, less those about calls that rest only on use from before the earlier audit."""
     recurring = {finding["key"] for finding in _findings(between)}
@@ -95,7 +101,9 @@ def _state_of_absent(finding: FindingJSON, between: Report) -> str:
     if kind == "description" or (group and group.is_served) or not between.calls.keys() >= set(skills):
         judged = True
     elif kind == "unused":
-        judged = finding["cause"] in ("unreachable", "unfindable") or skills[0] not in between.not_called_yet
+        judged = finding["cause"] in ("unreachable", "unfindable") or skills[0] not in between.uncalled
+    elif kind == "overlap" and finding["evidence"].get("count", CONTESTS) < CONTESTS:
+        judged = True  # It was found by the two skills' wording alone.
     elif kind in ABOUT_CALLS:
         judged = between.calls[skills[0]] >= FEWEST
     else:

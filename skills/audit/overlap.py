@@ -115,6 +115,7 @@ def overlap(facts: Facts) -> Iterator[Finding]:
             )
             evidence = {
                 "summary": summary % {"likeness": pair.likeness, "strays": len(pair.strays), "count": len(records)},
+                "count": len(records),
                 "descriptions": {entry.name: entry.definition.description for entry in entries},
                 "cases": pair.strays[:5],
                 "messages": facts.quote(records, *names),

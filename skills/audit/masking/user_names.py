@@ -16,7 +16,7 @@ from django.dispatch import receiver
 
 from accounts.sql import column
 from skills import catalogue
-from skills.audit.masking.vocabulary import CHINESE_WORDS, NAMES_THAT_ARE_WORDS, ORDINARY_WORDS, ROLES
+from skills.audit.masking.vocabulary import CHINESE_SURNAME, CHINESE_WORDS, NAMES_THAT_ARE_WORDS, ORDINARY_WORDS, ROLES
 from skills.catalogue import Catalogue
 
 MAX_TOKENS = 6
@@ -47,7 +47,8 @@ class NameIndex:
     def __init__(self, users: Iterable[tuple[str, str, str]], catalogue_text: str = "") -> None:
         """Each user is a user name, a first name and a last name. Words of the catalogue count as ordinary words."""
         self.ordinary_words = ORDINARY_WORDS | set(regex.findall(r"\b\p{Ll}+\b", catalogue_text))
-        self._chinese_words = CHINESE_WORDS | set(regex.findall(r"\p{Han}{2}", catalogue_text, overlapped=True))
+        pairs = regex.findall(rf"(?!{CHINESE_SURNAME})\p{{Han}}{{2}}", catalogue_text, overlapped=True)
+        self._chinese_words = CHINESE_WORDS | set(pairs)
         self._names = {name for user in users for name in self._spellings(*user) if self._identifies(name)}
 
     def _spellings(self, username: str, first_name: str, last_name: str) -> Iterator[Name]:
@@ -101,7 +102,9 @@ def current() -> NameIndex:
 @lru_cache(maxsize=1)
 def _build(skills: Catalogue, version: str | None, newest_user: int | None) -> NameIndex:
     definitions = (entry.definition for entry in skills.entries.values())
-    wording = "\n".join(text for skill in definitions for text in (skill.description, skill.when, str(skill.title)))
+    wording = "\n".join(
+        text for skill in definitions for text in (skill.description, skill.when, str(skill.title), *skill.examples)
+    )
     return NameIndex(User.objects.values_list("username", "first_name", "last_name").iterator(), wording)
 
 

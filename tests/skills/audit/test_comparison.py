@@ -80,3 +80,14 @@ def test_a_label_that_cannot_be_used_is_refused_with_the_cause(reviewer):
     assert "saved under this label already" in reviewer.browser.post("/audit/saved/", {"label": " v1 "}).text
     assert "one line" in reviewer.browser.post("/audit/saved/", {"label": "a\nb"}).text
     assert "No audit is saved as v9" in reviewer.browser.get("/audit/saved/", {"earlier": "v9"}).text
+
+
+def test_a_finding_needs_new_traffic_to_be_resolved_only_if_traffic_found_it(reviewer):
+    twins = [{"name": name, "description": "Tell the feeding time.", "text": "-"} for name in ("get_aa", "get_bb")]
+    add_skills(*twins)
+    command("audit", "--grace-days", 0, "--save", "v1")
+    add_skills(
+        {"name": "get_aa", "when_not": "Lions: use get_bb."}, {"name": "get_bb", "when_not": "Owls: use get_aa."}
+    )
+    assert states(reviewer, "overlap")["overlap:get_aa:get_bb"] == "resolved"
+    assert set(states(reviewer, "unused").values()) == {"not_judged_yet"}
