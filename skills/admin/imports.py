@@ -122,7 +122,8 @@ def source_list(request: HttpRequest, user: User) -> HttpResponse:
     sizes = {row["origin"]: row for row in live.annotate(skills=Count("pk"), gone=Count("pk", Q(missing=True)))}
     week = DailyUsage.objects.filter(Period.of_days(7).rows).values("skill__origin")
     use = {
-        row["skill__origin"]: row for row in week.annotate(calls=Sum("chosen") + Sum("steps"), failures=Sum("broke"))
+        row["skill__origin"]: row
+        for row in week.annotate(calls=Sum("chosen") + Sum("steps"), failures=Sum("broke") - Sum("refused"))
     }
     rows: list[Any] = [
         (source, sizes.get(source.name, {}), use.get(source.name, {})) for source in Source.objects.defer("names")

@@ -2,7 +2,7 @@
 
 import regex
 
-_SEPARATOR = r"(?:[^\p{L}\p{N}]|杠|dash|dot){0,5}"
+_SEPARATOR = r"\s*+(?:(?:[^\p{L}\p{N}\s]|[杠转]|dash|dot)\s*+){0,5}"
 _DAY, _MONTH, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"(?:19|20)\d\d"
 _DATE = (
     rf"(?<!\d[-/.]?)(?:{_YEAR}(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}|{_DAY}(?P<mark>[-/.]){_DAY}(?P=mark){_YEAR})"

@@ -11,7 +11,7 @@ import regex
 from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.db import transaction
-from django.db.models.signals import post_save
+from django.db.models.signals import post_save, pre_save
 from django.dispatch import receiver
 
 from accounts.sql import column
@@ -22,6 +22,7 @@ from skills.catalogue import Catalogue
 MAX_TOKENS = 6
 MAX_AGE_SECONDS = 300
 """For a change that sends no signal, such as a bulk update."""
+_NAME_FIELDS = ("username", "first_name", "last_name")
 _VERSION_KEY = "user-names-version"
 
 _TOKEN = regex.compile(r"(?V1)\[(?:email|number|name)\]|\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+")
@@ -105,10 +106,17 @@ def _build(skills: Catalogue, version: str | None, newest_user: int | None) -> N
     wording = "\n".join(
         text for skill in definitions for text in (skill.description, skill.when, str(skill.title), *skill.examples)
     )
-    return NameIndex(User.objects.values_list("username", "first_name", "last_name").iterator(), wording)
+    return NameIndex(User.objects.values_list(*_NAME_FIELDS).iterator(), wording)
+
+
+@receiver(pre_save, sender=User)
+def _note_rename(instance: User, update_fields: frozenset[str] | None, **kwargs: Any) -> None:
+    """A sign-in saves its user too, and mustn't cost a new index."""
+    names = {field: getattr(instance, field) for field in _NAME_FIELDS if not update_fields or field in update_fields}
+    vars(instance)["_renamed"] = bool(names) and not User.objects.filter(pk=instance.pk, **names).exists()
 
 
 @receiver(post_save, sender=User)
-def _expire_index(update_fields: frozenset[str] | None, **kwargs: Any) -> None:
-    if update_fields is None or update_fields & {"username", "first_name", "last_name"}:
+def _expire_index(instance: User, **kwargs: Any) -> None:
+    if vars(instance).pop("_renamed", False):
         transaction.on_commit(lambda: cache.delete(_VERSION_KEY))

@@ -25,14 +25,23 @@ ORDINARY_WORDS = STOP_WORDS | frozenset(
 """Words that follow "I'm" or "my name is" without being a name."""
 
 NAMES_THAT_ARE_WORDS = frozenset(
-    """amber april art august baker ball banks bell best bill bird black bob book brown buck case cash chance chase
-    chip cook cross dawn day drew early faith fan field fox frank free gift gold grace grant gray green grey guy hall
-    hill holly hope house hunter iris ivy jack jade jean joy june king lane light lily little long love low man mark
-    max may miles min page park pat penny pink post price ray red rice rich rob rock rose ruby sandy sharp short
-    silver sky small snow song spring star stone strong sue summer sun swift tan victor wall ward way west white will
+    """amber april art august baker ball banks bell best bill bird black book brown buck case cash chance chase
+    chip cook cross dawn day early faith fan field fox free gift gold grace grant gray green grey guy hall
+    hill hope house hunter jade joy june king lane light little long love low man mark
+    max may miles min page park penny pink post price ray red rice rich rock rose ruby sharp short
+    silver sky small snow song spring star stone strong summer sun swift tan wall ward way west white will
     winter wood young""".split()
 )
 """These are names only where they are written with a capital inside a sentence."""
+
+COMMON_GIVEN_NAMES = frozenset(
+    """aaron adam ahmed alex ali alice amanda amy ana andrew ann anna anne ben betty bob brian carlos carol charles chen
+    chris dan daniel dave david elizabeth emily emma eric fatima frank george hannah harry helen jack james jane jason
+    jean jennifer jessica jim jo joe john jose joseph juan julia karen kate kevin laura lee li linda lisa liu lucy luis
+    maria mary matt matthew michael mike mohammed nancy nick olivia omar paul peter priya rachel raj richard robert ryan
+    sam sara sarah sophie steve steven sue susan thomas tim tom tony wang wei william zhang""".split()
+)
+"""After "I'm", these are names in lower case too."""
 
 CHINESE_WORDS = frozenset(
     "方便 高兴 高级 黄金 白天 明天 今天 安全 安心 平安 成功 健康 快乐 阳光 文明 东西 时间".split()

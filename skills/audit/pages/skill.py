@@ -23,7 +23,7 @@ def skill(request: HttpRequest, user: User, name: str) -> HttpResponse:
     return page(
         request,
         "audit/skill.html",
-        row.name,
+        _("Skill"),
         skill=row,
         successor=catalogue.current().find(row.name) if row.retired_at else None,
         filters=filters,

@@ -63,6 +63,10 @@ def test_any_text_is_masked_within_the_cap(text):
         ("my name is john smith and i need help", "my name is [name] and i need help"),
         ("MY NAME IS JOHN SMITH", "MY NAME IS [name]"),
         ("My name is Ludwig van Beethoven.", "My name is [name]."),
+        ("hi i'm john smith, any tents?", "hi i'm [name], any tents?"),
+        ("My name is Dr. Ada Obi", "My name is Dr. [name]"),
+        ("138      0013 - - 8000转12", "[number]"),
+        ("我是星光公司的刘洋，叫我小刘就好", "我是星光公司的[name]，叫我[name]就好"),
         ("my name is will", "my name is [name]"),
         ("Name: Mary-Jane O'Neil", "Name: [name]"),
         ("Hi, Tom Hardy here. Any tents?", "Hi, [name] here. Any tents?"),
@@ -92,6 +96,7 @@ def test_personal_details_are_masked(message, expected):
         "I'm looking for boots, and I am Canadian",
         "This is ORD-1001, and this is URGENT",
         "My name is spelled wrong on the invoice",
+        "This is Unacceptable, it's Christmas and i'm cold",
         "Call me back tomorrow",
         "Do you have sizes 38, 39, 40, 41?",
         "Between 10:30-11:45 on 2026-01-02, 2026-01-05",
@@ -120,6 +125,7 @@ def test_a_new_or_renamed_user_is_masked_at_once_and_users_are_read_only_then(us
     user.user.first_name = "Quentin"
     user.user.save()
     index = user_names.current()
+    user.user.save()
     with CaptureQueriesContext(connection) as queries:
         assert masked("for Zainab or Quentin", index) == "for [name] or [name]"
     assert (len(queries), user_names.current()) == (0, index)
