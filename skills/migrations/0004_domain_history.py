@@ -7,7 +7,7 @@ import skills.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("skills", "0001_initial"),
+        ("skills", "0003_count_past_refusals"),
     ]
 
     operations = [
