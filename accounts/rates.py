@@ -32,6 +32,11 @@ def seconds_until_allowed(rate: str, *key: object) -> int:
         return 0
 
 
+def reset() -> None:
+    """Drop this process's limiter, and with it the counts of an embedded installation."""
+    _limiter.cache_clear()
+
+
 def forget(rate: str, *key: object) -> None:
     with suppress(StorageError):
         _limiter().clear(limits.parse(rate), *map(str, key))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from functools import cache
 from typing import Protocol
 from uuid import UUID
@@ -12,6 +13,7 @@ from django.db.models import OuterRef, Subquery
 from accounts.authentication import SocketCredentials
 from chat import access
 from chat.models import Conversation, Event
+from skills.process import PerProcess
 
 logger = logging.getLogger(__name__)
 
@@ -26,32 +28,46 @@ class Socket(Protocol):
         """`latest` is the conversation's newest `seq`, or None if this socket may no longer read it."""
 
 
-_sockets: set[Socket] = set()
-_beats: set[asyncio.Task[None]] = set()
-_beating: asyncio.Task[None] | None = None
+class _Heartbeat:
+    """The open sockets, and the task that checks them. The task starts with the first socket, on that one's loop."""
+
+    def __init__(self) -> None:
+        self.sockets: set[Socket] = set()
+        self._beats: set[asyncio.Task[None]] = set()
+        self._task: asyncio.Task[None] | None = None
+
+    def add(self, socket: Socket) -> None:
+        self.sockets.add(socket)
+        self._task = self._task or asyncio.create_task(self._keep_beating())
+
+    def stop(self) -> None:
+        if self._task:
+            with suppress(RuntimeError):  # Its loop has closed.
+                self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+
+    async def _keep_beating(self) -> None:
+        while True:
+            await asyncio.sleep(SECONDS)
+            try:
+                seen = await database_sync_to_async(look, thread_sensitive=False)(list(self.sockets))
+            except Exception as error:
+                logger.warning("A heartbeat is missed: %s", error)
+                continue
+            for socket in seen.keys() & self.sockets:
+                beat = asyncio.create_task(socket.beat(seen[socket]))  # A slow client holds up no other.
+                self._beats.add(beat)
+                beat.add_done_callback(self._beats.discard)
+
+
+heartbeat = PerProcess(_Heartbeat, _Heartbeat.stop)
 
 
 def join(socket: Socket) -> None:
-    global _beating
-    _sockets.add(socket)
-    _beating = _beating or asyncio.create_task(_keep_beating())
+    heartbeat.get().add(socket)
 
 
 def leave(socket: Socket) -> None:
-    _sockets.discard(socket)
-
-
-async def _keep_beating() -> None:
-    while True:
-        await asyncio.sleep(SECONDS)
-        try:
-            seen = await database_sync_to_async(look, thread_sensitive=False)(list(_sockets))
-        except Exception as error:
-            logger.warning("A heartbeat is missed: %s", error)
-            continue
-        for socket in seen.keys() & _sockets:
-            _beats.add(beat := asyncio.create_task(socket.beat(seen[socket])))  # A slow client holds up no other.
-            beat.add_done_callback(_beats.discard)
+    heartbeat.get().sockets.discard(socket)
 
 
 def look(sockets: list[Socket]) -> dict[Socket, int | None]:

@@ -13,6 +13,7 @@ from skills.definition import Definition, DomainDefinition, Kind
 from skills.flows.check import descendants
 from skills.models import CatalogueVersion, Domain, Revision, Skill
 from skills.params import in_language, readable
+from skills.process import PerProcess
 from skills.schema import structure
 from skills.storable import digest
 
@@ -119,20 +120,25 @@ def _behaviour(definition: Definition) -> list[Any]:
     return [fields, structure(definition.parameters), handler and handler.code]
 
 
-_snapshot = Catalogue({})
-_refreshing = threading.Lock()
+@dataclass
+class _Latest:
+    snapshot: Catalogue = field(default_factory=lambda: Catalogue({}))
+    refreshing: threading.Lock = field(default_factory=threading.Lock)
+
+
+_latest = PerProcess(_Latest, is_cache=True)
 
 
 def current() -> Catalogue:
     """One small query, unless the catalogue has changed. Then only new revisions are read."""
-    global _snapshot
+    latest = _latest.get()
     version = next((UUID(str(token)) for token in column(f"SELECT token FROM {CatalogueVersion._meta.db_table}")), None)
-    if version != _snapshot.version:
-        with _refreshing:
-            if version != _snapshot.version:
-                _snapshot = _load(version, _snapshot)
-            return _snapshot
-    return _snapshot
+    if version != latest.snapshot.version:
+        with latest.refreshing:
+            if version != latest.snapshot.version:
+                latest.snapshot = _load(version, latest.snapshot)
+            return latest.snapshot
+    return latest.snapshot
 
 
 def _load(version: UUID | None, previous: Catalogue) -> Catalogue:

@@ -22,6 +22,7 @@ from django.utils import timezone
 
 from accounts.sql import column
 from skills.models import Leased, Scope
+from skills.process import PerProcess
 
 logger = logging.getLogger(__name__)
 
@@ -135,7 +136,7 @@ def queue(row: Leased) -> bool:
 
 def revoke(row: Leased) -> None:
     type(row)._default_manager.filter(pk=row.pk).update(held=False, due_at=None)
-    transaction.on_commit(_keeper.nudge)
+    transaction.on_commit(keeper.get().nudge)
 
 
 @contextmanager
@@ -154,18 +155,18 @@ def claim(model: type[L], pk: UUID | str) -> Iterator[tuple[L, Lease] | None]:
     if row is None:
         yield None
         return
-    lease = Lease(row)
-    _keeper.keep(lease)
+    lease, kept = Lease(row), keeper.get().leases
+    kept.add(lease)
     try:
         yield row, lease
     except LeaseLost:
         logger.info("%s %s was stopped or handed on.", model.__name__, pk)
     finally:
-        _keeper.leases.discard(lease)
+        kept.discard(lease)
 
 
 def held() -> list[Lease]:
-    return list(_keeper.leases)
+    return list(keeper.get().leases)
 
 
 class _Keeper:
@@ -174,18 +175,20 @@ class _Keeper:
     def __init__(self) -> None:
         self.leases: set[Lease] = set()
         self._wake = threading.Event()
-        self._started = threading.Lock()
+        self._stopped = False
+        self._thread = threading.Thread(target=self._run, name="leases", daemon=True)
+        self._thread.start()
 
-    def keep(self, lease: Lease) -> None:
-        self.leases.add(lease)
-        if self._started.acquire(blocking=False):
-            threading.Thread(target=self._run, name="leases", daemon=True).start()
+    def stop(self) -> None:
+        self._stopped = True
+        self.nudge()
+        self._thread.join()
 
     def nudge(self) -> None:
         self._wake.set()
 
     def _run(self) -> None:
-        while True:
+        while not self._stopped:
             self._wake.wait(WATCH_SECONDS)
             self._wake.clear()
             leases = list(self.leases)
@@ -197,6 +200,7 @@ class _Keeper:
             except (DatabaseError, InterfaceError) as error:
                 logger.warning("Couldn't renew leases: %s", error)
                 connection.close()
+        connection.close()
 
     def _tend(self, model: type[Leased], leases: list[Lease]) -> None:
         rows = model._default_manager.filter(pk__in=[lease.pk for lease in leases], held=True)
@@ -223,4 +227,4 @@ class _Keeper:
             rows.update(due_at=timezone.now() + timedelta(seconds=LEASE_SECONDS))
 
 
-_keeper = _Keeper()
+keeper = PerProcess(_Keeper, _Keeper.stop)

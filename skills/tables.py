@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import regex
 from django.utils.translation import gettext as _
@@ -18,6 +18,7 @@ MAX_ROWS = 100_000
 MAX_COLUMNS = 200
 MAX_CELL = 32_767
 
+T = TypeVar("T")
 Rows = list[list[str]]
 
 _RISKY = regex.compile(r"'*(?:\s*[=+@-]|[\t\r])")
@@ -58,16 +59,16 @@ def is_xlsx(content: bytes) -> bool:
     return content.startswith(b"PK") and b"xl/workbook" in content
 
 
-def csv_sheets(text: str, fits: Callable[[Rows], bool]) -> list[Rows]:
-    """The text as rows, by the first separator with which they fit. Empty if none does."""
+def csv_sheet(text: str, recognise: Callable[[Rows], T | None]) -> T | None:
+    """What `recognise` makes of the text's rows, with the first separator for which it makes anything."""
     lines = list(io.StringIO(text, newline=""))
     for separator in ",;\t|":
         read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
         rows = [[_unguarded(cell) for cell in row] for row in _bounded(read(lines))]
-        if fits(rows):
+        if sheet := recognise(rows):
             _check_quotes(lines, read)
-            return [rows]
-    return []
+            return sheet
+    return None
 
 
 def _unguarded(cell: str) -> str:

@@ -19,6 +19,7 @@ from django.db import connections
 from django.utils import translation
 
 from skills.leases import Lease, give_back_connection
+from skills.process import PerProcess
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,11 +43,11 @@ class _Slots:
     overdue: set[Future[Any]] = field(default_factory=set)
 
 
-_slots: defaultdict[str, _Slots] = defaultdict(_Slots)
+_slots = PerProcess(lambda: defaultdict[str, _Slots](_Slots))
 
 
 def run_handler(skill: str, handler: Callable[[], R], seconds: float, lease: Lease) -> R:
-    slots, deadline = _slots[skill], time.monotonic() + seconds
+    slots, deadline = _slots.get()[skill], time.monotonic() + seconds
     give_back_connection()
     if len(slots.overdue) >= MAX_ABANDONED or not slots.free.acquire(timeout=seconds):
         raise Overloaded

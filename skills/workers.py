@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from skills import leases
 from skills.models import Leased
+from skills.process import PerProcess
 
 logger = logging.getLogger(__name__)
 
@@ -49,9 +50,24 @@ queues: dict[str, Queue] = {}
 chores: list[Callable[[], None]] = []
 """Run after every sweep, in any process, so each must be safe to run twice at once."""
 
-_pools: dict[str, ThreadPoolExecutor] = {}
-_submitted: set[str] = set()
-_stopping = threading.Event()
+
+class _Workers:
+    """This process's pools and its sweeper. A process that takes no work has neither."""
+
+    def __init__(self) -> None:
+        self.pools: dict[str, ThreadPoolExecutor] = {}
+        self.submitted: set[str] = set()
+        self.stopping = threading.Event()
+        self.sweeper = threading.Thread(target=_keep_sweeping, args=[self.stopping], name="sweeper", daemon=True)
+
+    def close(self) -> None:
+        if self.pools:
+            drain(0)
+        if self.sweeper.is_alive():
+            self.sweeper.join()
+
+
+_workers = PerProcess(_Workers, _Workers.close)
 
 
 def dispatch(row: Leased) -> None:
@@ -61,7 +77,7 @@ def dispatch(row: Leased) -> None:
 
 
 def _ring(name: str, pk: str) -> None:
-    if name in _pools or not settings.SCALED_OUT:
+    if name in _workers.get().pools or not settings.SCALED_OUT:
         take(name, pk)
         return
     try:
@@ -72,14 +88,15 @@ def _ring(name: str, pk: str) -> None:
 
 def take(name: str, pk: str) -> None:
     """Give a row to this process's pool. Several processes may be given one row, and one of them claims it."""
-    if (pool := _pools.get(name)) and pk not in _submitted:
-        _submitted.add(pk)
+    workers = _workers.get()
+    if (pool := workers.pools.get(name)) and pk not in workers.submitted:
+        workers.submitted.add(pk)
         with suppress(RuntimeError):  # The pool has just been shut down.
             pool.submit(_run, queues[name], pk)
 
 
 def _run(queue: Queue, pk: str) -> None:
-    _submitted.discard(pk)
+    _workers.get().submitted.discard(pk)
     try:
         queue.conduct(pk)
         leases.give_back_connection()
@@ -92,7 +109,7 @@ def sweep() -> None:
     """Take the rows whose lease ran out and those that nobody claimed, then do the chores. It needs no Redis."""
     now = timezone.now()
     overdue = Q(held=True, due_at__lte=now) | Q(due_at__lte=now - timedelta(seconds=UNCLAIMED_SECONDS))
-    for name in list(_pools):
+    for name in list(_workers.get().pools):
         rows = queues[name].model._default_manager.filter(overdue).order_by("due_at")
         running = {lease.pk for lease in leases.held() if not lease.lost.is_set()}  # Their renewal is only late.
         for pk in rows.exclude(pk__in=running).values_list("pk", flat=True)[:500]:
@@ -103,10 +120,10 @@ def sweep() -> None:
 
 def start(names: Collection[str] = tuple(THREADS)) -> None:
     """Make this process one that works on these queues."""
-    global _stopping
-    _stopping = threading.Event()
-    _pools.update({name: ThreadPoolExecutor(THREADS[name], name) for name in names})
-    threading.Thread(target=_keep_sweeping, args=[_stopping], name="sweeper", daemon=True).start()
+    _workers.reset()
+    workers = _workers.get()
+    workers.pools.update({name: ThreadPoolExecutor(THREADS[name], name) for name in names})
+    workers.sweeper.start()
 
 
 def _keep_sweeping(stopping: threading.Event) -> None:
@@ -123,11 +140,12 @@ def _keep_sweeping(stopping: threading.Event) -> None:
 def drain(seconds: float = DRAIN_SECONDS) -> None:
     """Take no more work, let what is running finish, and hand on whatever takes too long."""
     logger.info("Stopping. Turns and jobs still running: %d.", len(leases.held()))
-    _stopping.set()
-    pools = [_pools.pop(name) for name in list(_pools)]
+    workers = _workers.get()
+    workers.stopping.set()
+    pools = [workers.pools.pop(name) for name in list(workers.pools)]
     for pool in pools:
         pool.shutdown(wait=False, cancel_futures=True)
-    _submitted.clear()
+    workers.submitted.clear()
     deadline = time.monotonic() + seconds
     while leases.held() and time.monotonic() < deadline:
         time.sleep(0.05)

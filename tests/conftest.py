@@ -7,13 +7,11 @@ from contextlib import closing
 
 import pytest
 from django.conf import settings
-from django.core.cache import cache
 from django.db import connection
 from hypothesis import settings as hypothesis_settings
 
-from accounts import rates
 from config.environment import DEFAULT_EMBEDDINGS
-from skills import backups, catalogue, loading, registry, sync, workers
+from skills import backups, catalogue, loading, process, registry, sync, workers
 from skills.routing import embeddings
 from tests.support.model import ScriptedModel
 from tests.support.people import Person, command
@@ -29,7 +27,7 @@ workers.SWEEP_SECONDS = 0.25
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "installation" in item.fixturenames:
+        if "installation" in item.fixturenames or item.path.parent.name == "compatibility":
             item.add_marker("processes")
         if item.path.parent.name == "production":
             item.add_marker("production")
@@ -54,12 +52,10 @@ def _fresh_shop(template):
         connection.ensure_connection()
         with closing(sqlite3.connect(template)) as original:
             original.backup(connection.connection)
-    cache.clear()
-    rates._limiter.cache_clear()
     handlers = dict(registry.handlers)
     workers.start()
     yield
-    workers.drain(0)
+    process.reset(keep_caches=True)
     registry.handlers.clear()
     registry.handlers.update(handlers)
     for path in (settings.HOME / "skills").glob("*.py"):

@@ -7,16 +7,21 @@ from collections.abc import Collection
 
 from django.core.management.base import OutputWrapper
 
-from skills import catalogue, workers
+from chat import doorbell, heartbeat
+from skills import catalogue, leases, workers
 from skills.llm import client, transport
 from skills.management.console import narrate
 from skills.routing import embeddings
 
 
 def start(stream: OutputWrapper, queues: Collection[str]) -> None:
+    """Build this process's state (see `skills.process`), and take work from these queues."""
     for app in ("skills", "chat"):
         logging.getLogger(app).setLevel(logging.INFO)
+    doorbell.broadcaster.get()
+    heartbeat.heartbeat.get()
     if queues:
+        leases.keeper.get()
         workers.start(queues)
     model = narrate(embeddings.current(), stream, quiet=())
     model.prepare_in_background(list(catalogue.current().entries.values()))

@@ -1,6 +1,5 @@
 """Works out what a file is, and reads it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -41,16 +40,16 @@ def read(file: File, catalogue: Catalogue, given: Fields) -> Imported:
     content, path = file.content, PurePosixPath(file.name)
     documents.check_size(len(content))
     if tables.is_xlsx(content):
-        sheets = list(filter(_lists_skills, tables.xlsx_sheets(content)))
+        sheets = list(filter(None, map(_with_header, tables.xlsx_sheets(content))))
         if len(sheets) > 1:
             raise documents.unreadable(_("More than one sheet lists skills. Keep one."))
-        return _sheet(sheets, catalogue)
+        return _sheet(sheets[0] if sheets else None, catalogue)
     match path.suffix.lower():
         case ".xls" | ".xlsx" | ".ods" | ".numbers":
             message = _("This isn't a workbook that can be read. Save it as .xlsx or CSV, with no password.")
             raise documents.unreadable(message)
         case ".csv" | ".tsv" | ".txt":
-            return _sheet(tables.csv_sheets(documents.decode(content), _lists_skills), catalogue)
+            return _sheet(tables.csv_sheet(documents.decode(content), _with_header), catalogue)
         case ".md":
             return Imported(offers=[skill_md.read_file(content, file.location)])
     if content.startswith(b"PK"):
@@ -107,13 +106,14 @@ def _remembered(document: Fields, file: File, given: Fields) -> Fields:
     return options
 
 
-def _lists_skills(rows: tables.Rows) -> bool:
-    return spreadsheet.header_of(rows) is not None
+def _with_header(rows: tables.Rows) -> tuple[tables.Rows, int] | None:
+    """The rows and the position of their header, or None if they don't list skills."""
+    start = spreadsheet.header_of(rows)
+    return None if start is None else (rows, start)
 
 
-def _sheet(readings: Iterable[tables.Rows], catalogue: Catalogue) -> Imported:
-    for rows in readings:
-        if (start := spreadsheet.header_of(rows)) is not None:
-            return Imported(*spreadsheet.read_rows(rows, start, catalogue))
+def _sheet(sheet: tuple[tables.Rows, int] | None, catalogue: Catalogue) -> Imported:
+    if sheet:
+        return Imported(*spreadsheet.read_rows(*sheet, catalogue))
     message = _("No header row was found. It needs the column `name`, and one or more of: %(columns)s.")
     raise Invalid({"": message % {"columns": ", ".join(list(spreadsheet.COLUMNS)[1:])}})

@@ -2,21 +2,17 @@
 
 import json
 import re
-import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from functools import cache, partial
+from contextlib import AbstractContextManager, closing, contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 
 from skills.llm.messages import Fault, ModelError
+from skills.process import PerProcess
 from skills.storable import dumps
-
-if TYPE_CHECKING:
-    import ssl
 
 MAX_STREAM_BYTES = 64 * 1024 * 1024
 CONNECT_SECONDS = 5
@@ -31,56 +27,32 @@ _OVERFLOW = re.compile(
 )
 
 
-@cache
-def _tls() -> "ssl.SSLContext":
-    import httpx2
-
-    return httpx2.create_ssl_context()
-
-
 class _Line:
-    """An SDK client that serves one request at a time, and so knows which socket that request is on."""
+    """An SDK client that serves one request at a time."""
 
     def __init__(self, base_url: str, key: str) -> None:
         import httpx2
         import openai
 
-        self._socket: socket.socket | None = None
-        self.is_cut = False
-        self.lull: Callable[[], bool] = bool
-        http = httpx2.Client(
-            verify=_tls(), event_hooks={"request": [lambda request: request.extensions.update(trace=self._trace)]}
-        )
+        from skills.llm.connection import InterruptibleTransport
+
+        self.transport = InterruptibleTransport(base_url)
+        http = httpx2.Client(transport=self.transport, trust_env=False)
         self.client = openai.OpenAI(base_url=base_url, api_key=key or "none", max_retries=0, http_client=http)
 
-    def _trace(self, event: str, info: dict[str, Any]) -> None:
-        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-            connection = info["return_value"]
-            self._socket = connection.get_extra_info("socket")
-            connection.read = partial(self._read, connection, connection.read)
-            if self.is_cut:
-                self.cut()
 
-    def _read(self, connection: Any, read: Callable[..., bytes], *arguments: Any, **options: Any) -> bytes:
-        while not connection.get_extra_info("is_readable") and self.lull():
-            pass
-        return read(*arguments, **options)
-
-    def cut(self) -> None:
-        """Closing wouldn't wake a blocked read, and shutting down does."""
-        self.is_cut = True
-        if self._socket:
-            with suppress(OSError):
-                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+def _close_lines(idle: dict[tuple[str, str], list[_Line]]) -> None:
+    for line in chain(*idle.values()):
+        line.client.close()
 
 
-_idle: dict[tuple[str, str], list[_Line]] = {}
+_idle = PerProcess(dict[tuple[str, str], list[_Line]], _close_lines)
 
 
 @contextmanager
 def _line() -> Iterator[_Line]:
     endpoint = (settings.ENV.OPENAI_BASE_URL, settings.ENV.OPENAI_API_KEY)
-    idle = _idle.setdefault(endpoint, [])
+    idle = _idle.get().setdefault(endpoint, [])
     try:
         line = idle.pop()
     except IndexError:
@@ -88,8 +60,8 @@ def _line() -> Iterator[_Line]:
     try:
         yield line
     finally:
-        line.lull = bool
-        if line.is_cut:
+        line.transport.on_idle = bool
+        if line.transport.is_cut:
             line.client.close()
         else:
             idle.append(line)
@@ -111,9 +83,9 @@ def stream(
     seconds = settings.ENV.SKILLDESK_MODEL_TIMEOUT
     content = dumps(body).encode(errors="replace")
     options: Any = {"timeout": httpx2.Timeout(seconds + 1, connect=CONNECT_SECONDS), "security": {"bearer_auth": True}}
-    with _line() as line, interruptible(line.cut):
-        line.lull = lull
-        deadline = threading.Timer(seconds, line.cut)  # A stream that drips never trips a read timeout.
+    with _line() as line, interruptible(line.transport.cut):
+        line.transport.on_idle = lull
+        deadline = threading.Timer(seconds, line.transport.cut)  # A stream that drips never trips a read timeout.
         deadline.daemon = True
         deadline.start()
         try:
@@ -128,7 +100,7 @@ def stream(
                 error.status_code, error.response.text, error.response.headers.get("retry-after", "")
             ) from None
         except (openai.APIConnectionError, httpx2.HTTPError, ModelError) as error:
-            if line.is_cut:
+            if line.transport.is_cut:
                 raise ModelError(Fault.SLOW) from None
             raise (
                 error if isinstance(error, ModelError) else ModelError(Fault.DOWN, repr(error.__cause__ or error))

@@ -5,7 +5,6 @@ The SDK is asynchronous, so they live on one background loop. A server that hang
 
 import asyncio
 import atexit
-import threading
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from typing import Any, TypeVar
@@ -17,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from skills.mcp.config import ServerConfig
 from skills.outbound import door
+from skills.process import BackgroundLoop, PerProcess
 
 T = TypeVar("T")
 
@@ -41,12 +41,31 @@ class Rejected(Exception):
     """The server answered, and wouldn't take the request."""
 
 
-_loop = asyncio.new_event_loop()
-threading.Thread(target=_loop.run_forever, name="mcp", daemon=True).start()
+class _Clients:
+    """The open connections, by their server's name, and the loop that they live on."""
+
+    def __init__(self) -> None:
+        self.connections: dict[str, _Connection] = {}
+        self.loop = BackgroundLoop("mcp")
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        _wait_for(self._disconnect())
+        self.loop.stop()
+
+    async def _disconnect(self) -> None:
+        tasks = [connection.task for connection in self.connections.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+_clients = PerProcess(_Clients, _Clients.close)
 
 
 def _wait_for(work: Coroutine[Any, Any, T]) -> T:
-    return asyncio.run_coroutine_threadsafe(work, _loop).result()
+    return _clients.get().loop.submit(work).result()
 
 
 async def _spare_the_listing(message: MCPMessage[Any], call_next: SendNext) -> dict[str, Any]:
@@ -109,20 +128,18 @@ class _Connection:
         return True
 
 
-_connections: dict[str, _Connection] = {}
-
-
 async def _connection(name: str, config: ServerConfig, *, make_sure: bool) -> _Connection:
-    kept = _connections.get(name)
+    connections = _clients.get().connections
+    kept = connections.get(name)
     if kept and kept.config == config and not kept.task.done():
         if not (make_sure or kept.in_doubt) or await kept.answers():
             return kept
-        if _connections.get(name) is not kept:  # Another caller has opened it again meanwhile.
+        if connections.get(name) is not kept:  # Another caller has opened it again meanwhile.
             return await _connection(name, config, make_sure=False)
     if kept:
         kept.task.cancel()
-    _connections[name] = _Connection(config)
-    return _connections[name]
+    connections[name] = _Connection(config)
+    return connections[name]
 
 
 def call_tool(
@@ -175,13 +192,4 @@ def list_tools(name: str, config: ServerConfig) -> list[dict[str, Any]]:
 
 
 def close_all() -> None:
-    async def close() -> None:
-        tasks = [_connections.pop(name).task for name in list(_connections)]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-
-    _wait_for(close())
-
-
-atexit.register(close_all)
+    _clients.reset()

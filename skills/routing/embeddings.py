@@ -12,6 +12,7 @@ from django.db import connections
 from django.utils.translation import gettext as _
 
 from skills.catalogue import Entry
+from skills.process import PerProcess
 from skills.routing import local_model, semantic
 from skills.routing.encoders import Encoder, Model, RemoteModel
 
@@ -118,9 +119,9 @@ class Embeddings:
         return index
 
 
-_instances: dict[str, Embeddings] = {}
+_instances = PerProcess(dict[str, Embeddings], is_cache=True)
 
 
 def current() -> Embeddings:
-    name = settings.ENV.SKILLDESK_EMBEDDINGS
-    return _instances.get(name) or _instances.setdefault(name, Embeddings(name))
+    name, instances = settings.ENV.SKILLDESK_EMBEDDINGS, _instances.get()
+    return instances.get(name) or instances.setdefault(name, Embeddings(name))

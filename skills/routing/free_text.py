@@ -30,7 +30,7 @@ _CHINESE_FILLERS = frozenset(
 _PLACING = {"in", "for", "at", "to", "from", "about", "of", "near", "named", "called", "by", "在", "去", "到", "从"}
 _PROSE_NAMES = frozenset(
     """text messag note queri content titl descript task item question bodi comment reason keyword search q
-    term todo subject topic prompt summari product""".split()
+    term subject topic prompt summari""".split()
 )
 
 
@@ -139,7 +139,7 @@ def prose(text: str, words: Sequence[Token]) -> list[Found]:
     if not content:
         return []
     first, last = content[0], content[-1]
-    # A small word that touches the content belongs to it ("down jacket", 买个包), unless it only leads up to it.
+    # A small word that touches the content belongs to it ("down payment", 买个包), unless it only leads up to it.
     while (
         first
         and words[first - 1].text.lower() in ("down", "up", "off", "out", "over", "under")

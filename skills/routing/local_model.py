@@ -1,10 +1,10 @@
 """A sentence-embedding model on this machine's CPU: fetching it, converting it once, and running it."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
+import threading
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -120,7 +120,7 @@ class LocalModel:
         options.enable_cpu_mem_arena = False
         self._session = onnxruntime.InferenceSession(folder / "encoder.onnx", options, ["CPUExecutionProvider"])
         self._words = np.load(folder / "words.npy", mmap_mode="r")
-        self._file = os.open(folder / "words.npy", os.O_RDONLY)
+        self._file, self._reading = (folder / "words.npy").open("rb", buffering=0), threading.Lock()
         self._positions = np.load(folder / "positions.npy")[:MAX_TOKENS]
         pooling = folder / "pooling.json"
         self._first_token = pooling.exists() and json.loads(pooling.read_text()).get("pooling_mode_cls_token")
@@ -139,8 +139,12 @@ class LocalModel:
     def _rows(self, ids: list[int]) -> Any:
         # Read, not touched through the mapping, which would keep whole runs of the file resident.
         size, start = self._words.strides[0], self._words.offset
-        rows = b"".join(os.pread(self._file, size, start + size * number) for number in ids)
-        return np.frombuffer(rows, self._words.dtype).reshape(len(ids), -1)
+        rows = np.empty((len(ids), self._words.shape[1]), self._words.dtype)
+        with self._reading:
+            for row, number in zip(rows, ids, strict=True):
+                self._file.seek(start + size * number)
+                self._file.readinto(row.data)
+        return rows
 
 
 def _tokeniser(folder: Path) -> Callable[[str], list[int]]:

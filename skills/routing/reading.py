@@ -94,7 +94,7 @@ def sort_of(name: str, rule: Schema) -> str:
 
 
 def read(schema: Schema, message: str, today: date, asking: set[str]) -> Reading:
-    """The most distinctive sorts go first and take their words, so that the 1002 of ORD-1002 isn't also a quantity."""
+    """The most distinctive sorts go first and take their words, so that the 123 of AB-123 isn't also a quantity."""
     text = regex.sub(r"[０-９Ａ-Ｚａ-ｚ－]", lambda hit: unicodedata.normalize("NFKC", hit[0]), message[:MAX_READ])
     reader = _Reader(schema, Reading(text))
     reader.assign("id", lambda name, rule: _ids(rule, text))

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -12,6 +12,7 @@ from skills import catalogue
 from skills.access import Audience
 from skills.catalogue import Catalogue, Entry
 from skills.definition import LEVELS
+from skills.process import PerProcess
 from skills.routing import embeddings
 from skills.routing.embeddings import Embeddings
 from skills.routing.encoders import Vectors
@@ -207,16 +208,21 @@ def distinct(matches: Sequence[Match]) -> list[Match]:
     return list(first.values())
 
 
-_router: Router | None = None
-_building = threading.Lock()
+@dataclass
+class _Latest:
+    router: Router | None = None
+    building: threading.Lock = field(default_factory=threading.Lock)
+
+
+_latest = PerProcess(_Latest, is_cache=True)
 
 
 def current() -> Router:
-    global _router
-    skills, model = catalogue.current(), embeddings.current()
-    with _building:
-        if _router is None or _router.catalogue is not skills or _router.embeddings is not model:
-            _router = Router(skills, model)
-        if _router.semantic is None:
-            _router.semantic = model.index(_router.entries)
-        return _router
+    skills, model, latest = catalogue.current(), embeddings.current(), _latest.get()
+    with latest.building:
+        router = latest.router
+        if router is None or router.catalogue is not skills or router.embeddings is not model:
+            router = latest.router = Router(skills, model)
+        if router.semantic is None:
+            router.semantic = model.index(router.entries)
+        return router

@@ -7,13 +7,24 @@ from itertools import pairwise
 
 import regex
 import Stemmer
-from bm25s.stopwords import STOPWORDS_EN_PLUS
 
 MAX_CLAUSES = 6
 
 # Scripts that are written without spaces. Their characters, and pairs of them, serve as words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
+# The usual English stop list, as NLTK and bm25s have it.
+STOP_WORDS = frozenset(
+    """a about above after again against ain all am an and any are aren aren't as at be because been before
+    being below between both but by can couldn couldn't d did didn didn't do does doesn doesn't doing don
+    don't down during each few for from further had hadn hadn't has hasn hasn't have haven haven't having he
+    her here hers herself him himself his how i if in into is isn isn't it it's its itself just ll m ma me
+    mightn mightn't more most mustn mustn't my myself needn needn't no nor not now o of off on once only or
+    other our ours ourselves out over own re s same shan shan't she she's should should've shouldn shouldn't
+    so some such t than that that'll the their theirs them themselves then there these they this those
+    through to too under until up ve very was wasn wasn't we were weren weren't what when where which while
+    who whom why will with won won't wouldn wouldn't y you you'd you'll you're you've your yours yourself
+    yourselves""".split()
+)
 STOP_CHARACTERS = frozenset("的了吗呢吧啊呀么我你您他她它们这那是在有个请帮一下要想能可以和就都也还很把给着嘛哦")
 
 _RUNS = regex.compile(rf"(?V1)([{UNSPACED}]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+)")
@@ -53,7 +64,7 @@ def fragments(text: str) -> list[str]:
 
 
 def without_ids(text: str) -> str:
-    """An example's JACKET-003 says nothing about which skill a message with JACKET-003 wants."""
+    """The text without ids such as AB-123. Sharing an id with an example says nothing about the skill wanted."""
     return regex.sub(r"(?<![A-Za-z])[A-Za-z]{1,20}-[0-9][A-Za-z0-9-]*", " ", text)
 
 

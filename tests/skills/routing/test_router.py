@@ -113,7 +113,7 @@ def test_an_empty_catalogue_gives_a_sensible_answer(semantic, user, operator):
 
 
 @pytest.fixture
-def endpoint(model, env, monkeypatch):
+def endpoint(model, env):
     """The real model's vectors, crowded together as some hosted models' are."""
     real = local_model.load(DEFAULT_EMBEDDINGS, lambda done, total: None)
 
@@ -125,7 +125,7 @@ def endpoint(model, env, monkeypatch):
     env(SKILLDESK_EMBEDDINGS="api:crowded")
 
     def restart():
-        monkeypatch.setattr(embeddings, "_instances", {})
+        embeddings._instances.get().pop("api:crowded", None)
         model.embedded.clear()
         embeddings.current().prepare(list(catalogue.current().entries.values()))
 

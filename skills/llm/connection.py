@@ -1,0 +1,116 @@
+"""An HTTP transport for one model request at a time. Another thread can cut it, and its reader hears of pauses."""
+
+import ipaddress
+import socket
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import httpcore2
+import httpx2
+
+KEEP_ALIVE_SECONDS = 5
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+class InterruptibleTransport(httpx2.BaseTransport, httpcore2.SyncBackend):
+    """It is its own pool's network backend, which is how it knows the socket that a request is on."""
+
+    def __init__(self, url: str) -> None:
+        self.is_cut = False
+        self.on_idle: Callable[[], bool] = bool
+        """Called while there is nothing to read, for as long as it returns true."""
+        self.socket: socket.socket | None = None
+        self._pool = httpcore2.ConnectionPool(
+            _tls(), proxy=_proxy_for(httpx2.URL(url)), keepalive_expiry=KEEP_ALIVE_SECONDS, network_backend=self
+        )
+
+    def connect_tcp(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
+        return _Stream(super().connect_tcp(*arguments, **options), self)
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        url = request.url
+        target = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+        sent = httpcore2.Request(
+            request.method, target, headers=request.headers.raw, content=request.read(), extensions=request.extensions
+        )
+        with _transport_errors():
+            answer = self._pool.handle_request(sent)
+        return httpx2.Response(answer.status, headers=answer.headers, stream=_Body(answer))
+
+    def cut(self) -> None:
+        """End the request, from any thread. Closing the socket wouldn't wake a blocked read; shutting it down does."""
+        self.is_cut = True
+        if self.socket:
+            with suppress(OSError):
+                socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+class _Stream(httpcore2.NetworkStream):
+    def __init__(self, stream: httpcore2.NetworkStream, transport: InterruptibleTransport) -> None:
+        self._stream, self._transport = stream, transport
+        transport.socket = stream.get_extra_info("socket")
+        if transport.is_cut:
+            transport.cut()
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        while not self.get_extra_info("is_readable") and self._transport.on_idle():
+            pass
+        return self._stream.read(max_bytes, timeout)
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._stream.write(buffer, timeout)
+
+    def start_tls(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
+        return _Stream(self._stream.start_tls(*arguments, **options), self._transport)
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._stream.get_extra_info(info)
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+class _Body(httpx2.SyncByteStream):
+    def __init__(self, answer: httpcore2.Response) -> None:
+        self._answer = answer
+
+    def __iter__(self) -> Iterator[bytes]:
+        with _transport_errors():
+            yield from self._answer.iter_stream()
+
+    def close(self) -> None:
+        self._answer.close()
+
+
+@contextmanager
+def _transport_errors() -> Iterator[None]:
+    """Raise httpcore's errors as the httpx error that callers expect of a transport."""
+    try:
+        yield
+    except (httpcore2.NetworkError, httpcore2.TimeoutException, httpcore2.ProtocolError, httpcore2.ProxyError) as error:
+        raise httpx2.TransportError(f"{type(error).__name__}: {error}") from error
+
+
+def _proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
+    """The proxy that HTTP_PROXY, HTTPS_PROXY or ALL_PROXY names, unless NO_PROXY lists the host or its network."""
+    proxies = getproxies()
+    address = proxies.get(url.scheme) or proxies.get("all")
+    if not address or proxy_bypass(url.netloc.decode()):
+        return None
+    for network in proxies.get("no", "").split(","):
+        with suppress(ValueError):
+            if ipaddress.ip_address(url.host) in ipaddress.ip_network(network.strip(), strict=False):
+                return None
+    proxy = httpx2.Proxy(address if "://" in address else f"http://{address}")
+    return httpcore2.Proxy(str(proxy.url), auth=proxy.raw_auth)

@@ -1,0 +1,70 @@
+"""The state that a process holds outside the database: its threads, connections and caches.
+
+A module declares its part as a `PerProcess`, so importing it starts nothing. `serve` and `worker` build the parts that
+they need at start-up, any other is built at its first use, and `reset` ends them all.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, Generic, TypeVar
+
+from django.core.cache import cache
+
+from accounts import rates
+
+T = TypeVar("T")
+
+_built: dict["PerProcess[Any]", Any] = {}
+_building = threading.RLock()
+
+
+class PerProcess(Generic[T]):
+    """A value that a process has one of. `is_cache` marks one that stays right whatever happens to the database."""
+
+    def __init__(self, build: Callable[[], T], close: Callable[[T], object] = id, *, is_cache: bool = False) -> None:
+        self.build, self.close, self.is_cache = build, close, is_cache
+
+    def get(self) -> T:
+        value: T | None = _built.get(self)
+        if value is None:
+            with _building:
+                value = _built[self] = _built[self] if self in _built else self.build()
+        return value
+
+    def reset(self) -> None:
+        """Close the value, if there is one. The next `get` builds another."""
+        if self in _built:
+            self.close(_built[self])
+            del _built[self]
+
+
+def reset(*, keep_caches: bool = False) -> None:
+    """Stop this process's threads, close its connections and forget its state. For tests: it empties Django's cache."""
+    # One part may use another while it closes, and so build it again.
+    while parts := [part for part in list(_built) if not (keep_caches and part.is_cache)]:
+        parts[0].reset()
+    rates.reset()
+    cache.clear()
+
+
+class BackgroundLoop:
+    """An asyncio event loop on a thread of its own, for blocking code that uses an asynchronous library."""
+
+    def __init__(self, name: str) -> None:
+        self._loop, self._stopping = asyncio.new_event_loop(), asyncio.Event()
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread.start()
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._stopping.wait())
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def stop(self) -> None:
+        """Cancel the loop's tasks, and wait until they have ended."""
+        self._loop.call_soon_threadsafe(self._stopping.set)
+        self._thread.join()
