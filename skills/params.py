@@ -22,7 +22,7 @@ class Lookup:
     """Within a match, what to show. By default, its `name` or `title`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)  # `Annotated[...] | None` hashes it, and its mappings have no hash.
 class Param:
     """Goes into `Annotated[...]`, beside pydantic's `Field`."""
 
