@@ -118,7 +118,9 @@ def number(text: str) -> float | None:
         elif regex.search(r"\d", text):
             return float(text.replace(",", "")) if "." in text else int(text.replace(",", ""))
         else:
-            value = text2num(regex.sub(r"^an?\b", "one", text.lower()), "en")
+            # text2num 2, which Intel Macs get, can't read the "and" of "two hundred and five".
+            words = regex.sub(r"(?<=hundred|thousand|illion) and\b", "", text.lower())
+            value = text2num(regex.sub(r"^an?\b", "one", words), "en")
     except (ValueError, KeyError):
         return None
     return int(value) if value == int(value) else value
