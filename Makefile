@@ -9,6 +9,7 @@ run: install
 install: .venv/installed
 
 test: .venv/installed-dev
+	node --test --test-reporter=dot tests/js/*.test.js
 	$(BIN)/pytest -n 2 --dist worksteal -m "not production" $(ARGS)
 
 # Needs PostgreSQL and Redis to be installed. The tests start their own servers.

@@ -70,9 +70,13 @@ def select(turn: Turn, *, after_failure: bool = False) -> None:
 
 def restore_if_failed(turn: Turn) -> None:
     """Go back to the earlier reply if regenerating it failed, or was stopped before it produced anything."""
-    failed = turn.outcome == Outcome.FAILED
     empty = turn.outcome == Outcome.STOPPED and not turn.reply and not turn.rounds
-    if "replaces" in turn.plan and (failed or empty):
+    if "replaces" in turn.plan and (_failed(turn) or empty):
         earlier = Turn.objects.get(pk=turn.plan["replaces"])
-        if earlier.text == turn.text and earlier.reply and earlier.outcome != Outcome.FAILED:
-            select(earlier, after_failure=failed)
+        if earlier.text == turn.text and earlier.reply and not _failed(earlier):
+            select(earlier, after_failure=_failed(turn))
+
+
+def _failed(turn: Turn) -> bool:
+    """Direct mode's stand-in for a model that was down counts as a failure, unless it changed something."""
+    return turn.outcome == Outcome.FAILED or ("fault" in turn.plan and not wrote(turn.id))

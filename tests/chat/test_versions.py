@@ -1,5 +1,7 @@
 """Regenerated and edited messages keep their versions, and the model remembers the selected one."""
 
+import pytest
+
 from tests.support.model import HANG, Fails, calls, says
 
 
@@ -29,12 +31,13 @@ def test_the_model_and_the_export_follow_the_selected_version(user, model):
     assert remembered(user, model) == ["count again", "Two."]
 
 
-def test_a_failed_regenerate_brings_the_good_reply_back(user, model):
+@pytest.mark.parametrize(("text", "outcome"), [("xyzzy", "failed"), ("Show my orders", "done")])
+def test_a_regenerate_without_the_model_brings_the_good_reply_back(user, model, text, outcome):
     model.will(says("Good."), Fails(401))
-    first = user.say("xyzzy")[0]["turn"]
-    assert user.events(redo(user, first)).outcome == "failed"
+    first = user.say(text)[0]["turn"]
+    assert user.events(redo(user, first)).outcome == outcome
     assert [(event["turn"], event["after_failure"]) for event in user.events().of("turn.selected")] == [(first, True)]
-    assert remembered(user, model) == ["xyzzy", "Good."]
+    assert remembered(user, model) == [text, "Good."]
 
 
 def test_no_version_is_selected_while_one_runs_and_an_early_stop_goes_back(user, model, operator):

@@ -1,12 +1,16 @@
 // The REST routes.
 
-import { gettext, h, showStatus } from "./dom.js";
+import { gettext, h } from "./dom.js";
+import { parseJson, toJson } from "./json.js";
+import { clearNotices, showNotice } from "./notices.js";
 
-export class Refusal extends Error {
-  constructor(status, body) {
-    super(body.detail ?? gettext("Something went wrong. Please try again."));
-    this.status = status;
-    this.fields = body.fields ?? {};
+const GATEWAY_ERRORS = [502, 503, 504];
+
+export class ApiError extends Error {
+  constructor(status, { detail, fields = {} }) {
+    // For an error about the content, `detail` names the fields, which is for programs.
+    super(Object.values(fields).join(" ") || detail || gettext("Something went wrong. Please try again."));
+    Object.assign(this, { status, fields });
   }
 }
 
@@ -14,13 +18,13 @@ export class Refusal extends Error {
 export const session = { token: null, renew: null };
 
 function send(method, path, body) {
-  const proof = session.token
+  const credentials = session.token
     ? { Authorization: `Bearer ${session.token}` }
     : { "X-CSRFToken": session.renew ? "" : (document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "") };
   return fetch(`/api/v1/${path}`, {
     method,
-    headers: { "Content-Type": "application/json", ...proof },
-    body: body && JSON.stringify(body),
+    headers: { "Content-Type": "application/json", ...credentials },
+    body: body && toJson(body),
   });
 }
 
@@ -30,8 +34,12 @@ async function request(method, path, body) {
     await session.renew().catch(() => null);
     response = await send(method, path, body);
   }
-  const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Refusal(response.status, answer);
+  const answer = await response
+    .text()
+    .then(parseJson)
+    .catch(() => ({}));
+  if (response.status !== 401 && !GATEWAY_ERRORS.includes(response.status)) clearNotices("connection");
+  if (!response.ok) throw new ApiError(response.status, answer);
   return answer;
 }
 
@@ -40,11 +48,29 @@ export const post = (path, body = {}) => request("POST", path, body);
 export const patch = (path, body) => request("PATCH", path, body);
 export const remove = (path) => request("DELETE", path);
 
-export function report(error) {
+// Shows an error under its cause. Being offline or signed out has the cause "connection", which ends when the server
+// next answers. The cause "action" is for what the user did once, and that nothing tries again.
+export function showError(error, cause = "action") {
   if (error.status === 401) {
     const link = h("a", { href: `/accounts/login/?next=${location.pathname}` }, gettext("Sign in again"));
-    showStatus(gettext("You have been signed out. What you typed is kept."), " ", session.renew ? "" : link);
+    showNotice("connection", gettext("You have been signed out. What you typed is kept."), " ", !session.renew && link);
+  } else if (error instanceof ApiError) {
+    showNotice(GATEWAY_ERRORS.includes(error.status) ? "connection" : cause, error.message);
+  } else if (cause === "action") {
+    showNotice("connection", gettext("No connection. Please try again."));
   } else {
-    showStatus(error instanceof Refusal ? error.message : gettext("No connection. Trying again…"));
+    showNotice("connection", gettext("No connection. Trying again…"));
+  }
+}
+
+// Waits for the request of a user's action, and says whether it worked. Its error replaces that of the action before.
+export async function attempt(request) {
+  clearNotices("action");
+  try {
+    await request;
+    return true;
+  } catch (error) {
+    showError(error);
+    return false;
   }
 }

@@ -1,43 +1,46 @@
-// A call: one quiet line that opens to its details, and a card when it needs the user.
+// A call: one line that opens to its details, and a card when it needs the user.
 
-import { post, report } from "./api.js";
-import { labelled, show } from "./data.js";
-import { button, gettext, h, icon } from "./dom.js";
-import { form } from "./form.js";
+import { attempt, post } from "./api.js";
+import { dataView, labelledValues } from "./data.js";
+import { button, gettext, h, icon, reconcile, returnFocusToComposer } from "./dom.js";
+import { formCard } from "./form.js";
+import { toJson } from "./json.js";
+import { waitsForUser } from "./state.js";
 
-const waits = (call) => ["approval", "input"].includes(call.waiting) || call.children.some(waits);
-
-function look({ result, ...call }) {
+// The name of an icon, and the same in words.
+function statusOf(call) {
+  const { result } = call;
   if (result?.status === "success") return ["tick", gettext("Done")];
   if (result?.code === "declined") return ["dash", gettext("Declined")];
   if (result?.code === "stopped") return ["dash", gettext("Stopped")];
   if (result?.code === "outcome_unknown") return ["cross", gettext("Outcome unknown")];
   if (result) return ["cross", gettext("Failed")];
-  if (waits(call)) return ["clock", gettext("Waiting for you")];
+  if (waitsForUser(call)) return ["clock", gettext("Waiting for you")];
   return ["spinner", call.progress ?? (call.background ? gettext("In the background") : gettext("Running"))];
 }
 
-const duration = (ms) => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
-const given = (call) => labelled(call.values.map((value) => [value.title, value.text]));
+const formatDuration = (ms) => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
+const argumentList = (call) => labelledValues(call.values.map((value) => [value.title, value.text]));
 
+// A click handler that approves, declines or cancels a call.
 const decide = (call, verb) => async (event) => {
-  const buttons = [...event.target.parentElement.querySelectorAll("button")];
-  for (const each of buttons) each.disabled = true;
-  try {
-    await post(`calls/${call.id}/${verb}/`);
-  } catch (error) {
-    for (const each of buttons) each.disabled = false;
-    if (error.status !== 409) report(error); // 409: another tab was quicker.
-  }
+  const row = event.currentTarget.parentElement;
+  const buttons = [...row.querySelectorAll("button")];
+  returnFocusToComposer(row);
+  for (const control of buttons) control.disabled = true;
+  const request = post(`calls/${call.id}/${verb}/`).catch((error) => {
+    if (error.status !== 409) throw error; // 409: another tab was quicker.
+  });
+  if (!(await attempt(request))) for (const control of buttons) control.disabled = false;
 };
 
-function approval(call) {
+function approvalCard(call) {
   const { confirm, steps } = call.question;
   return h(
     "div.card",
     { role: "group", "aria-label": call.title },
     h("p.question", {}, confirm || call.title),
-    given(call),
+    argumentList(call),
     steps?.length > 1 && h("p.quiet", {}, steps.join(" → ")),
     h(
       "div.row",
@@ -45,51 +48,58 @@ function approval(call) {
       button(gettext("Approve"), decide(call, "approve"), "primary"),
       button(gettext("Decline"), decide(call, "decline")),
     ),
-    call.question.turn && h("p.quiet", {}, gettext("Answer with a button. A new message declines it.")),
+    call.question.turn && h("p.quiet", {}, gettext("Answer with a button. It stays open if you write something else.")),
   );
 }
 
 function details(call) {
   const { result } = call;
-  const raw = JSON.stringify({ skill: call.skill, arguments: call.arguments, result }, null, 2);
+  const raw = toJson({ skill: call.skill, arguments: call.arguments, result }, 2);
+  const hasData = result?.status === "success" && !call.children.length;
   return h(
     "div.call-details",
     {},
-    given(call),
+    argumentList(call),
     result && result.status !== "success" && h("p.fault", {}, result.summary),
-    result?.status === "success" && !call.children.length && h("div.result", {}, show(result.data ?? result.summary)),
+    hasData && h("div.result", {}, dataView(result.data ?? result.summary, call.labels)),
     result?.truncated &&
       h("a", { href: `/api/v1/calls/${call.id}/` }, gettext("This is only the first part. See all of it")),
     h("details", { "data-id": `${call.id}-json` }, h("summary", {}, "JSON"), h("pre", { tabindex: 0 }, raw)),
   );
 }
 
-export function callView(call, readOnly) {
-  const [symbol, words] = look(call);
-  const line = h(
-    "summary",
-    {},
-    icon(symbol),
+function lineContent(call) {
+  const [iconName, status] = statusOf(call);
+  return [
+    icon(iconName),
     h("span.call-title", {}, call.title),
     h("span.call-brief", {}, call.values.map((value) => value.text).join(", ")),
-    h(symbol === "tick" ? "span.unseen" : "span.call-state", {}, words),
-    call.result && h("span.call-time", {}, duration(call.duration ?? 0)),
-  );
-  return h(
-    "div.call",
-    { "data-skill": call.skill, "data-state": call.result?.status ?? call.waiting ?? "running" },
-    h("details", { "data-id": call.id }, line, details(call)),
-    call.children.length > 0 &&
-      h(
-        "div.steps",
-        {},
-        call.children.map((child) => callView(child, readOnly)),
-      ),
-    !readOnly && call.waiting === "approval" && approval(call),
-    !readOnly && call.waiting === "input" && form(call, decide(call, "decline")),
-    !readOnly &&
-      call.background &&
-      !call.result &&
-      h("div.row", {}, button(gettext("Cancel"), decide(call, "cancel"), "plain")),
-  );
+    h(iconName === "tick" ? "span.unseen" : "span.call-state", {}, status),
+    ...(call.result ? [h("span.call-time", {}, formatDuration(call.duration_ms))] : []),
+  ];
+}
+
+// What the user can do about the call. A card is built once for each question, and keeps what is typed into it.
+function controlsItem(call) {
+  const version = toJson(call.question ?? {});
+  if (call.waiting === "approval") return { key: "approval", version, build: () => approvalCard(call) };
+  if (call.waiting === "input") return { key: "form", version, build: () => formCard(call, decide(call, "decline")) };
+  const build = () => h("div.row", {}, button(gettext("Cancel"), decide(call, "cancel"), "plain"));
+  return call.background && !call.result && { key: "cancel", version: 0, build };
+}
+
+// An item for `reconcile`, which is updated in place whenever `version` changes.
+export function callItem(call, version, readOnly = false) {
+  const container = (key, tag, update) => ({ key, version, build: () => h(tag), update });
+  const line = container("line", "summary", (element) => element.replaceChildren(...lineContent(call)));
+  const body = { key: "body", version, build: () => details(call) };
+  const steps = call.children.map((step) => callItem(step, version, readOnly));
+  return container(call.id, "div.call", (element) => {
+    Object.assign(element.dataset, { skill: call.skill, state: call.result?.status ?? call.waiting ?? "running" });
+    reconcile(element, [
+      container("details", "details", (parent) => reconcile(parent, [line, body])),
+      steps.length > 0 && container("steps", "div.steps", (parent) => reconcile(parent, steps)),
+      !readOnly && controlsItem(call),
+    ]);
+  });
 }

@@ -1,4 +1,4 @@
-// Builds elements. Text only ever goes in as text.
+// Builds and updates elements. Strings are always inserted as text, never as HTML.
 
 export const boot = JSON.parse(document.getElementById("boot").textContent);
 export const byId = (id) => document.getElementById(id);
@@ -25,25 +25,37 @@ export function icon(name) {
   return svg;
 }
 
-export const button = (label, onclick, kind = "") => h(`button.${kind}`, { type: "button", onclick }, label);
+// Ignores the second click of a double click. By then the first may have put another button under the pointer.
+export const singleClick = (handler) => (event) => event.detail > 1 || handler(event);
 
-export const iconButton = (name, label, onclick, more = {}) =>
-  h("button.plain", { type: "button", "aria-label": label, title: label, onclick, ...more }, icon(name));
+export const button = (label, onclick, classes = "") =>
+  h(`button.${classes}`, { type: "button", onclick: singleClick(onclick) }, label);
 
-// Makes a parent's children match a list of {key, version, build}. What hasn't changed is left alone, so that focus,
-// selection and half-filled forms survive.
+export const iconButton = (name, label, onclick, attributes = {}) =>
+  h(
+    "button.plain",
+    { type: "button", "aria-label": label, title: label, onclick: singleClick(onclick), ...attributes },
+    icon(name),
+  );
+
+function elementFor({ key, version, build, update }, old) {
+  if (old?.dataset.version === String(version)) return old;
+  const element = old && update ? old : build();
+  Object.assign(element.dataset, { key, version });
+  if (update) update(element);
+  else {
+    for (const open of old?.querySelectorAll("details[open][data-id]") ?? [])
+      element.querySelector(`details[data-id="${open.dataset.id}"]`)?.setAttribute("open", "");
+  }
+  return element;
+}
+
+// Makes a parent's children match a list of {key, version, build, update?}, skipping its falsy entries. A child whose
+// version has changed is updated in place if it has `update`, and built again if not. The others are left alone, so
+// that focus, selection and half-filled forms survive.
 export function reconcile(parent, items) {
   const existing = new Map([...parent.children].map((child) => [child.dataset.key, child]));
-  const wanted = items.map(({ key, version, build }) => {
-    const old = existing.get(key);
-    if (old?.dataset.version === String(version)) return old;
-    const fresh = build();
-    Object.assign(fresh.dataset, { key, version });
-    for (const open of old?.querySelectorAll("details[open][data-id]") ?? []) {
-      fresh.querySelector(`details[data-id="${open.dataset.id}"]`)?.setAttribute("open", "");
-    }
-    return fresh;
-  });
+  const wanted = items.filter(Boolean).map((item) => elementFor(item, existing.get(item.key)));
   const kept = new Set(wanted);
   for (const child of existing.values()) if (!kept.has(child)) child.remove();
   wanted.forEach((child, index) => {
@@ -51,9 +63,13 @@ export function reconcile(parent, items) {
   });
 }
 
-export function showStatus(...content) {
-  byId("status").replaceChildren(...content);
-  byId("status").hidden = !content.length;
+// For an element that is about to go away. If the user has moved on to another field, the focus stays there.
+export function returnFocusToComposer(element) {
+  const focused = document.activeElement;
+  if (focused.matches("input, textarea, select") && !element?.contains(focused)) return;
+  byId("message")?.focus();
+  // The rest of a double click would take the focus away again.
+  addEventListener("mousedown", (event) => event.detail > 1 && event.preventDefault(), { once: true });
 }
 
 // Safari ends the composition before the keydown that confirms it, and marks that one only with the key code 229.

@@ -1,10 +1,11 @@
 // One conversation's events: the latest over REST, then live ones over a socket that reconnects and catches up.
 
 import { get, session } from "./api.js";
-import { apply, emptyState, stateOf } from "./state.js";
+import { parseJson } from "./json.js";
+import { apply, emptyState, needsEarlierEvents, stateOf } from "./state.js";
 
-const PAGE = 120;
-const SILENCE_MS = 25000;
+const PAGE_SIZE = 120;
+const IDLE_TIMEOUT_MS = 25000;
 
 export class Feed {
   state = emptyState();
@@ -15,10 +16,9 @@ export class Feed {
   #socket;
   #timer;
 
-  // `listener` has changed(event), connected() and failed(error).
-  constructor(id, listener) {
-    this.id = id;
-    this.listener = listener;
+  // `listener` has changed(event), connected() and failed(error). `backTo` is the number of an event that must be loaded.
+  constructor(id, listener, backTo = Number.POSITIVE_INFINITY) {
+    Object.assign(this, { id, listener, backTo });
     this.#connect();
   }
 
@@ -39,50 +39,49 @@ export class Feed {
       this.#failures = 0;
       this.listener.connected();
     };
-    this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+    this.#socket.onmessage = ({ data }) => this.#receive(parseJson(data));
     this.#socket.onclose = () => this.#retry();
-    this.#expectNews();
+    this.#resetTimeout();
   }
 
   #receive(event) {
-    this.#expectNews();
+    this.#resetTimeout();
     if (event.type === "heartbeat") return;
     if (event.seq) this.#events.push(event);
     apply(this.state, event);
     this.listener.changed(event);
   }
 
-  #expectNews() {
+  #resetTimeout() {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#retry(), SILENCE_MS);
+    this.#timer = setTimeout(() => this.#retry(), IDLE_TIMEOUT_MS);
   }
 
-  #hangUp() {
+  #disconnect() {
     clearTimeout(this.#timer);
     if (this.#socket) Object.assign(this.#socket, { onopen: null, onmessage: null, onclose: null }).close();
   }
 
   #retry() {
-    this.#hangUp();
+    this.#disconnect();
     const delay = Math.min(250 * 2 ** this.#failures++, 8000) * (0.75 + Math.random() / 2);
     if (!this.#closed) this.#timer = setTimeout(() => this.#connect(), delay);
   }
 
   async loadEarlier() {
     const before = this.state.first || 2 ** 31 - 1;
-    const { results } = await get(`conversations/${this.id}/events/`, { before, limit: PAGE });
+    const { results } = await get(`conversations/${this.id}/events/`, { before, limit: PAGE_SIZE });
     if (this.#closed || before !== (this.state.first || before)) return;
     this.#events = [...results, ...this.#events];
     this.state = { ...stateOf(this.#events), draft: this.state.draft };
-    // Without the start of the last turn, we couldn't tell whether it is still running.
-    const hasTurn = this.#events.some((event) => event.type === "turn.started" || event.type === "turn.finished");
-    if (!hasTurn && this.state.first > 1) return this.loadEarlier();
+    const isIncomplete = needsEarlierEvents(this.state) || this.state.first > this.backTo;
+    if (isIncomplete && results.length) return this.loadEarlier();
     this.loaded = true;
     this.listener.changed();
   }
 
   close() {
     this.#closed = true;
-    this.#hangUp();
+    this.#disconnect();
   }
 }

@@ -1,31 +1,41 @@
-// The chat page: ties the sidebar, the feed, the outbox and the composer together.
+// The chat page: connects the sidebar, the feed, the outbox and the composer.
 
-import { get, patch, post, report } from "./api.js";
-import { setDraft, watchComposer, watchPalette } from "./composer.js";
-import { boot, byId, gettext, h, showStatus } from "./dom.js";
+import { attempt, get, patch, post, showError } from "./api.js";
+import { joinDrafts, setDraft, watchComposer } from "./composer.js";
+import { boot, byId, gettext, h, returnFocusToComposer, singleClick } from "./dom.js";
+import { MessageEditor } from "./editor.js";
 import { Feed } from "./feed.js";
+import { discardFormDraft } from "./form.js";
+import { clearNotices } from "./notices.js";
 import { Outbox } from "./outbox.js";
+import { watchPalette } from "./palette.js";
 import { watchShell } from "./shell.js";
-import { Sidebar } from "./sidebar.js";
-import { emptyState } from "./state.js";
+import { conversationPath, Sidebar } from "./sidebar.js";
+import { emptyState, selectedVersion } from "./state.js";
 import { load, save } from "./storage.js";
 import { drawTranscript } from "./transcript.js";
+import { questionAbove } from "./visible.js";
 
+const DOUBLE_CLICK_MS = 500;
+
+const domainTitles = new Map();
 let feed = null;
+let editor = null;
+let found = null; // The key of the message that a search led to.
 let handedOff = false; // As the server said on opening: the event that says so may be far back.
+let seenWhenTyped = null; // The latest event that was shown when the user last changed the draft.
 
-const current = () => feed?.id ?? "new";
-const path = () => `conversations/${current()}/`;
-const attempt = (request) => request.then(() => showStatus(), report);
-// A panel has no address bar, and remembers its conversation as the customer moves about the site.
-const idInAddress = () =>
-  boot.hosts ? load("open", null) : (location.pathname.match(/^\/c\/([0-9a-f-]+)/)?.[1] ?? null);
+const currentId = () => feed?.id ?? "new";
+const apiPath = () => `conversations/${currentId()}/`;
+const shownState = () => (feed?.loaded ? feed.state : emptyState());
 
 const actions = {
   pick: (skill, title) => send(title, { skill }),
   rate: (turn, rating) => attempt(post(`turns/${turn}/rating/`, { rating })),
   redo: (turn, text) => attempt(post(`turns/${turn}/redo/`, { text })),
-  handOff: () => attempt(post(`${path()}hand-off/`)),
+  edit: (turn, text) => editor.open(turn, text),
+  select: (turn) => attempt(post(`turns/${turn}/select/`)),
+  handOff: () => attempt(post(`${apiPath()}hand-off/`)),
   stop: () => feed?.state.active?.paused === false && attempt(post(`turns/${feed.state.active.id}/stop/`)),
 };
 
@@ -33,38 +43,48 @@ const sidebar = new Sidebar(open);
 const outbox = new Outbox({
   changed: draw,
   created: ({ id }) => feed || open(id, { keepDraft: true }),
-  delayed: report,
-  refused(message, error) {
-    if (message.conversation === current()) setDraft([message.text, byId("message").value].filter(Boolean).join("\n"));
-    else save(`draft:${error.status === 404 ? "new" : message.conversation}`, message.text);
-    report(error);
+  delayed: (error) => showError(error, "outbox"),
+  refused({ conversation, text }, error) {
+    const key = `draft:${error.status === 404 ? "new" : conversation}`;
+    if (conversation === currentId()) setDraft(joinDrafts(text, byId("message").value));
+    else save(key, joinDrafts(text, load(key, "")));
+    showError(error, "message");
   },
 });
 
+function drawButtons() {
+  const running = feed?.state.active?.paused === false;
+  byId("stop").hidden = !running;
+  byId("send").hidden = running && !byId("message").value.trim();
+}
+
 function draw() {
-  const state = feed?.state ?? emptyState();
+  const state = shownState();
   const arrived = new Set(state.items.map((item) => item.event?.client_id));
   for (const id of arrived) if (id) outbox.arrived(id);
-  const unsent = outbox.shownIn(current()).filter((message) => !arrived.has(message.client_id));
-  const running = state.active?.paused === false;
+  const unsent = outbox.shownIn(currentId()).filter((message) => !arrived.has(message.client_id));
   const withPerson = state.handedOff ?? handedOff;
   byId("welcome").hidden = Boolean(state.seq || unsent.length || (feed && !feed.loaded));
   byId("earlier").hidden = state.first <= 1;
-  byId("stop").hidden = !running;
-  byId("send").hidden = running;
+  byId("question-above").hidden = !questionAbove(state);
   byId("handoff").hidden = !withPerson;
   const handoffText = state.answered ? gettext("A person has this conversation.") : gettext("Waiting for a person…");
   if (byId("handoff-text").textContent !== handoffText) byId("handoff-text").textContent = handoffText;
   byId("person").hidden = withPerson || !state.seq;
-  drawTranscript(byId("transcript"), state, { actions, unsent });
+  if (outbox.isEmpty) clearNotices("outbox");
+  drawButtons();
+  drawTranscript(byId("transcript"), state, { actions, unsent, editor, found });
 }
 
-function changed(event) {
+function onFeedChanged(event) {
+  const isFirstDraw = !byId("transcript").querySelector(".message:not(.unsent)");
   draw();
+  if (isFirstDraw) byId("transcript").querySelector(".found")?.scrollIntoView({ block: "start" });
+  if (event?.type === "call.finished") discardFormDraft(event.call);
   const settled = ["turn.finished", "turn.paused"].includes(event?.type) || event?.role === "staff";
   if (settled) markRead();
   else if (event?.type === "turn.started") sidebar.refresh();
-  if (event?.type === "turn.finished") outbox.flush();
+  if (settled) outbox.flush();
   // A screen reader hears whole messages, never tokens.
   if (event?.type === "message.created" && event.role !== "user")
     announce(byId("transcript").querySelector(`[data-key="${event.seq}"]`)?.innerText);
@@ -75,7 +95,7 @@ const announce = (text) => byId("announcer").replaceChildren(h("p", {}, text));
 
 async function markRead() {
   const opened = feed;
-  const conversation = opened && !document.hidden && (await patch(path(), { unread: false }).catch(() => null));
+  const conversation = opened && !document.hidden && (await patch(apiPath(), { unread: false }).catch(() => null));
   if (conversation && opened === feed) {
     handedOff = Boolean(conversation.handed_off_at);
     byId("domain").value = conversation.domain;
@@ -84,28 +104,73 @@ async function markRead() {
   sidebar.refresh();
 }
 
-function open(id, { keepDraft = false, remember = true } = {}) {
-  const draft = keepDraft ? byId("message").value : load(`draft:${id ?? "new"}`, "");
-  if (keepDraft) save("draft:new", "");
-  else byId("domain").value = "";
-  if (boot.hosts) save("open", id ?? "");
-  else if (remember && id !== idInAddress()) history.pushState(null, "", id ? `/c/${id}/` : "/");
-  feed?.close();
-  feed = id && new Feed(id, { changed, connected: () => showStatus(), failed: report });
-  [sidebar.current, handedOff] = [id, false];
-  byId("transcript").replaceChildren();
-  shell.closeMenu();
-  showStatus();
-  setDraft(draft);
-  draw();
-  markRead();
-  if (matchMedia("(hover: hover)").matches) byId("message").focus();
+function submitEdit(turnId, text) {
+  const turn = feed.state.turns.get(turnId);
+  return actions.redo(turn ? selectedVersion(turn).id : turnId, text);
 }
 
-function send(text, more = {}) {
-  showStatus();
-  outbox.add(current(), text, { domain: byId("domain").value, ...more });
+// `keepDraft` is for a new conversation that has just got its id, and `typed` for text from before this script ran.
+function open(id, { found: seq, keepDraft = false, typed = "", pushHistory = true } = {}) {
+  const address = conversationPath(id, seq);
+  if (boot.hosts) save("open", id ?? "");
+  else if (pushHistory && address !== location.pathname + location.hash) history.pushState(null, "", address);
+  feed?.close();
+  const connected = () => clearNotices("connection", "feed");
+  feed = id && new Feed(id, { changed: onFeedChanged, connected, failed: (error) => showError(error, "feed") }, seq);
+  editor = new MessageEditor(currentId(), { changed: draw, submit: submitEdit });
+  [sidebar.current, found, handedOff] = [id, seq && String(seq), false];
+  byId("transcript").replaceChildren();
+  if (keepDraft) {
+    save("draft:new", "");
+    save(`draft:${id}`, byId("message").value);
+  } else {
+    byId("domain").value = "";
+    shell.closeMenu();
+    clearNotices("action", "feed", "message");
+    setDraft(joinDrafts(load(`draft:${currentId()}`, ""), typed));
+    if (matchMedia("(hover: hover)").matches && !document.activeElement.matches("input")) byId("message").focus();
+  }
+  draw();
+  markRead();
+}
+
+// A panel has no address bar, and remembers its conversation as the customer moves about the site.
+function openFromAddress(typed) {
+  const id = boot.hosts ? load("open", null) : (location.pathname.match(/^\/c\/([0-9a-f-]+)/)?.[1] ?? null);
+  const seq = Number(location.hash.match(/^#message-(\d+)$/)?.[1]) || undefined;
+  open(id, { found: seq, typed, pushHistory: false });
+}
+
+function send(text, fields = {}) {
+  clearNotices("action", "message");
+  outbox.add(currentId(), text, { domain: byId("domain").value, seen: shownState().seq, ...fields });
   byId("scroller").scrollTop = byId("scroller").scrollHeight;
+}
+
+function sendDraft(text) {
+  const seen = seenWhenTyped ?? shownState().seq;
+  setDraft("");
+  send(text, { seen });
+  returnFocusToComposer(byId("send"));
+}
+
+function onDraftInput({ isTrusted }) {
+  seenWhenTyped = isTrusted ? shownState().seq : null;
+  save(`draft:${currentId()}`, byId("message").value);
+  clearNotices("message");
+  drawButtons();
+}
+
+// Stop takes the place of Send, where a second click or tap would land on it.
+function disableStopBriefly() {
+  byId("stop").disabled = true;
+  setTimeout(() => byId("stop").removeAttribute("disabled"), DOUBLE_CLICK_MS);
+}
+
+function showQuestionAbove() {
+  const call = byId("transcript").querySelector(`[data-key="${questionAbove(feed.state).id}"]`);
+  call.querySelector(".card").scrollIntoView({ block: "center" });
+  call.querySelector("summary").focus({ preventScroll: true });
 }
 
 async function showEarlier() {
@@ -116,26 +181,26 @@ async function showEarlier() {
 }
 
 const shell = watchShell({ startNew: () => open(null), stop: actions.stop });
-watchPalette(actions.pick);
-watchComposer((text) => {
-  setDraft("");
-  send(text);
-});
-byId("message").addEventListener("input", () => save(`draft:${current()}`, byId("message").value));
-byId("stop").addEventListener("click", actions.stop);
-byId("person").addEventListener("click", actions.handOff);
-byId("earlier").addEventListener("click", showEarlier);
-byId("hand-back").addEventListener("click", () => attempt(post(`${path()}hand-back/`)));
-byId("domain").addEventListener("change", () => feed && attempt(patch(path(), { domain: byId("domain").value })));
-for (const starter of document.querySelectorAll(".starter"))
-  starter.addEventListener("click", () => send(starter.textContent));
-addEventListener("popstate", () => open(idInAddress(), { remember: false }));
+const onClick = (element, handler) => element.addEventListener("click", singleClick(handler));
+watchPalette(actions.pick, domainTitles);
+watchComposer(sendDraft);
+byId("message").addEventListener("input", onDraftInput);
+onClick(byId("send"), disableStopBriefly);
+onClick(byId("stop"), actions.stop);
+onClick(byId("person"), actions.handOff);
+onClick(byId("earlier"), showEarlier);
+onClick(byId("show-question"), showQuestionAbove);
+onClick(byId("hand-back"), () => attempt(post(`${apiPath()}hand-back/`)));
+for (const starter of document.querySelectorAll(".starter")) onClick(starter, () => send(starter.textContent));
+byId("domain").addEventListener("change", () => feed && attempt(patch(apiPath(), { domain: byId("domain").value })));
+addEventListener("popstate", () => openFromAddress());
 document.addEventListener("visibilitychange", markRead);
 
-open(idInAddress());
+openFromAddress(byId("message").value);
 outbox.flush();
 get("domains/").then(({ results }) => {
+  for (const { name, title } of results) domainTitles.set(name, title);
   byId("domain").append(...results.map((domain) => h("option", { value: domain.name }, domain.title)));
   byId("domain").hidden = results.length < 2;
   if (feed) markRead();
-}, report);
+}, showError);

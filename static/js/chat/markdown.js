@@ -1,29 +1,18 @@
 // Markdown from a model or a skill, made safe: no raw HTML, no scripts, and nothing loaded from anywhere.
 
 import DOMPurify from "../../vendor/dompurify/purify.js";
-import { Marked } from "../../vendor/marked/marked.js";
 import { h, reconcile } from "./dom.js";
+import { marked } from "./markdown-syntax.js";
 
-const asText = (text) => h("span", {}, text).innerHTML;
-
-const marked = new Marked({
-  breaks: true,
-  renderer: {
-    html: ({ text }) => asText(text),
-    image: ({ href, text }) => h("a", { href }, text || href).outerHTML,
-    checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
-  },
-});
-
-const RULES = {
+const SANITIZER_OPTIONS = {
   ALLOWED_TAGS:
     "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul".split(" "),
   ALLOWED_ATTR: ["href", "class", "align", "start"],
   RETURN_DOM_FRAGMENT: true,
 };
 
-function block(token) {
-  const element = h("div", {}, DOMPurify.sanitize(marked.parser([token]), RULES));
+function blockView(token) {
+  const element = h("div", {}, DOMPurify.sanitize(marked.parser([token]), SANITIZER_OPTIONS));
   for (const link of element.querySelectorAll("a"))
     Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
   for (const wide of element.querySelectorAll("pre, table")) wide.tabIndex = 0;
@@ -39,10 +28,10 @@ async function highlight(code) {
 
 // Block by block, so that only the last one is redrawn while a reply streams.
 export function renderInto(element, text) {
-  const tokens = marked.lexer(text).filter((token) => token.type !== "space");
+  const tokens = marked.lexer(text).filter((token) => !["space", "def"].includes(token.type));
   reconcile(
     element,
-    tokens.map((token, index) => ({ key: String(index), version: token.raw, build: () => block(token) })),
+    tokens.map((token, index) => ({ key: String(index), version: token.raw, build: () => blockView(token) })),
   );
   return element;
 }

@@ -1,4 +1,4 @@
-// Messages on their way. Each is kept until the server has it, and its client_id makes sending it again harmless.
+// Messages that haven't reached the server. Each is kept until the server has it, and its client_id makes sending it again harmless.
 
 import { post } from "./api.js";
 import { load, save } from "./storage.js";
@@ -22,6 +22,10 @@ export class Outbox {
 
   get #waiting() {
     return load(this.key, []);
+  }
+
+  get isEmpty() {
+    return !this.#waiting.length;
   }
 
   shownIn(conversation) {

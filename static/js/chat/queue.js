@@ -1,7 +1,8 @@
 // The support page's list of conversations that are handed off, in the server's order: those who wait come first.
 
-import { get, report } from "./api.js";
-import { byId, gettext, h, reconcile, showStatus } from "./dom.js";
+import { get, showError } from "./api.js";
+import { byId, gettext, h, reconcile } from "./dom.js";
+import { clearNotices } from "./notices.js";
 
 const REFRESH_MS = 2000;
 const PAGE = 50;
@@ -16,7 +17,6 @@ export class Queue {
   #pages = 1;
   #selected = null;
   #latestRequest = 0;
-  #failing = false;
   #timer;
 
   constructor(open) {
@@ -41,8 +41,7 @@ export class Queue {
       const pages = await Promise.all(Array.from({ length: this.#pages }, fetchPage));
       if (request === this.#latestRequest) this.#show(pages);
     } catch (error) {
-      this.#failing = true;
-      report(error);
+      showError(error, "queue");
     }
     if (request === this.#latestRequest) this.#timer = setTimeout(() => this.refresh(), REFRESH_MS);
   }
@@ -53,8 +52,7 @@ export class Queue {
     this.#conversations = [...unique.values()];
     byId("more").hidden = !pages.at(-1).next;
     byId("none").hidden = unique.size > 0;
-    if (this.#failing) showStatus();
-    this.#failing = false;
+    clearNotices("queue");
     this.#draw();
   }
 

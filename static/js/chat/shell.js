@@ -15,9 +15,17 @@ function switchTheme() {
   localStorage.setItem("adminTheme", JSON.stringify(root.dataset.theme));
 }
 
-function search() {
+function focusSearch() {
   showMenu(true);
   byId("search").focus();
+}
+
+// Esc stops the reply only if it can mean nothing else: no menu is open, and the focus is in no other field.
+function onEscape(event, stop) {
+  const menuWasOpen = byId("app").classList.contains("menu-open") && byId("backdrop").checkVisibility();
+  const inOtherField = event.target.closest?.("#sidebar input, select, .card") ?? false;
+  showMenu(false);
+  if (!menuWasOpen && !inOtherField && !event.repeat) stop();
 }
 
 export function watchShell({ startNew, stop }) {
@@ -30,15 +38,14 @@ export function watchShell({ startNew, stop }) {
   });
   addEventListener("keydown", (event) => {
     if (event.defaultPrevented || isComposing(event) || byId("shortcuts").open) return;
-    const command = { o: event.shiftKey && startNew, k: search, "/": () => byId("shortcuts").showModal() }[
+    const command = { o: event.shiftKey && startNew, k: focusSearch, "/": () => byId("shortcuts").showModal() }[
       event.key?.toLowerCase()
     ];
     if (command && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
       command();
     } else if (event.key === "Escape") {
-      showMenu(false);
-      stop();
+      onEscape(event, stop);
     }
   });
   return { closeMenu: () => showMenu(false) };

@@ -1,12 +1,15 @@
 // The list of conversations.
 
-import { get, patch, remove, report } from "./api.js";
+import { attempt, get, patch, remove } from "./api.js";
 import { boot, button, byId, gettext, h, icon, reconcile } from "./dom.js";
+import { menu, watchMenus } from "./menu.js";
 
 const DAY_MS = 86400000;
 const REFRESH_MS = 5000;
 
-function heading(conversation) {
+export const conversationPath = (id, seq) => (id ? `/c/${id}/${seq ? `#message-${seq}` : ""}` : "/");
+
+function groupHeading(conversation) {
   const days = (new Date().setHours(0, 0, 0, 0) - new Date(conversation.updated_at)) / DAY_MS;
   if (conversation.pinned) return gettext("Pinned");
   if (days <= 0) return gettext("Today");
@@ -20,14 +23,14 @@ export class Sidebar {
   #pages = 1;
   #hasMore = false;
   #request = 0;
+  #refusedTitles = new Map(); // Offered again when the user next renames that conversation.
 
+  // open(id, {found}) shows a conversation, at the message with that number if one is given.
   constructor(open) {
     this.open = open;
     byId("search").addEventListener("input", () => this.refresh());
     setInterval(() => document.hidden || this.refresh(), REFRESH_MS);
-    addEventListener("click", (event) => {
-      for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.firstChild.contains(event.target);
-    });
+    watchMenus();
   }
 
   async refresh() {
@@ -40,7 +43,7 @@ export class Sidebar {
         found.push(...page.results);
       }
     } catch {
-      return; // The conversation on show reports a lost connection.
+      return; // The open conversation reports a lost connection.
     }
     if (request !== this.#request) return;
     [this.#conversations, this.#hasMore] = [found, Boolean(page.next)];
@@ -51,13 +54,13 @@ export class Sidebar {
     const items = [];
     let last;
     for (const conversation of this.#conversations.filter((one) => one.title)) {
-      const group = heading(conversation);
+      const group = groupHeading(conversation);
       if (group !== last) items.push({ key: group, version: 0, build: () => h("h2", {}, group) });
       last = group;
-      const { id, title, state, unread, pinned } = conversation;
+      const { id, title, state, unread, pinned, match } = conversation;
       items.push({
         key: id,
-        version: [title, state, unread, pinned, id === this.current],
+        version: [title, state, unread, pinned, id === this.current, match?.seq, match?.excerpt],
         build: () => this.#row(conversation),
       });
     }
@@ -69,49 +72,52 @@ export class Sidebar {
     reconcile(byId("conversations"), items);
   }
 
-  #row({ id, title, state, unread, pinned }) {
-    const path = `conversations/${id}/`;
-    const change = (fields) => patch(path, fields).then(() => this.refresh(), report);
-    const rename = () => {
-      const name = prompt(gettext("Rename"), title)?.trim();
-      if (name) change({ title: name });
-    };
-    const discard = async () => {
-      if (!confirm(`${gettext("Delete this conversation for good?")}\n${title}`)) return;
-      await remove(path).then(() => id === this.current && this.open(null), report);
-      this.refresh();
-    };
+  async #update(id, fields) {
+    const saved = await attempt(patch(`conversations/${id}/`, fields));
+    this.refresh();
+    return saved;
+  }
+
+  async #rename({ id, title }) {
+    const typed = prompt(gettext("Rename"), this.#refusedTitles.get(id) ?? title)?.trim();
+    this.#refusedTitles.delete(id);
+    if (typed && !(await this.#update(id, { title: typed }))) this.#refusedTitles.set(id, typed);
+  }
+
+  async #delete({ id, title }) {
+    if (!confirm(`${gettext("Delete this conversation for good?")}\n${title}`)) return;
+    if ((await attempt(remove(`conversations/${id}/`))) && id === this.current) this.open(null);
+    this.refresh();
+  }
+
+  #options(conversation) {
+    const { id, pinned } = conversation;
+    return [
+      button(gettext("Rename"), () => this.#rename(conversation), "plain"),
+      button(pinned ? gettext("Unpin") : gettext("Pin"), () => this.#update(id, { pinned: !pinned }), "plain"),
+      !boot.hosts && h("a.button.plain", { href: `/c/${id}/export.md` }, gettext("Export as Markdown")),
+      !boot.hosts && h("a.button.plain", { href: `/c/${id}/export.json` }, gettext("Export as JSON")),
+      button(gettext("Delete"), () => this.#delete(conversation), "plain.danger"),
+    ];
+  }
+
+  #row(conversation) {
+    const { id, title, state, unread, match } = conversation;
     const onclick = (event) => {
       if (event.ctrlKey || event.metaKey) return;
       event.preventDefault();
-      this.open(id);
+      this.open(id, { found: match?.seq });
     };
-    const mark =
+    const indicator = (symbol, label) => [symbol, h("span.unseen", {}, label)];
+    const excerpt = match && match.excerpt !== title && h("span.excerpt", {}, match.excerpt);
+    const link = h(
+      "a",
+      { href: conversationPath(id, match?.seq), title, onclick, "aria-current": id === this.current && "page" },
+      h("span.title", {}, title, excerpt),
       state === "running"
-        ? [icon("spinner"), gettext("Running")]
-        : unread && id !== this.current && [h("span.dot"), gettext("Unread")];
-    const menu = [
-      button(gettext("Rename"), rename, "plain"),
-      button(pinned ? gettext("Unpin") : gettext("Pin"), () => change({ pinned: !pinned }), "plain"),
-      !boot.hosts && h("a.button.plain", { href: `/c/${id}/export.md` }, gettext("Export as Markdown")),
-      !boot.hosts && h("a.button.plain", { href: `/c/${id}/export.json` }, gettext("Export as JSON")),
-      button(gettext("Delete"), discard, "plain.danger"),
-    ];
-    return h(
-      "div.conversation",
-      {},
-      h(
-        "a",
-        { href: `/c/${id}/`, onclick, "aria-current": id === this.current && "page" },
-        h("span.title", {}, title),
-        mark && [mark[0], h("span.unseen", {}, mark[1])],
-      ),
-      h(
-        "details.menu",
-        { "data-id": id },
-        h("summary", { "aria-label": `${gettext("Options")}: ${title}` }, icon("more")),
-        h("div", {}, menu),
-      ),
+        ? indicator(icon("spinner"), gettext("Running"))
+        : unread && id !== this.current && indicator(h("span.dot"), gettext("Unread")),
     );
+    return h("div.conversation", {}, link, menu(id, `${gettext("Options")}: ${title}`, this.#options(conversation)));
   }
 }

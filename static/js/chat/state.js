@@ -6,8 +6,10 @@ export const emptyState = () => ({
   items: [],
   calls: new Map(),
   turns: new Map(),
-  active: null,
-  lastAsked: null,
+  unfinished: new Set(),
+  active: null, // The turn that is running or paused.
+  lastRequest: null, // The turn that the user's last message began.
+  superseded: null, // The turn that the next message replaces.
   handedOff: null,
   answered: false, // Whether a person has replied since the last hand-off began.
   draft: null,
@@ -15,12 +17,40 @@ export const emptyState = () => ({
 
 export const stateOf = (events) => events.reduce(apply, emptyState());
 
+export const waitsForUser = (call) => ["approval", "input"].includes(call.waiting) || call.children.some(waitsForUser);
+
+// The turns of a message that was regenerated or edited share one `versions`: {turns, selected, failed}.
+export const selectedVersion = (turn) => turn.versions?.selected ?? turn;
+export const isReplaced = (turn) => selectedVersion(turn) !== turn;
+
+// Whether earlier events are needed to tell if a turn is running, or to show each version of a message.
+export function needsEarlierEvents(state) {
+  const turns = [...state.turns.values()];
+  const knowsTurnState = turns.some((turn) => turn.responder || turn.outcome);
+  return state.first > 1 && (!knowsTurnState || turns.some((turn) => turn.versions && !turn.request));
+}
+
+function select(turn, failed = false) {
+  turn.versions ??= { turns: [turn] };
+  Object.assign(turn.versions, { selected: turn, failed });
+}
+
+function beginRequest(state, item) {
+  const { turn } = item;
+  [turn.request, state.lastRequest] = [item, turn];
+  if (!state.superseded) return;
+  turn.versions = state.superseded.versions;
+  turn.versions.turns.push(turn);
+  select(turn);
+  state.superseded = null;
+}
+
 function turnOf(state, id) {
   if (!state.turns.has(id)) state.turns.set(id, { id, version: 0, rating: 0 });
   return state.turns.get(id);
 }
 
-function add(state, event, kind, fields = {}) {
+function addItem(state, event, kind, fields = {}) {
   const item = { kind, key: String(event.seq), turn: turnOf(state, event.turn), ...fields };
   state.items.push(item);
   return item;
@@ -32,8 +62,9 @@ function callOf(state, event) {
     const parent = state.calls.get(event.parent);
     const call = { id: event.call, title: event.title ?? event.skill, values: [], children: [], parent };
     const last = state.items.at(-1);
-    const together = last?.kind === "calls" && last.calls.every((other) => !other.result && !other.waiting);
-    call.group = parent?.group ?? (together ? last : add(state, event, "calls", { calls: [] }));
+    const isRunning = (other) => !other.result && !other.waiting;
+    const together = last?.kind === "calls" && last.turn.id === event.turn && last.calls.every(isRunning);
+    call.group = parent?.group ?? (together ? last : addItem(state, event, "calls", { calls: [] }));
     (parent?.children ?? call.group.calls).push(call);
     state.calls.set(call.id, call);
   }
@@ -42,10 +73,15 @@ function callOf(state, event) {
   return call;
 }
 
-const about = ({ skill, title, values, arguments: given }) => ({ skill, title, values, arguments: given });
+const callFields = (event) => ({
+  skill: event.skill,
+  title: event.title,
+  values: event.values,
+  arguments: event.arguments,
+});
 
-// After a typed answer, the call goes on below it, where the user is looking.
-function belowTheAnswer(state, group) {
+// Moves a group of calls below the message that answered its form, where the user is looking.
+function moveBelowAnswer(state, group) {
   const last = state.items.at(-1);
   if (last.kind === "user" && last.turn === group.turn)
     state.items.push(...state.items.splice(state.items.indexOf(group), 1));
@@ -53,63 +89,70 @@ function belowTheAnswer(state, group) {
 
 const handlers = {
   "message.created"(state, event) {
-    const item = add(state, event, event.role, { event });
-    if (event.role === "user" && state.active?.id !== event.turn) state.lastAsked = item;
+    const item = addItem(state, event, event.role, { event });
+    if (event.role === "user" && state.active?.id !== event.turn) beginRequest(state, item);
     if (event.role === "staff") state.answered = true;
     if (event.role === "assistant") item.turn.reply = item;
     if (event.role === "assistant" && state.draft?.turn === event.turn) state.draft = null;
   },
-  "turn.started": (state, event) => run(state, event, false),
-  "turn.resumed": (state, event) => run(state, event, false),
-  "turn.paused": (state, event) => run(state, event, true),
+  "turn.started": (state, event) => activate(state, event, { paused: false, responder: event.responder }),
+  "turn.resumed": (state, event) => activate(state, event, { paused: false }),
+  "turn.paused": (state, event) => activate(state, event, { paused: true }),
   "turn.finished"(state, event) {
-    turnOf(state, event.turn).outcome = event.outcome;
-    if (state.active?.id === event.turn) state.active = null;
+    const turn = Object.assign(turnOf(state, event.turn), { outcome: event.outcome });
+    state.unfinished.delete(turn);
+    state.active = [...state.unfinished].at(-1) ?? null; // A result can be reported while another turn is paused.
     state.draft = null;
-    if (event.outcome === "stopped") add(state, event, "note", { note: "stopped" });
+    for (const id of event.left_open ?? []) if (state.calls.has(id)) state.calls.get(id).leftOpen = true;
+    if (event.outcome === "stopped" && !event.left_open) addItem(state, event, "note", { note: "stopped" });
   },
   "turn.superseded"(state, event) {
-    turnOf(state, event.turn).superseded = true;
+    state.superseded = turnOf(state, event.turn);
+    select(state.superseded);
   },
+  "turn.selected": (state, event) => select(turnOf(state, event.turn), event.after_failure),
   "turn.rated"(state, event) {
     turnOf(state, event.turn).rating = event.rating;
   },
   "call.started"(state, event) {
-    Object.assign(callOf(state, event), about(event));
+    Object.assign(callOf(state, event), callFields(event));
     if (state.draft?.turn === event.turn) state.draft = null;
   },
   "call.waiting"(state, event) {
-    const call = Object.assign(callOf(state, event), about(event), { waiting: event.reason, question: event });
+    const call = Object.assign(callOf(state, event), callFields(event), { waiting: event.reason, question: event });
     call.background ||= event.reason === "background";
-    if (!call.background) belowTheAnswer(state, call.group);
+    if (!call.background) moveBelowAnswer(state, call.group);
   },
   "call.resumed"(state, event) {
-    const call = Object.assign(callOf(state, event), about(event), { waiting: null });
-    belowTheAnswer(state, call.group);
+    const call = Object.assign(callOf(state, event), callFields(event), { waiting: null });
+    moveBelowAnswer(state, call.group);
   },
   "call.progress"(state, event) {
     if (state.calls.has(event.call)) callOf(state, event).progress = event.text;
   },
   "call.finished"(state, event) {
     const call = callOf(state, event);
-    Object.assign(call, { result: event.result, duration: event.duration_ms, waiting: null });
-    call.group.wrote ||= event.wrote || call.background;
-    if (call.background) add(state, event, "note", { note: "reported", title: call.title });
+    Object.assign(call, { result: event.result, labels: event.labels, duration_ms: event.duration_ms, waiting: null });
+    call.group.wrote ||= event.wrote;
+    call.group.turn.wrote ||= event.wrote;
+    const note = call.leftOpen ? "answered_later" : call.background && "reported";
+    if (note && call.group.turn.id !== event.turn) addItem(state, event, "note", { note, title: call.title });
   },
-  "choice.offered": (state, event) => add(state, event, "choice", { event }),
+  "choice.offered": (state, event) => addItem(state, event, "choice", { event }),
   "handoff.started"(state, event) {
     state.handedOff = true;
     state.answered = false;
-    add(state, event, "note", { note: "handed_off" });
+    addItem(state, event, "note", { note: "handed_off" });
   },
   "handoff.ended"(state, event) {
     state.handedOff = false;
-    add(state, event, "note", { note: "handed_back" });
+    addItem(state, event, "note", { note: "handed_back" });
   },
 };
 
-function run(state, event, paused) {
-  state.active = Object.assign(turnOf(state, event.turn), { paused });
+function activate(state, event, fields) {
+  state.active = Object.assign(turnOf(state, event.turn), fields);
+  state.unfinished.add(state.active);
 }
 
 export function apply(state, event) {

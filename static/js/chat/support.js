@@ -1,9 +1,10 @@
 // The support page: one conversation of the queue, with its live transcript and a reply box.
 
-import { post, report } from "./api.js";
+import { post, showError } from "./api.js";
 import { setDraft, watchComposer } from "./composer.js";
-import { byId, gettext, showStatus } from "./dom.js";
+import { byId, gettext } from "./dom.js";
 import { Feed } from "./feed.js";
+import { clearNotices, showNotice } from "./notices.js";
 import { Outbox } from "./outbox.js";
 import { Queue } from "./queue.js";
 import { load, save } from "./storage.js";
@@ -21,21 +22,22 @@ const queue = new Queue(open);
 const outbox = new Outbox(
   {
     changed: draw,
-    delayed: report,
+    delayed: (error) => showError(error, "outbox"),
     refused({ conversation, text }, error) {
       const draft = [text, load(draftKey(conversation), "")].filter(Boolean).join("\n");
       const isOpen = conversation === feed?.id;
       if (isOpen) setDraft(draft);
       else save(draftKey(conversation), draft);
-      if (error.status !== 404) report(error);
+      if (error.status !== 404) showError(error);
       else if (isOpen) end();
-      else showStatus(gettext("A reply to another customer wasn't sent, because their hand-off had ended."));
+      else showNotice("action", gettext("A reply to another customer wasn't sent, because their hand-off had ended."));
     },
   },
   { key: "replies", route: "replies" },
 );
 
 function draw() {
+  if (outbox.isEmpty) clearNotices("outbox");
   if (!feed) return;
   const arrived = new Set(feed.state.items.map((item) => item.event?.client_id));
   const unsent = outbox.shownIn(feed.id).filter((message) => !arrived.has(message.client_id));
@@ -44,7 +46,7 @@ function draw() {
 
 function changed(event) {
   if (event?.client_id) outbox.arrived(event.client_id);
-  if (feed.state.first > 1 && !event) feed.loadEarlier().catch(report);
+  if (feed.state.first > 1 && !event) feed.loadEarlier().catch(showError);
   draw();
   if (feed.state.handedOff === false) end();
 }
@@ -66,8 +68,8 @@ function open({ id, user, account, reason }) {
     feed?.close();
     feed = new Feed(id, {
       changed,
-      connected: () => showStatus(),
-      failed: (error) => (error.status === 404 ? end() : report(error)),
+      connected: () => clearNotices("connection", "feed"),
+      failed: (error) => (error.status === 404 ? end() : showError(error, "feed")),
     });
     history.replaceState({ id, user, account, reason }, ""); // So that a reload opens it again.
     typingSentAt = -Infinity;
@@ -77,7 +79,7 @@ function open({ id, user, account, reason }) {
     byId("transcript").replaceChildren();
     byId("composer").hidden = false;
     setEnded(false);
-    showStatus();
+    clearNotices("action", "feed");
     setDraft(load(draftKey(id), ""));
     queue.select(id);
   }
@@ -96,7 +98,7 @@ async function handBack() {
   try {
     await post(`conversations/${opened.id}/hand-back/`);
   } catch (error) {
-    if (![404, 409].includes(error.status)) return report(error);
+    if (![404, 409].includes(error.status)) return showError(error);
   }
   if (opened === feed) end();
 }
@@ -104,7 +106,7 @@ async function handBack() {
 watchComposer((text) => {
   if (ended) return;
   setDraft("");
-  showStatus();
+  clearNotices("action");
   typingSentAt = -Infinity;
   outbox.add(feed.id, text);
   byId("scroller").scrollTop = byId("scroller").scrollHeight;

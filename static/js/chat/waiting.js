@@ -1,42 +1,48 @@
 // The page of a user's waiting calls, wherever they were made. A call that ends stays in view, with its result.
 
-import { get, report } from "./api.js";
-import { callView } from "./calls.js";
-import { byId, h, reconcile, showStatus } from "./dom.js";
+import { get, showError } from "./api.js";
+import { callItem } from "./calls.js";
+import { byId, h, reconcile } from "./dom.js";
+import { toJson } from "./json.js";
+import { markdown } from "./markdown.js";
+import { clearNotices } from "./notices.js";
 
 const REFRESH_MS = 1500;
 const linked = location.hash.slice(1); // The call that a link from elsewhere names, which may have ended by now.
-const seen = new Map(/^[0-9a-f-]{36}$/.test(linked) ? [[linked, { id: linked }]] : []);
+const shown = new Map(/^[0-9a-f-]{36}$/.test(linked) ? [[linked, { id: linked }]] : []);
 
-function view(call) {
-  const values =
-    call.question.values ??
-    Object.entries(call.arguments).map(([title, value]) => ({
-      title,
-      text: typeof value === "string" ? value : JSON.stringify(value),
-    }));
-  const element = callView({ ...call, values, children: [], background: call.waiting === "background" });
-  return h("div.calls", { id: call.id }, element, call.result && h("p", {}, call.result.summary));
+function toItem(call) {
+  const version = toJson(call);
+  const fields = {
+    values: call.question.values ?? call.values,
+    children: [],
+    background: call.waiting === "background",
+  };
+  const summary = call.result && { key: "summary", version: 0, build: () => markdown(call.result.summary) };
+  const update = (element) => reconcile(element, [callItem({ ...call, ...fields }, version), summary]);
+  return { key: call.id, version, build: () => h("div.calls", { id: call.id }), update };
+}
+
+async function reload({ id }) {
+  try {
+    shown.set(id, await get(`calls/${id}/`));
+  } catch (error) {
+    if (error.status !== 404) throw error;
+    shown.delete(id);
+  }
 }
 
 async function refresh() {
   try {
     const { results } = await get("calls/");
-    const gone = [...seen.values()].filter((call) => !call.result && !results.some(({ id }) => id === call.id));
-    for (const call of [
-      ...results,
-      ...(await Promise.all(gone.map(({ id }) => get(`calls/${id}/`).catch(() => seen.delete(id))))),
-    ]) {
-      if (call.id) seen.set(call.id, call);
-    }
-    reconcile(
-      byId("calls"),
-      [...seen.values()].map((call) => ({ key: call.id, version: JSON.stringify(call), build: () => view(call) })),
-    );
-    byId("none").hidden = seen.size > 0;
-    showStatus();
+    const noLongerWaiting = (call) => !call.result && !results.some(({ id }) => id === call.id);
+    await Promise.all([...shown.values()].filter(noLongerWaiting).map(reload));
+    for (const call of results) shown.set(call.id, call);
+    reconcile(byId("calls"), [...shown.values()].map(toItem));
+    byId("none").hidden = shown.size > 0;
+    clearNotices("refresh");
   } catch (error) {
-    report(error);
+    showError(error, "refresh");
   }
   setTimeout(refresh, REFRESH_MS);
 }

@@ -1,5 +1,7 @@
 // A table over the parameters' JSON Schema. The JSON is what is saved, and keeps whatever the table can't show.
 
+import { parseJson, parseNumber, toJson } from "../chat/json.js";
+
 const TYPES = ["", "string", "integer", "number", "boolean", "array", "object"];
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
@@ -21,7 +23,7 @@ function buildRow(name, rule, required, fixed) {
     choices: make("input", { value: rule.enum?.join(", ") ?? "", disabled: fixed }),
     required: make("input", { type: "checkbox", checked: required, disabled: fixed }),
   };
-  const asChoice = (text) => (["integer", "number"].includes(rule.type) ? Number(text) : text);
+  const asChoice = (text) => (["integer", "number"].includes(rule.type) ? parseNumber(text) : text);
   cells.title.oninput = () => put(titles ?? rule, language ?? "title", cells.title.value);
   cells.type.oninput = () => put(rule, "type", type.value);
   cells.description.oninput = () => put(rule, "description", cells.description.value);
@@ -51,11 +53,11 @@ export function watchParameters(table, box) {
     });
   }
 
-  function fromJson() {
+  function readJson() {
     table.tBodies[0].replaceChildren();
     rows = [];
     try {
-      schema = JSON.parse(box.value || "{}");
+      schema = parseJson(box.value || "{}");
       for (const [name, rule] of Object.entries(schema.properties ?? {})) addRow(name, rule);
       if (!fixed) addRow();
     } catch {
@@ -63,7 +65,7 @@ export function watchParameters(table, box) {
     }
   }
 
-  function toJson() {
+  function writeJson() {
     const named = rows.filter(({ cells }) => cells.name.value.trim());
     schema.properties = Object.fromEntries(named.map(({ cells, rule }) => [cells.name.value.trim(), rule]));
     if (!fixed)
@@ -72,11 +74,11 @@ export function watchParameters(table, box) {
         "required",
         named.filter(({ cells }) => cells.required.checked).map(({ cells }) => cells.name.value.trim()),
       );
-    box.value = JSON.stringify(schema, null, 2);
+    box.value = toJson(schema, 2);
     if (!fixed && rows.at(-1).cells.name.value) addRow();
   }
 
-  table.addEventListener("input", toJson);
-  box.addEventListener("input", fromJson);
-  fromJson();
+  table.addEventListener("input", writeJson);
+  box.addEventListener("input", readJson);
+  readJson();
 }

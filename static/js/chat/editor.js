@@ -1,0 +1,49 @@
+// The box in which a sent message is edited. Its text is stored, so it outlasts redrawing, reloading and errors.
+
+import { button, gettext, h, returnFocusToComposer } from "./dom.js";
+import { load, save } from "./storage.js";
+
+export class MessageEditor {
+  turnId;
+  #text;
+  #storageKey;
+
+  // `listener` has changed() and submit(turnId, text), which resolves to whether the server accepted the text.
+  constructor(conversationId, listener) {
+    this.#storageKey = `edit:${conversationId}`;
+    this.listener = listener;
+    [this.turnId, this.#text] = load(this.#storageKey, []);
+  }
+
+  open(turnId, text) {
+    // An edit that is still open for an earlier message moves to this one, so that its text isn't lost.
+    this.#store(turnId, this.#text ?? text);
+    this.listener.changed();
+    document.querySelector(".editor textarea").focus();
+  }
+
+  #close() {
+    returnFocusToComposer(document.querySelector(".editor"));
+    this.#store();
+    this.listener.changed();
+  }
+
+  #store(...edit) {
+    [this.turnId, this.#text] = edit;
+    save(this.#storageKey, edit);
+  }
+
+  view() {
+    const oninput = () => this.#store(this.turnId, box.value);
+    const box = h("textarea", { "aria-label": gettext("Message"), rows: 3, oninput }, this.#text);
+    const send = h("button.primary", {}, gettext("Send"));
+    const onsubmit = async (event) => {
+      event.preventDefault();
+      send.disabled = true;
+      if (await this.listener.submit(this.turnId, box.value)) this.#close();
+      send.disabled = false;
+    };
+    const cancel = button(gettext("Cancel"), () => this.#close());
+    return h("div.message.user.editor", {}, h("form.card.fields", { onsubmit }, box, h("div.row", {}, send, cancel)));
+  }
+}
