@@ -52,7 +52,7 @@ def test_the_sidebar_the_keyboard_and_an_expired_session(installation, visit, en
     page.keyboard.type("帐篷")
     expect(page.locator(".conversation")).to_have_count(1)
     page.click(".conversation > a")
-    expect(page).to_have_url(first)
+    expect(page).to_have_url(f"{first}#message-1")
     expect(page.locator(".reasoning p")).to_be_hidden()
     for choice, answer, shown in [("Pin", "", "Pinned"), ("Rename", "Tents", "Tents"), ("Delete", "", "Nothing found")]:
         if choice != "Pin":

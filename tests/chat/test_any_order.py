@@ -51,7 +51,7 @@ def test_every_turn_ends_once_every_call_gets_one_result_and_no_write_happens_tw
     for _ in range(60):
         move = chance.choice(["send", "send", "stop", "approve", "approve", "approve", "decline", "crash", "crash"])
         if move == "send":
-            user.post(f"conversations/{user.conversation}/messages/", text="go")
+            user.post(f"conversations/{user.conversation}/messages/", text="go", seen=chance.choice([None, 0, 10**6]))
         elif move == "crash":
             crash()
         elif move == "stop":

@@ -8,5 +8,5 @@ export function skillHint(skill, domainTitle = "") {
   if (!isChinese(skill.label) || isChinese(skill.description)) return skill.description;
   const rules = Object.values(skill.parameters.properties ?? {});
   const titles = rules.map((rule) => [...Object.values(rule["x-titles"] ?? {}), rule.title ?? ""].find(isChinese));
-  return [domainTitle, titles.filter(Boolean).join("、")].filter(isChinese).join(" · ");
+  return [...new Set([domainTitle, titles.filter(Boolean).join("、")])].filter(isChinese).join(" · ");
 }
