@@ -1,6 +1,7 @@
 """Whether one skill can be merged into another, which then has to serve every call to the old name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import permutations
 
 from django.utils.translation import gettext as _
 
@@ -42,3 +43,10 @@ def _other_parameters(skill: Entry, target: Entry) -> list[str]:
     differing = [name for name, rule in ours["properties"].items() if theirs["properties"].get(name) != rule]
     required = [name for name in theirs.get("required", []) if name not in ours.get("required", [])]
     return sorted({*differing, *required})
+
+
+def possible_merge(names: Sequence[str], catalogue: Catalogue) -> tuple[str, str] | None:
+    """For a pair of skills, the one to merge and its target. The order is kept if it works."""
+    entries = [catalogue.entries[name] for name in dict.fromkeys(names) if name in catalogue.entries]
+    pairs = permutations(entries, 2)
+    return next(((a.name, b.name) for a, b in pairs if not why_not_mergeable(a, b, catalogue)), None)

@@ -1,14 +1,14 @@
 // Runs in every page of the browser tests. It logs the forms that a page offers, and those submitted with success.
 
 (() => {
-  const OPTIONAL = /^(_addanother|_continue|do=force)$/; // Other ways to press Save.
+  const SAVE = { _addanother: "_save", _continue: "_save", "do=force": "do=save" }; // Other ways to press Save.
   const ERRORS = ".errorlist, .errornote, [class~=bg-red-100]";
   const log = (event, form) => console.debug(JSON.stringify({ coverage: event, ...form }));
 
   function describe(form, button, listAction) {
     const action = new URL(button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "", location.href);
     const name = button?.name === "do" ? `do=${button.value}` : (button?.name ?? "");
-    const label = listAction ? `action=${listAction}` : OPTIONAL.test(name) ? "" : name;
+    const label = listAction ? `action=${listAction}` : (SAVE[name] ?? name);
     return { method: form.getAttribute("method") ?? "get", path: action.pathname, button: label };
   }
 
@@ -18,8 +18,8 @@
     const buttons = [...document.querySelectorAll("button, input")].filter(
       (control) => control.form === form && control.type === "submit",
     );
-    const named = buttons.filter((button) => !OPTIONAL.test(button.name === "do" ? `do=${button.value}` : button.name));
-    return (buttons.length ? named : [null]).map((button) => describe(form, button));
+    // Enter submits a search box. Any other form without a button has nothing to act on.
+    return (buttons.length || form.method === "post" ? buttons : [null]).map((button) => describe(form, button));
   }
 
   if (!location.protocol.startsWith("http") || window !== top) return;

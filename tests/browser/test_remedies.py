@@ -53,8 +53,10 @@ def test_rated_messages_are_accepted_rejected_and_dismissed(installation, visit)
 
     def decide(page, words, button):
         page.goto(f"{installation.url}/audit/review/")
+        form = page.locator("form", has_text=words)
+        form.locator("[name=skill]").fill("list_orders" if "orders" in words else "list_todos")
         with page.expect_navigation():
-            page.locator("form", has_text=words).get_by_role("button", name=button).click()
+            form.get_by_role("button", name=button).click()
 
     decide(reviewer, "my orders", "Add as a case")
     expect(reviewer.locator("blockquote")).to_have_count(1)

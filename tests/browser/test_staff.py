@@ -35,6 +35,8 @@ def test_an_operator_is_warned_off_a_greedy_edit_fixes_it_sees_the_chat_change_a
     expect(page.locator("ins").first).to_contain_text("Count the shelf")
     shoot(page, "history")
     page.get_by_role("button", name="Revert to this").click()
+    expect(page.locator("#moved")).to_contain_text("Count the shelf for TENT-011")
+    page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_text("Reverted to #1")).to_be_visible()
     page.get_by_role("link", name="Playground").click()
     page.fill("[name=message]", "Count the shelf for TENT-011")

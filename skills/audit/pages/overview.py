@@ -9,12 +9,15 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, has_role
+from skills import catalogue
 from skills.audit import counts, report, summary
 from skills.audit.counts import Period
 from skills.audit.facts import Finding
+from skills.audit.merge_rules import possible_merge
 from skills.audit.pages import charts, titles
 from skills.audit.pages.filters import Filters
 from skills.audit.pages.usage_table import COLUMNS, usage_rows
+from skills.catalogue import Catalogue
 from skills.models import SampleJob
 from skills.staff_pages import needs, page
 
@@ -27,6 +30,7 @@ def overview(request: HttpRequest, user: User) -> HttpResponse:
     filters, order = Filters(request), request.GET.get("order", "-chosen")
     period = filters.period
     found = report.audit(user, period, filters.grace)
+    skills = catalogue.current()
     states, domains = summary.skill_states(found), counts.turns_by(period, "domain")
     rows = [
         (row, state := states.get(row["skill"], ""), titles.SKILL_STATES.get(state, ""))
@@ -39,10 +43,10 @@ def overview(request: HttpRequest, user: User) -> HttpResponse:
         filters=filters,
         not_called=[name for name, state in states.items() if state == "not_called_yet"],
         health=_health(states),
-        priorities=[_card(finding) for finding in summary.priorities(found)],
+        priorities=[_card(finding, skills) for finding in summary.priorities(found)],
         charts=_charts(period),
-        sections=_sections(found.findings, request.GET.get("all")),
-        kept=[_card(finding) | {"keep": keep} for finding, keep in found.kept],
+        sections=_sections(found.findings, skills, request.GET.get("all")),
+        kept=[_card(finding, skills) | {"keep": keep} for finding, keep in found.kept],
         domains=sorted(domains.items(), key=lambda item: -item[1]["turns"])[:20],
         columns=_columns(order),
         rows=Paginator(rows, 50).get_page(request.GET.get("page")),
@@ -65,20 +69,23 @@ def _health(states: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _card(finding: Finding) -> dict[str, Any]:
+def _card(finding: Finding, skills: Catalogue) -> dict[str, Any]:
     return {
         "finding": finding,
         "kind": titles.KINDS[finding.kind],
         "cause": titles.CAUSES.get(finding.cause or ""),
         "state": summary.state_of(finding),
+        "merge": possible_merge(finding.skills, skills),
     }
 
 
-def _sections(findings: list[Finding], shown_whole: str | None) -> list[dict[str, Any]]:
+def _sections(findings: list[Finding], skills: Catalogue, shown_whole: str | None) -> list[dict[str, Any]]:
     sections = []
     for kind in report.KINDS:
         if own := [finding for finding in findings if finding.kind == kind]:
-            cards = [_card(finding) for finding in own[: MAX_OF_A_KIND if kind == shown_whole else SHOWN_OF_A_KIND]]
+            cards = [
+                _card(finding, skills) for finding in own[: MAX_OF_A_KIND if kind == shown_whole else SHOWN_OF_A_KIND]
+            ]
             sections.append({"kind": kind, "title": titles.KINDS[kind], "count": len(own), "cards": cards})
     return sections
 

@@ -13,7 +13,7 @@ from accounts.roles import Role, has_role
 from skills import catalogue
 from skills.actions import audits
 from skills.actions.catalogue import NeedsConsent
-from skills.audit.merge_rules import why_not_mergeable
+from skills.audit.merge_rules import possible_merge
 from skills.audit.pages.review import quotable_record
 from skills.audit.privacy import Viewer, masked
 from skills.definition import Invalid
@@ -85,12 +85,6 @@ def _action(request: HttpRequest, user: User, kind: str) -> AuditAction:
     return action
 
 
-def _can_merge_the_other_way(given: dict[str, str]) -> bool:
-    skills = catalogue.current()
-    skill, other = (skills.entries.get(given[side]) for side in ("skill", "other"))
-    return bool(skill and other and skill is not other and not why_not_mergeable(other, skill, skills))
-
-
 @needs(Role.REVIEWER)
 def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
     if kind not in TITLES:
@@ -113,5 +107,7 @@ def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
             context |= preview_context(request, refusal.preview)
         except (Invalid, Conflict, Loosens) as error:
             form.add_error(None, str(error))
-            context["reversed"] = given if kind == "merge" and _can_merge_the_other_way(given) else None
+            if kind == "merge":
+                pair = given["other"], given["skill"]
+                context["reversed"] = given if possible_merge(pair, catalogue.current()) == pair else None
     return page(request, "audit/act.html", str(TITLES[kind]), **context)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from skills import catalogue
@@ -39,6 +41,15 @@ def test_a_merge_is_refused_unless_its_target_can_serve_the_old_calls(operator, 
 def test_a_refused_merge_offers_the_other_direction_if_that_works(operator):
     add_skills(OLD, OLD | {"name": "get_new", "text": None})
     assert "Merge get_new into get_old instead" in remedy(operator, "merge", skill="get_old", other="get_new").text
+
+
+@pytest.mark.parametrize(
+    ("twin", "links"), [({"parameters": {}}, {"skill=get_new&amp;other=get_old"}), ({"effect": "write"}, set())]
+)
+def test_an_overlap_offers_only_a_merge_that_is_possible(operator, twin, links):
+    add_skills(OLD | {"examples": ["zebra feeding"]}, OLD | {"name": "get_new", "examples": ["zebra feeding"]} | twin)
+    page = operator.browser.get("/audit/").text
+    assert ("overlap:get_new:get_old" in page, set(re.findall(r'act/merge/\?([^"]+)', page))) == (True, links)
 
 
 def test_a_merge_can_be_undone_after_its_target_is_gone(operator, user):
