@@ -48,6 +48,13 @@ def queue_item(record: RoutingRecord, viewer: Viewer) -> QueueItem:
     return QueueItem(record, masked(record.text), _history(record, viewer), confirmed if record.rating >= 0 else "")
 
 
+def remedy_arguments(record: RoutingRecord, viewer: Viewer) -> dict[str, str]:
+    """The message as an example or a case takes it. A follow-up's case needs the messages before it."""
+    item = queue_item(record, viewer)
+    history = "\n".join(" ".join(text.split()) for text in item.history)
+    return {"message": item.text} | ({"history": history} if history else {})
+
+
 def _history(record: RoutingRecord, viewer: Viewer) -> list[str]:
     """The messages before a follow-up, back to the one that stands by itself."""
     history: list[str] = []

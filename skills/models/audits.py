@@ -72,4 +72,4 @@ class AuditAction(models.Model):
     @property
     def subject(self) -> dict[str, str]:
         """Its arguments, without users' words."""
-        return {name: value for name, value in self.arguments.items() if name not in ("message", "messages")}
+        return {name: value for name, value in self.arguments.items() if name not in ("message", "messages", "history")}

@@ -15,7 +15,8 @@ from skills.actions import audits
 from skills.actions.catalogue import NeedsConsent
 from skills.audit.merge_rules import possible_merge
 from skills.audit.pages.review import quotable_record
-from skills.audit.privacy import Viewer, masked
+from skills.audit.privacy import Viewer
+from skills.audit.review_queue import remedy_arguments
 from skills.definition import Invalid
 from skills.errors import Conflict
 from skills.loosening import Loosens
@@ -58,6 +59,8 @@ def _form(kind: str, data: dict[str, str]) -> forms.Form:
         },
         **{name: {"skill": _text(_("Skill")), "message": _text(_("Message"), lines=2)} for name in ("example", "case")},
     }.get(kind) or {"skill": _text(_("Skill"))}
+    if kind == "case" and data.get("history"):
+        fields["history"] = _text(_("Earlier messages"), lines=2, required=False)
     complete = all(data.get(name) for name, field in fields.items() if field.required)
     form = forms.Form(data if complete or "do" in data else None, initial=data, label_suffix="")
     form.fields = {**fields, "reason": _text(_("Reason"), required=False)}
@@ -81,7 +84,7 @@ def _action(request: HttpRequest, user: User, kind: str) -> AuditAction:
     action = AuditAction(kind=kind, arguments=request.GET.dict(), proposed_by=user)
     if kind in ("example", "case") and (trace := request.GET.get("record")):
         action.record = quotable_record(user, trace)
-        action.arguments["message"] = masked(action.record.text)
+        action.arguments |= remedy_arguments(action.record, Viewer.of(user, catalogue.current()))
     return action
 
 

@@ -16,8 +16,8 @@ from accounts.roles import Role, has_role
 from skills import catalogue
 from skills.actions import audits
 from skills.actions.catalogue import NeedsConsent
-from skills.audit.privacy import Viewer, masked
-from skills.audit.review_queue import waiting_items
+from skills.audit.privacy import Viewer
+from skills.audit.review_queue import remedy_arguments, waiting_items
 from skills.definition import Invalid
 from skills.errors import Conflict
 from skills.models import AuditAction, RoutingRecord
@@ -50,7 +50,7 @@ def review(request: HttpRequest, user: User, trace: UUID) -> HttpResponse:
     if kind not in ("example", "case"):
         audits.dismiss(user, record)
         return redirect("audit-review")
-    given = {"skill": skill, "message": masked(record.text)}
+    given = {"skill": skill} | remedy_arguments(record, Viewer.of(user, catalogue.current()))
     action = AuditAction(kind=kind, arguments=given, proposed_by=user, record=record)
     try:
         if has_role(user, Role.OPERATOR):

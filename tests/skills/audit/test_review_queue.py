@@ -30,7 +30,7 @@ def test_a_thumbs_down_after_a_pick_queues_the_message_that_was_asked(user, revi
     assert "Bad reply" in reviewer.browser.get("/audit/review/").text
 
 
-def test_a_thumbs_down_on_a_follow_up_is_queued_with_what_it_follows(user, reviewer):
+def test_a_thumbs_down_on_a_follow_up_is_queued_with_what_it_follows(user, reviewer, operator):
     user.say("hello")
     user.say("Is JACKET-001 in stock?")
     follow_up = user.say("And PANTS-002?")
@@ -39,6 +39,10 @@ def test_a_thumbs_down_on_a_follow_up_is_queued_with_what_it_follows(user, revie
     rate(user, follow_up, -1)
     assert queue() == [(["Is JACKET-001 in stock?"], "And PANTS-002?", -1, "")]
     assert "Is JACKET-001 in stock?" in reviewer.browser.get("/audit/review/").text
+    operator.browser.post(f"/audit/review/{follow_up[0]['turn']}/", {"do": "case", "skill": "query_inventory"})
+    added = catalogue.current().definition("query_inventory").cases[-1]
+    assert (added.history, added.message, queue()) == (["Is JACKET-001 in stock?"], "And PANTS-002?", [])
+    assert "JACKET" not in operator.browser.get("/audit/changes/").text
 
 
 def test_a_thumbs_down_on_a_background_result_queues_the_message_that_started_it(user, monkeypatch):
