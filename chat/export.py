@@ -53,6 +53,8 @@ def _paragraph(event: Event, calls: dict[str, dict[str, Any]], *, is_replaced: b
     if event.type == "message.created" and not is_replaced:
         is_markdown = event.data["role"] == "assistant"
         return event.text if is_markdown else _escape(event.text).replace("\n", "  \n")
+    if event.type == "call.finished" and "title" in event.data:  # Only a result that comes in a later turn has one.
+        return "> " + _("About your earlier request:") + " " + _escape(event.data["title"])
     if event.type != "call.started":
         return ""
     call = calls[event.data["call"]]

@@ -53,6 +53,8 @@ def test_a_message_without_seen_declines_what_was_left_open(user):
     user.say("hello", seen=0)
     user.say("hello")
     assert report_of(user, call).codes == ["declined"]
+    export = user.browser.get(f"/c/{user.conversation}/export.md").content.decode()
+    assert "> About your earlier request: Cancel an order\n\nYou declined" in export
 
 
 def test_asking_again_withdraws_the_approval_that_was_left_open(user):

@@ -37,10 +37,17 @@ function matchAt(stickyPattern, text, index) {
   return stickyPattern.exec(text)?.[0];
 }
 
+// Every delimiter in a paragraph asks for the same mask, so the last one is kept.
+let lastMask = { text: "", result: "" };
+function maskMultiplications(text) {
+  if (text !== lastMask.text) lastMask = { text, result: text.replace(MULTIPLICATIONS, "a") };
+  return lastMask.result;
+}
+
 // Marked looks for closing delimiters in `masked`, a copy of the paragraph that ends with as many characters as `rest`.
 function maskFormulas(rest, masked) {
   const start = masked.length - rest.length;
-  let result = masked.replace(MULTIPLICATIONS, "a");
+  let result = maskMultiplications(masked);
   for (const { 0: formula, index } of rest.matchAll(FORMULAS)) {
     const [from, to] = [start + index, start + index + formula.length];
     result = result.slice(0, from) + hideMarkup(result.slice(from, to)) + result.slice(to);
