@@ -37,9 +37,12 @@ def talker(model, deploy, reviewer):
     model.will(calls(("remember", {"text": MARKER})), says(f"Noted {MARKER}"), calls(("hand_off", {"reason": MARKER})))
     person.turn = person.say(f"Remember {MARKER}, call 13800138000")[0]["turn"]
     record, quote = RoutingRecord.objects.get(), f"Remember {MARKER}, call [number]"
-    audits.propose(reviewer.user, "example", {"skill": "remember", "message": quote}, "", record)
-    audits.propose(reviewer.user, "case", {"skill": "remember", "message": quote}, "")
-    audits.propose(reviewer.user, "draft", {"name": "new", "description": "New.", "messages": f"Other\n{quote}"}, "")
+    for proposal in [
+        AuditAction(kind="example", arguments={"skill": "remember", "message": quote}, record=record),
+        AuditAction(kind="case", arguments={"skill": "remember", "message": quote}),
+        AuditAction(kind="draft", arguments={"name": "new", "description": "New.", "messages": f"Other\n{quote}"}),
+    ]:
+        audits.propose(reviewer.user, proposal)
     person.say("A human, please")
     staff.post(f"conversations/{person.conversation}/replies/", text=f"About {MARKER}")
     person.invoke("remember", text=MARKER)
