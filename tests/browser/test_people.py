@@ -21,7 +21,10 @@ def shows(page, text):
 
 
 def open_list(page, title):
-    page.locator("#nav-sidebar").get_by_role("link", name=title).click()
+    page.wait_for_load_state()
+    link = page.locator("#nav-sidebar").get_by_role("link", name=title)
+    if not page.url.endswith(link.get_attribute("href")):  # Saving and deleting lead back to the list.
+        link.click()
 
 
 def open_row(page, title, name):
