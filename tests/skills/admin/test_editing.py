@@ -128,7 +128,10 @@ def test_the_model_is_asked_before_and_after_and_no_handler_runs(operator, model
 
     model.otherwise = choose
     found = editor(operator, "list_todos")("model", cautions="Never use this.").context["on_model"]
-    assert [(change["message"], change["broken"]) for change in found.changes] == [("Show me my to-do list", True)]
+    assert sorted((change["message"], change["broken"]) for change in found.changes) == [
+        ("Show me my to-do list", True),
+        ("Show what is on my to-do list now", True),
+    ]
     assert (len(model.requests), Call.objects.count()) == (2 * found.tried, 0)
 
 
@@ -139,7 +142,7 @@ def test_suggestions_are_drafts_that_are_marked_and_previewed(operator, model):
     )
     for wish, field, text in (
         ("suggest_description", "when", "They ask for chores."),
-        ("suggest_cases", "out_of_scope", "list primes"),
+        ("suggest_cases", "out_of_scope", "List the capitals of Europe\nlist primes"),
     ):
         page = editor(operator, "list_todos")(wish)
         assert (page.context["form"][field].value(), page.context["preview"].cases > 0) == (text, True)
