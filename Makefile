@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test test-production lint messages screenshots
+.PHONY: run install test test-slow test-production lint messages screenshots
 
 run: install
 	@$(BIN)/skilldesk serve
@@ -10,7 +10,11 @@ install: .venv/installed
 
 test: .venv/installed-dev
 	node --test --test-reporter=dot tests/js/*.test.js
-	$(BIN)/pytest -n 2 --dist worksteal -m "not production" $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow and not production" $(ARGS)
+
+# Needs Chromium.
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m slow $(ARGS)
 
 # Needs PostgreSQL and Redis to be installed. The tests start their own servers.
 test-production: .venv/installed-dev

@@ -29,6 +29,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "installation" in item.fixturenames or item.path.parent.name == "compatibility":
             item.add_marker("processes")
+        if item.path.parent.name in ("browser", "compatibility"):
+            item.add_marker("slow")
         if item.path.parent.name == "production":
             item.add_marker("production")
 

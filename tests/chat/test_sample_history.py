@@ -84,6 +84,7 @@ def test_a_failure_leaves_nothing_behind_and_is_shown(operator, short_script, mo
     assert (Call.objects.count(), DailyTurns.objects.count(), "sample_" in command("skills", "list")) == (0, 0, False)
 
 
+@pytest.mark.slow
 def test_a_killed_process_leaves_no_sample_and_two_more_make_one(installation, tmp_path):
     app = tmp_path / "apps" / "slow_app"
     app.mkdir(parents=True)
