@@ -19,8 +19,8 @@ def twins(folder: Path) -> None:
     from skills.audit.counts import Period
     from skills.audit.facts import gather
     from skills.audit.overlap import overlap
-    from skills.audit.privacy import Viewer
-    from skills.definition import Definition
+    from skills.definitions.definition import Definition
+    from skills.evaluation.privacy import Viewer
     from skills.routing.router import Router
 
     catalogue, cases = harness.read_set(folder)
@@ -44,7 +44,7 @@ def twins(folder: Path) -> None:
 
 
 def learning(folder: Path) -> None:
-    from skills.cases import preview, trials
+    from skills.evaluation import preview, trials
     from skills.routing.router import Router
 
     catalogue, cases = harness.read_set(folder)

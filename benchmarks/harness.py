@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 import django
 
 if TYPE_CHECKING:
-    from skills.catalogue import Catalogue
-    from skills.definition import Case
+    from skills.catalogue.snapshot import Catalogue
+    from skills.definitions.definition import Case
 
 
 def install(**settings: str) -> None:
@@ -26,14 +26,14 @@ def install(**settings: str) -> None:
         {"SKILLDESK_HOME": home, "SKILLDESK_APPS": "", "DJANGO_SETTINGS_MODULE": "config.settings"} | settings
     )
     django.setup()
-    from skills import startup
+    from skills.actions import startup
 
     startup.prepare(mark_missing=True)
 
 
 def read_set(folder: Path) -> "tuple[Catalogue, list[Case]]":
     """A folder with `skills.json`, a catalogue file, and `cases.jsonl`."""
-    from skills.cases.files import read_cases
+    from skills.evaluation.case_files import read_cases
     from skills.management.testing import read_catalogue
 
     catalogue = read_catalogue(folder / "skills.json")

@@ -13,7 +13,7 @@ DAYS = 30
 
 def add_skills(count: int) -> None:
     from skills.actions import catalogue
-    from skills.editing import Edit
+    from skills.catalogue.editing import Edit
 
     fields = {
         f"get_item_{n}": {"description": f"Fetch item{n}.", "domain": f"area_{n % 20}", "text": "-"}
@@ -79,7 +79,7 @@ def main() -> None:
 
     from accounts.actions import ensure_user
     from accounts.roles import Role
-    from skills.audit.upkeep import rebuild_counts
+    from skills.audit.maintenance import rebuild_counts
 
     client = Client(SERVER_NAME="localhost")
     client.force_login(ensure_user("operator", Role.OPERATOR))

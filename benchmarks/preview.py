@@ -19,10 +19,10 @@ def main(folder: Path) -> None:
     harness.install()
     from django.core.management import CommandError, call_command
 
-    from skills import catalogue
     from skills.actions import catalogue as actions
-    from skills.editing import Edit
-    from skills.routing import embeddings
+    from skills.catalogue import snapshot
+    from skills.catalogue.editing import Edit
+    from skills.routing.embeddings import provider
 
     found, cases = harness.read_set(folder)
     skills = {name: entry.definition.as_json() for name, entry in islice(found.entries.items(), 1000)}
@@ -44,7 +44,7 @@ def main(folder: Path) -> None:
         )
 
     cold = harness.seconds(test)
-    embeddings.current().prepare(list(catalogue.current().entries.values()))
+    provider.current().prepare(list(snapshot.current().entries.values()))
     first = harness.seconds(lambda: actions.preview(None, greedy(1)))
     edits = map(greedy, range(2, 99))
     later = harness.seconds(lambda: actions.preview(None, next(edits)), repeat=5)

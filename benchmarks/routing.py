@@ -13,9 +13,9 @@ COLUMNS = ("top1", "recall_at_8", "run", "run_rightly", "false_calls", "argument
 
 def main(folders: list[Path]) -> None:
     harness.install()
-    from skills.cases import preview, trials
-    from skills.cases.report import summarise
-    from skills.routing.embeddings import Embeddings
+    from skills.evaluation import preview, trials
+    from skills.evaluation.trial_summary import summarise
+    from skills.routing.embeddings.provider import Embeddings
     from skills.routing.router import Router
 
     print("| Set | Skills | Mode |", " | ".join(COLUMNS), "|")

@@ -26,16 +26,17 @@ def main(folders: list[Path]) -> None:
     from django.utils import timezone
 
     from skills.audit.overlap import alike_pairs
-    from skills.catalogue import Catalogue
+    from skills.catalogue.snapshot import Catalogue
     from skills.llm import chat_api, prompt
     from skills.llm.messages import Request, Said
-    from skills.routing import embeddings, funnel
+    from skills.routing import shortlist
     from skills.routing.decisions import Route
-    from skills.routing.requests import Memory
+    from skills.routing.embeddings import provider
+    from skills.routing.extraction.filling import Memory
     from skills.routing.router import Router
 
     before = megabytes()
-    embeddings.current().prepare([])
+    provider.current().prepare([])
     print(f"The embedding model adds {megabytes() - before} MB.")
 
     sets, chance, now = [harness.read_set(folder) for folder in folders], random.Random(0), timezone.now()
@@ -53,7 +54,7 @@ def main(folders: list[Path]) -> None:
             router.semantic.encoder.forget()
             start = time.process_time()
             route = Route(router.test_view, message, Memory(), now)
-            spent, offer = time.process_time() - start, funnel.shortlist(router.test_view, route, 12)
+            spent, offer = time.process_time() - start, shortlist.shortlist(router.test_view, route, 12)
             request = Request(prompt.instructions(offer, now), [Said("user", message)], prompt.tools(offer))
             costs[size].append((spent, len(json.dumps(chat_api.body(request), ensure_ascii=False).encode())))
     (small_cpu, small_size), (cpu, size) = (

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
@@ -7,6 +9,5 @@ class ChatConfig(AppConfig):
     verbose_name = _("Chat")
 
     def ready(self) -> None:
-        import chat.listeners
-        import chat.personal_data
-        import chat.tasks  # noqa: F401
+        for module in ("chat.turns.receivers", "chat.actions.personal_data", "chat.tasks"):
+            import_module(module)  # Each registers signal receivers or jobs.

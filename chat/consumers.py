@@ -14,9 +14,10 @@ from django.db import DatabaseError, InterfaceError
 from django.http import Http404
 
 from accounts.authentication import BEARER, SocketCredentials
-from chat import access, doorbell, events, heartbeat, live
+from chat import access
 from chat.models import Turn
-from skills.storable import dumps
+from chat.streaming import broadcast, events, heartbeat, live_text
+from skills.lib.storable import dumps
 
 T = TypeVar("T")
 
@@ -59,9 +60,9 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         self.shown: tuple[str, int] = ("", 0)  # The attempt whose text this client has, and how much of it.
         self.complete: dict[str, float] = {}  # For recent turns, the last part that is stored.
         self.open, self.sending = True, asyncio.Lock()
-        doorbell.listen_here()
+        broadcast.listen_here()
         await self.accept(BEARER if BEARER in self.scope["subprotocols"] else None)
-        await self.channel_layer.group_add(doorbell.group(self.conversation_id), self.channel_name)
+        await self.channel_layer.group_add(broadcast.group(self.conversation_id), self.channel_name)
         await self._catch_up()
         await self._show_text_so_far()
         heartbeat.join(self)
@@ -76,7 +77,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
 
     async def disconnect(self, code: int) -> None:
         self.open = False
-        await self.channel_layer.group_discard(doorbell.group(self.conversation_id), self.channel_name)
+        await self.channel_layer.group_discard(broadcast.group(self.conversation_id), self.channel_name)
 
     async def beat(self, latest: int | None) -> None:
         async with self.sending:
@@ -119,23 +120,23 @@ class ConversationConsumer(AsyncWebsocketConsumer):
             await self._refuse()
 
     async def written(self, message: dict[str, Any]) -> None:
-        frame: live.Frame | None = message["frame"]
+        frame: live_text.Frame | None = message["frame"]
         async with self.sending:
             if frame and frame["offset"] > self._length_shown(frame):
-                frame = await _query(live.so_far, frame["turn"], frame["part"])
+                frame = await _query(live_text.so_far, frame["turn"], frame["part"])
             await self._send_frame(frame)
 
     async def _show_text_so_far(self) -> None:
-        def read() -> live.Frame | None:
+        def read() -> live_text.Frame | None:
             turn = Turn.objects.filter(scope=self.conversation_id, state=Turn.State.RUNNING).first()
-            return live.so_far(turn.id, len(turn.rounds)) if turn else None
+            return live_text.so_far(turn.id, len(turn.rounds)) if turn else None
 
         await self._send_frame(await _query(read))
 
-    def _length_shown(self, frame: live.Frame) -> int:
+    def _length_shown(self, frame: live_text.Frame) -> int:
         return self.shown[1] if self.shown[0] == frame["attempt"] else 0
 
-    async def _send_frame(self, frame: live.Frame | None) -> None:
+    async def _send_frame(self, frame: live_text.Frame | None) -> None:
         if not self.open or frame is None or frame["part"] <= self.complete.get(frame["turn"], -1):
             return
         have, end = self._length_shown(frame), frame["offset"] + len(frame["text"])

@@ -74,7 +74,7 @@ class Turn(Leased):
     traffic = models.CharField(max_length=10, choices=Traffic)
 
     plan = OrderedJSONField(default=dict, help_text="What its responder has decided, so that it decides once.")
-    rounds = OrderedJSONField(default=list, help_text="Its calls as a model is sent them: see `chat.rounds`.")
+    rounds = OrderedJSONField(default=list, help_text="Its calls as a model is sent them: see `chat.turns.rounds`.")
     reply = models.TextField(blank=True)
     digest = models.TextField(blank=True, help_text="Its ids and amounts, for when it is too old to be sent whole.")
     forgotten = models.BooleanField(default=False, help_text="Left out of what later turns send to the model.")

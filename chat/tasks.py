@@ -3,12 +3,14 @@
 from django.contrib.sessions.backends.db import SessionStore
 
 from accounts import host
-from chat import handoff, personal_data, samples, turns
+from chat.actions import personal_data, samples
 from chat.models import Turn
-from skills import workers
-from skills.periodic import hourly
+from chat.responders import runner
+from chat.turns import handoff
+from skills.jobs import workers
+from skills.jobs.periodic import hourly
 
-workers.queues["turns"] = workers.Queue(Turn, turns.conduct)
+workers.queues["turns"] = workers.Queue(Turn, runner.conduct)
 workers.chores.append(handoff.end_overdue)
 workers.chores += map(hourly, [personal_data.forget_old_conversations, host.forget_expired, SessionStore.clear_expired])
 workers.chores.append(samples.resume_abandoned)

@@ -9,7 +9,7 @@ from django.urls import path, re_path
 
 from chat.consumers import ConversationConsumer, UnknownRoute
 from config.static import static_files
-from skills.mcp.entrance import mcp_entrance
+from skills.mcp.asgi import mcp_entrance
 
 pages = get_asgi_application()
 files = static_files(pages)

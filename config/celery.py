@@ -2,7 +2,7 @@
 
 from celery import Celery
 
-from skills import workers
+from skills.jobs import workers
 
 app = Celery("skilldesk")
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -32,7 +32,7 @@ def main() -> None:
     try:
         _set_up()
         if command in NEED_DATA and not {"-h", "--help"} & set(sys.argv):
-            from skills import startup
+            from skills.actions import startup
 
             startup.prepare(mark_missing=command == "serve")
     except (ImproperlyConfigured, CommandError) as error:

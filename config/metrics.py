@@ -11,7 +11,8 @@ from prometheus_client.registry import Collector
 
 from accounts.authentication import bearer_user
 from accounts.roles import Role, has_role
-from skills import catalogue, workers
+from skills.catalogue import snapshot
+from skills.jobs import workers
 from skills.models import Call, DailyTurns, DailyUsage, Reason, Traffic
 
 COUNTED = (Traffic.REAL, Traffic.STAFF)
@@ -30,7 +31,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 class _Deployment(Collector):
     def collect(self) -> Iterator[Metric]:
-        yield GaugeMetricFamily("skilldesk_skills", "Skills in the catalogue.", len(catalogue.current().entries))
+        yield GaugeMetricFamily("skilldesk_skills", "Skills in the catalogue.", len(snapshot.current().entries))
         yield from _turns()
         yield from _calls()
         yield from _queues()

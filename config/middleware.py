@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from skills.documents import MAX_BYTES
+from skills.importers.parsing import MAX_BYTES
 
 View = Callable[[HttpRequest], HttpResponse]
 

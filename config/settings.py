@@ -179,7 +179,7 @@ UNFOLD = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "filters": {"trace": {"()": "skills.tracing.TraceFilter"}},
+    "filters": {"trace": {"()": "skills.lib.tracing.TraceFilter"}},
     "formatters": {"line": {"()": "config.logs.Formatter", "env": ENV, "secret_key": SECRET_KEY}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["trace"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -10,7 +10,7 @@ urlpatterns = [
     path("accounts/", include("accounts.urls")),
     path("i18n/", include("django.conf.urls.i18n")),
     path("admin/", admin.site.urls),
-    path("audit/", include("skills.audit.urls")),
+    path("audit/", include("skills.reports.urls")),
     path("api/v1/", include("chat.api.urls")),
     path("api/v1/", include("skills.api.urls")),
     path("api/v1/schema/", SpectacularJSONAPIView.as_view()),

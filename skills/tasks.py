@@ -1,11 +1,11 @@
 """The work that this app gives to workers."""
 
-from skills import workers
 from skills.actions import calls, sources
-from skills.audit import upkeep
+from skills.audit import maintenance
+from skills.jobs import workers
+from skills.jobs.periodic import hourly
 from skills.models import Call
-from skills.periodic import hourly
 
 workers.queues["jobs"] = workers.Queue(Call, calls.conduct)
 workers.chores.append(calls.expire_waits)
-workers.chores += map(hourly, [upkeep.forget_old_calls, upkeep.save_weekly_audit, sources.refresh_all])
+workers.chores += map(hourly, [maintenance.forget_old_calls, maintenance.save_weekly_audit, sources.refresh_all])

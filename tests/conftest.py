@@ -11,8 +11,13 @@ from django.db import connection
 from hypothesis import settings as hypothesis_settings
 
 from config.environment import DEFAULT_EMBEDDINGS
-from skills import backups, catalogue, loading, process, registry, sync, workers
-from skills.routing import embeddings
+from skills.actions import backups
+from skills.catalogue import snapshot
+from skills.definitions import registry
+from skills.importers import loading, sync
+from skills.jobs import workers
+from skills.lib import process
+from skills.routing.embeddings import provider
 from tests.support.model import ScriptedModel
 from tests.support.people import Person, command
 from tests.support.processes import Installation
@@ -111,8 +116,8 @@ def model(env):
 def semantic(env):
     """The real embedding model, which is downloaded the first time."""
     env(SKILLDESK_EMBEDDINGS=DEFAULT_EMBEDDINGS)
-    embeddings.current().prepare(list(catalogue.current().entries.values()))
-    assert embeddings.current().status.state == "ready", embeddings.current().status
+    provider.current().prepare(list(snapshot.current().entries.values()))
+    assert provider.current().status.state == "ready", provider.current().status
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from chat import access, actions, search
+from chat import access
+from chat.actions import conversations, search
 from chat.api.pagination import ConversationPagination, EventPagination, EventRangeSerializer
 from chat.models import Conversation, Event, Turn
 from skills.api.protocol import ListView, View, documented
@@ -84,7 +85,7 @@ class Conversations(ListView):
 
     @documented({201: ConversationShape}, ConversationShape)
     def post(self, request: Request) -> Response:
-        return Response(show(actions.start_conversation(self.user, **self.body(ConversationShape))), 201)
+        return Response(show(conversations.start_conversation(self.user, **self.body(ConversationShape))), 201)
 
 
 class OneConversation(View):
@@ -94,11 +95,11 @@ class OneConversation(View):
 
     @documented({200: ConversationShape}, ConversationShape)
     def patch(self, request: Request, id: UUID) -> Response:
-        return Response(show(actions.update_conversation(self.user, id, **self.body(ConversationShape))))
+        return Response(show(conversations.update_conversation(self.user, id, **self.body(ConversationShape))))
 
     @documented({204: None})
     def delete(self, request: Request, id: UUID) -> Response:
-        actions.delete_conversation(self.user, id)
+        conversations.delete_conversation(self.user, id)
         return Response(status=204)
 
 

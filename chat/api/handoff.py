@@ -8,8 +8,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.roles import Role
-from chat import actions, handoff
+from chat.actions import conversations
 from chat.models import Conversation
+from chat.turns import handoff
 from skills.api.protocol import ListView, View, documented
 
 
@@ -69,7 +70,7 @@ class Reply(View):
     @documented({204: None}, StaffMessage)
     def post(self, request: Request, id: UUID) -> Response:
         message = self.body(StaffMessage)
-        handoff.reply(self.user, id, actions.checked_text(message["text"]), message["client_id"])
+        handoff.reply(self.user, id, conversations.checked_text(message["text"]), message["client_id"])
         return Response(status=204)
 
 

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from chat import actions
+from chat.actions import conversations
 from skills.api.protocol import View, documented
 
 
@@ -44,16 +44,16 @@ class Rating(serializers.Serializer[Any]):
 class Messages(View):
     @documented({202: TurnShape}, MessageShape)
     def post(self, request: Request, id: UUID) -> Response:
-        message = actions.Message(
+        message = conversations.Message(
             **{name: value for name, value in self.body(MessageShape).items() if value is not None}
         )
-        return Response({"turn": actions.send(self.user, id, message)}, 202)
+        return Response({"turn": conversations.send(self.user, id, message)}, 202)
 
 
 class Stop(View):
     @documented({200: TurnShape})
     def post(self, request: Request, id: UUID) -> Response:
-        actions.stop(self.user, id)
+        conversations.stop(self.user, id)
         return Response({"turn": id})
 
 
@@ -61,19 +61,19 @@ class Redo(View):
     @documented({202: TurnShape}, Rewording)
     def post(self, request: Request, id: UUID) -> Response:
         """Regenerate the last turn or, with `text`, edit its message and send it again."""
-        return Response({"turn": actions.redo(self.user, id, self.body(Rewording).get("text"))}, 202)
+        return Response({"turn": conversations.redo(self.user, id, self.body(Rewording).get("text"))}, 202)
 
 
 class Select(View):
     @documented({200: TurnShape})
     def post(self, request: Request, id: UUID) -> Response:
         """Make this turn the selected version of a message that was regenerated or edited."""
-        actions.select_version(self.user, id)
+        conversations.select_version(self.user, id)
         return Response({"turn": id})
 
 
 class Rate(View):
     @documented({200: TurnShape}, Rating)
     def post(self, request: Request, id: UUID) -> Response:
-        actions.rate(self.user, id, self.body(Rating)["rating"])
+        conversations.rate(self.user, id, self.body(Rating)["rating"])
         return Response({"turn": id})

@@ -5,18 +5,18 @@ import logging
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from chat import handoff, rounds
-from chat.lifecycle import Ending
-from chat.live import LiveReply
 from chat.models import Outcome, Turn
 from chat.responders import builtins, direct
-from chat.run import Run, reasoning
+from chat.streaming.live_text import LiveReply
+from chat.turns import handoff, rounds
+from chat.turns.attempt import Run, reasoning
+from chat.turns.lifecycle import Ending
+from skills.lib.tracing import reference
 from skills.llm import client, prompt
 from skills.llm.messages import Fault, ModelError, Reply, Request
-from skills.llm.writing import has_call_markup
+from skills.llm.reply_text import has_call_markup
 from skills.models import Assistant
-from skills.routing import funnel
-from skills.tracing import reference
+from skills.routing import shortlist
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 def respond(run: Run) -> Ending:
     turn = run.turn
     if "offered" not in turn.plan:
-        offer = funnel.shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST)
+        offer = shortlist.shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST)
         run.decide(offer.entries, preferred=offer.preferred)
     while True:
         run.settle_calls()
@@ -47,7 +47,7 @@ def respond(run: Run) -> Ending:
 
 def _ask(run: Run, live: LiveReply, out_of_steps: bool) -> Reply:
     turn = run.turn
-    offer = funnel.offer(run.view, turn.plan["offered"], turn.plan["preferred"])
+    offer = shortlist.offer(run.view, turn.plan["offered"], turn.plan["preferred"])
     instructions = prompt.instructions(offer, turn.now, Assistant.current().persona)
 
     def attempt(budget: int) -> Reply:

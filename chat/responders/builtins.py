@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chat.run import Run, Wanted
-from skills import arguments
+from chat.turns.attempt import Run, Wanted
+from skills.definitions import arguments
+from skills.definitions.results import Code, Result, refusal
+from skills.lib.shorten import clip
 from skills.llm import prompt
 from skills.llm.messages import ToolUse
 from skills.llm.tools import wire_name
-from skills.results import Code, Result, refusal
-from skills.routing import funnel
-from skills.shorten import clip
+from skills.routing import shortlist
 
 MAX_CALLS_IN_A_ROUND = 20
 
@@ -43,6 +43,6 @@ def _search(run: Run, use: ToolUse) -> Result:
     given = arguments.mend(use.arguments, prompt.SEARCH_SKILLS.parameters)
     if faults := arguments.faults(given, prompt.SEARCH_SKILLS.parameters):
         return refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults)).result()
-    found = funnel.search(run.view, given["query"], given.get("domain", ""), already=len(run.turn.plan["offered"]))
+    found = shortlist.search(run.view, given["query"], given.get("domain", ""), already=len(run.turn.plan["offered"]))
     run.decide(found)
     return prompt.search_result(found)

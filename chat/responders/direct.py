@@ -5,20 +5,21 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from chat import events, handoff, rounds
-from chat.lifecycle import Ending
 from chat.models import Outcome, Turn
 from chat.responders import lookups
-from chat.run import Run, Wanted
-from skills.arguments import allowed
+from chat.streaming import events
+from chat.turns import handoff, rounds
+from chat.turns.attempt import Run, Wanted
+from chat.turns.lifecycle import Ending
+from skills.definitions.arguments import allowed
+from skills.lib.shorten import clip
+from skills.lib.tracing import reference
 from skills.llm.messages import ToolUse
 from skills.llm.tools import wire_name
 from skills.models import Call
-from skills.routing import funnel
-from skills.routing.requests import Request, request_for
+from skills.routing import shortlist
+from skills.routing.extraction.filling import Request, request_for
 from skills.routing.small_talk import asks_for_a_person, is_small_talk
-from skills.shorten import clip
-from skills.tracing import reference
 
 
 def respond(run: Run) -> Ending:
@@ -115,7 +116,7 @@ def _choices(run: Run, text: str) -> Ending:
 
 
 def _nothing_fits(run: Run) -> Ending:
-    abilities = "\n".join(f"- {entry.title(run.turn.language)}" for entry in funnel.sampler(run.view))
+    abilities = "\n".join(f"- {entry.title(run.turn.language)}" for entry in shortlist.sampler(run.view))
     if not abilities:
         text = _("There is nothing that I can do for you yet.")
     elif is_small_talk(run.turn.text):

@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from chat import rounds
-from chat.run import Run, Wanted
-from skills import ledger
-from skills.arguments import Arguments
+from chat.turns import rounds
+from chat.turns.attempt import Run, Wanted
+from skills.definitions.arguments import Arguments
+from skills.definitions.params import lookup_of
+from skills.definitions.results import Status
+from skills.execution import call_state
+from skills.lib.storable import digest
 from skills.llm.messages import ToolUse
 from skills.llm.tools import wire_name
 from skills.models import Call, Reason
-from skills.params import lookup_of
-from skills.results import Status
-from skills.routing.lookups import matches
-from skills.storable import digest
+from skills.routing.extraction.lookups import matches
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def resolve_typed_answers(run: Run) -> None:
         run.turn.save(update_fields=["plan"])
         call.refresh_from_db()
         if call.waiting == Reason.INPUT:
-            ledger.set_arguments(call, call.arguments | found.arguments, run.view.catalogue)
+            call_state.set_arguments(call, call.arguments | found.arguments, run.view.catalogue)
             call.hints["options"] |= found.options
             call.save(update_fields=["arguments", "digest", "hints"])
-            ledger.wake(call)
+            call_state.wake(call)

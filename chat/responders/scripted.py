@@ -2,16 +2,16 @@
 
 from django.conf import settings
 
-from chat.lifecycle import Ending
-from chat.run import Run, Wanted
+from chat.turns.attempt import Run, Wanted
+from chat.turns.lifecycle import Ending
 from skills.llm.messages import ToolUse
-from skills.routing import funnel
+from skills.routing import shortlist
 
 
 def respond(run: Run) -> Ending:
     turn = run.turn
     if "offered" not in turn.plan:
-        run.decide(funnel.shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST).entries)
+        run.decide(shortlist.shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST).entries)
     if turn.plan["script"] and not turn.rounds:
         run.commit_round([Wanted(ToolUse(name, arguments), name) for name, arguments in turn.plan["script"]])
     run.settle_calls()

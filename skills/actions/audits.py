@@ -7,15 +7,15 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, require_role
-from skills import catalogue, editing, store
 from skills.actions import catalogue as saving
 from skills.actions.catalogue import Consent
 from skills.audit import evidence
 from skills.audit.remedies import remedy
-from skills.cases.outcome import Preview
-from skills.catalogue import Catalogue
-from skills.editing import Edit, Proposal
-from skills.errors import Conflict
+from skills.catalogue import editing, snapshot, store
+from skills.catalogue.editing import Edit, Proposal
+from skills.catalogue.snapshot import Catalogue
+from skills.evaluation.preview_result import Preview
+from skills.lib.errors import Conflict
 from skills.models import AuditAction, Revision, RoutingRecord, Skill
 
 State = AuditAction.State
@@ -31,7 +31,7 @@ def _edit(action: AuditAction, skills: Catalogue) -> Edit:
 
 def _proposal(user: User, action: AuditAction) -> Proposal:
     require_role(user, Role.REVIEWER)
-    skills = catalogue.current()
+    skills = snapshot.current()
     return editing.propose(_edit(action, skills), skills)
 
 
@@ -69,7 +69,7 @@ def apply(user: User, action: AuditAction, consent: Consent) -> Preview:
         action.save()
 
     _require_state(action.state == State.PROPOSED)
-    edit = _edit(action, catalogue.current())
+    edit = _edit(action, snapshot.current())
     return saving.save_previewed(user, edit, action.reason or f"Audit: {action.kind}", consent, record_outcome)
 
 
@@ -87,7 +87,7 @@ def undo(user: User, action: AuditAction, consent: Consent) -> Preview:
 
 def _undoing(action: AuditAction) -> Edit:
     """The edit from the versions that the action left to those that it replaced."""
-    live = catalogue.current().entries
+    live = snapshot.current().entries
     has_samples = any(entry.sample for entry in live.values())
     skills, bases, retire = {}, {}, []
     for name, row in store.rows(action.revisions).items():

@@ -13,24 +13,27 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from accounts.models import digest
-from skills import access, arguments, catalogue, leases, ledger, pipeline
-from skills.arguments import Arguments
-from skills.definition import Invalid
-from skills.errors import Conflict
+from skills.catalogue import access, snapshot
+from skills.definitions import arguments
+from skills.definitions.arguments import Arguments
+from skills.definitions.definition import Invalid
+from skills.definitions.params import active_language
+from skills.definitions.results import Code, Result, refusal
+from skills.execution import call_state, pipeline
+from skills.jobs import leases
+from skills.lib.errors import Conflict
 from skills.models import Call, Entrance, Reason, Scope, Traffic
-from skills.params import active_language
-from skills.results import Code, Result, refusal
 
 
 def invoke(user: User, name: str, values: Arguments, entrance: Entrance = Entrance.REST) -> Call:
     """Run a skill on this thread, until it has a result or waits."""
-    skills = catalogue.current()
+    skills = snapshot.current()
     entry = access.usable_skill(user, name, skills)
     traffic = Traffic.TEST if entrance == Entrance.ADMIN else access.traffic_of(user)
     with transaction.atomic():
         scope = Scope.objects.create()
-        caller = ledger.Caller(user, entrance, traffic, active_language(), settings.TIME_ZONE, scope.pk)
-        call = ledger.open_call(entry.name, values, caller, skills, due_at=timezone.now())
+        caller = call_state.Caller(user, entrance, traffic, active_language(), settings.TIME_ZONE, scope.pk)
+        call = call_state.open_call(entry.name, values, caller, skills, due_at=timezone.now())
     conduct(call.pk)
     call.refresh_from_db()
     return call
@@ -44,7 +47,7 @@ def conduct(call_id: UUID | str) -> None:
         call, lease = claimed
         if call.losses >= leases.MAX_LOSSES:
             with lease.store(), translation.override(call.language):
-                ledger.abort(call, refusal(Code.INTERNAL_ERROR, _("This was interrupted too many times.")).result())
+                call_state.abort(call, refusal(Code.INTERNAL_ERROR, _("This was interrupted too many times.")).result())
         while not pipeline.advance(call, lease).finished:
             with lease.store():
                 call.refresh_from_db()  # It may have been answered since it began to wait.
@@ -61,7 +64,7 @@ def _answering(call: Call, *reasons: Reason) -> Iterator[None]:
         if call.waiting not in reasons or call.expires_at is None or call.expires_at <= timezone.now():
             raise Conflict(_("This call isn't waiting for that any more."))
         yield
-        ledger.wake(call)
+        call_state.wake(call)
 
 
 def approve(user: User, call_id: UUID) -> Call:
@@ -75,16 +78,16 @@ def approve(user: User, call_id: UUID) -> Call:
 def decline(user: User, call_id: UUID) -> Call:
     call = access.own_call(user, call_id)
     with _answering(call, Reason.APPROVAL, Reason.INPUT):
-        ledger.abort(call, ledger.declined())
+        call_state.abort(call, call_state.declined())
     return call
 
 
 def answer(user: User, call_id: UUID, values: Arguments, *, partly: bool = False) -> Call:
     """Fill in a call's missing arguments. With `partly`, it then asks again for any that are left."""
     call = access.own_call(user, call_id)
-    skills = catalogue.current()
+    skills = snapshot.current()
     with _answering(call, Reason.INPUT):
-        ledger.set_arguments(call, call.arguments | values, skills)
+        call_state.set_arguments(call, call.arguments | values, skills)
         if definition := skills.definition(call.name):
             faults = arguments.faults(call.arguments, definition.parameters)
             if faults := {name: fault for name, fault in faults.items() if not partly or name in call.arguments}:
@@ -100,8 +103,8 @@ def cancel(user: User, call_id: UUID) -> Call:
         if call.finished or not (call.waiting or call.background):
             raise Conflict(_("This call isn't waiting or running in the background."))
         leases.revoke(call)
-        ledger.abort(call, ledger.stopped())
-        ledger.wake(call)
+        call_state.abort(call, call_state.stopped())
+        call_state.wake(call)
     return call
 
 
@@ -112,8 +115,8 @@ def complete(call_id: UUID, token: str, result: Result) -> None:
         call.refresh_from_db()
         if call.callback != digest(token):
             raise Http404
-        ledger.finish(call, result)
-        ledger.wake(call)
+        call_state.finish(call, result)
+        call_state.wake(call)
 
 
 def expire_waits() -> None:
@@ -122,9 +125,9 @@ def expire_waits() -> None:
             if not Call.objects.filter(pk=call.pk, expires_at__lte=timezone.now()).exists():
                 continue
             if call.waiting == Reason.BACKGROUND:
-                ledger.abort(call, refusal(Code.TIMEOUT, _("The other system didn't answer in time.")).result())
+                call_state.abort(call, refusal(Code.TIMEOUT, _("The other system didn't answer in time.")).result())
             else:
-                ledger.abort(
+                call_state.abort(
                     call, refusal(Code.DECLINED, _("This waited too long for an answer, so it wasn't done.")).result()
                 )
-            ledger.wake(call)
+            call_state.wake(call)

@@ -8,13 +8,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, require_role
-from skills import catalogue, editing, loosening, rebasing, store
-from skills.audit.privacy import Viewer
-from skills.cases import preview as previewing
-from skills.cases.outcome import Preview
-from skills.editing import Edit, Proposal, SourceChange
-from skills.errors import Conflict
-from skills.merge import differences
+from skills.catalogue import editing, loosening, rebasing, snapshot, store
+from skills.catalogue.editing import Edit, Proposal, SourceChange
+from skills.catalogue.merge import differences
+from skills.evaluation import preview as previewing
+from skills.evaluation.preview_result import Preview
+from skills.evaluation.privacy import Viewer
+from skills.lib.errors import Conflict
 from skills.models import Skill, Source
 
 ATTEMPTS = 3
@@ -51,7 +51,7 @@ def propose(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -
     """What the edit would make of the catalogue, if its author may make it."""
     if author:
         require_role(author, Role.OPERATOR)
-    proposal = editing.propose(edit, catalogue.current(), keep_saved)
+    proposal = editing.propose(edit, snapshot.current(), keep_saved)
     if not edit.is_undo:
         loosening.authorise(author, proposal)
     return proposal

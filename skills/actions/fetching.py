@@ -6,11 +6,11 @@ from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, has_role
-from skills import documents
+from skills.catalogue.loosening import Loosens
+from skills.definitions.results import SkillError
+from skills.importers import parsing
 from skills.importers.formats import File
-from skills.loosening import Loosens
 from skills.models import Source
-from skills.results import SkillError
 
 FETCH_SECONDS = 60
 
@@ -22,7 +22,7 @@ def fetch_file(user: User | None, url: str, credential: str = "") -> File:
     """
     import httpx2
 
-    from skills.outbound import door
+    from skills.outbound import guarded_http
     from skills.outbound.credentials import secret_named
 
     secret = None
@@ -34,10 +34,10 @@ def fetch_file(user: User | None, url: str, credential: str = "") -> File:
             raise Loosens(credential, "credential", _("write a request that carries a credential"))
         chosen = secret_named(name) if (name := credential or remembered) else None
         secret = chosen if chosen and chosen.may_go_to(request.url) else None
-        response = door.fetch(request, FETCH_SECONDS, secret, documents.MAX_BYTES)
-    except (*door.NOT_SENT, door.Interrupted, httpx2.InvalidURL, SkillError) as error:
+        response = guarded_http.fetch(request, FETCH_SECONDS, secret, parsing.MAX_BYTES)
+    except (*guarded_http.NOT_SENT, guarded_http.Interrupted, httpx2.InvalidURL, SkillError) as error:
         cause = secret.hidden_in(str(error)) if secret else error
-        raise documents.unreadable(_("The address can't be read: %(cause)s") % {"cause": cause}) from None
+        raise parsing.unreadable(_("The address can't be read: %(cause)s") % {"cause": cause}) from None
     if not response.is_success:
         problem = _("The service answered %(status)d.") % {"status": response.status_code}
         if chosen and not secret:
@@ -45,7 +45,7 @@ def fetch_file(user: User | None, url: str, credential: str = "") -> File:
                 "name": name,
                 "host": request.url.host,
             }
-        raise documents.unreadable(problem)
+        raise parsing.unreadable(problem)
     return File(PurePosixPath(request.url.path).name or request.url.host, response.content, location)
 
 

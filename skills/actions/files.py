@@ -9,17 +9,17 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills import documents, store, tables, versions
 from skills.actions.fetching import fetch_file
-from skills.catalogue import Catalogue
-from skills.editing import Edit
-from skills.importers import catalogue_file, formats, skill_md, spreadsheet
+from skills.catalogue import store, versions
+from skills.catalogue.editing import Edit
+from skills.catalogue.snapshot import Catalogue
+from skills.importers import catalogue_file, formats, parsing, skill_md, spreadsheet, tables
 from skills.importers.catalogue_file import Entries
 from skills.importers.formats import File, Imported
 from skills.importers.offers import Fields
 from skills.importers.safeguards import Safeguards, spellings
 from skills.importers.sources import Merge
-from skills.shorten import clip
+from skills.lib.shorten import clip
 
 FORMATS = {
     "yaml": "application/yaml",
@@ -51,7 +51,7 @@ def read(place: str, catalogue: Catalogue, given: Fields | None = None) -> Impor
     path = Path(place).resolve()
     if path.is_dir():
         return Imported(offers=[skill_md.read_folder(path)])
-    file = File(path.name, documents.read_bytes(Path(place)), str(path), from_command_line=True)
+    file = File(path.name, parsing.read_bytes(Path(place)), str(path), from_command_line=True)
     return formats.read(file, catalogue, given)
 
 
@@ -120,7 +120,7 @@ def _guarded(skills: dict[str, Fields], said: Safeguards, catalogue: Catalogue) 
     taken = {name for skill in whole.values() for names in spellings(skill).values() for name in names}
     if skills and (unused := said.bind.keys() - taken):
         message = _("None of these skills has an argument named %(name)s, so it can't be bound.")
-        raise documents.unreadable(message % {"name": min(unused)})
+        raise parsing.unreadable(message % {"name": min(unused)})
     return {name: fields | said.on(whole[name]) for name, fields in skills.items()}
 
 
@@ -143,5 +143,5 @@ def export(catalogue: Catalogue, kind: str, *, with_versions: bool = False) -> b
         return (tables.to_csv if kind == "csv" else tables.to_xlsx)(spreadsheet.write_rows(skills))
     entries = catalogue_file.write_entries(catalogue.domains.values(), skills, versions=with_versions)
     return (
-        documents.as_yaml(entries) if kind == "yaml" else json.dumps(entries, ensure_ascii=False, indent=2) + "\n"
+        parsing.as_yaml(entries) if kind == "yaml" else json.dumps(entries, ensure_ascii=False, indent=2) + "\n"
     ).encode()

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, require_role
-from skills.definition import Invalid
+from skills.definitions.definition import Invalid
 from skills.models import Keep
 
 

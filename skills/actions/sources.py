@@ -7,17 +7,17 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, has_role
-from skills import catalogue, store
 from skills.actions import files
-from skills.definition import Invalid
-from skills.editing import Edit
+from skills.catalogue import snapshot, store
+from skills.catalogue.editing import Edit
+from skills.definitions.definition import Invalid
+from skills.definitions.results import SkillError
 from skills.importers import tool_lists
 from skills.importers.formats import Imported
 from skills.importers.offers import Offer
 from skills.importers.sources import is_changed
-from skills.mcp.config import ServerConfig
 from skills.models import Source
-from skills.results import SkillError
+from skills.outbound.mcp_config import ServerConfig
 
 
 def refresh(source: Source) -> None:
@@ -49,7 +49,7 @@ def acceptance(source: Source, user: User) -> tuple[Edit, list[str]]:
     offer = tool_lists.mcp_offer(source.name, ServerConfig.unsealed(source.connection), source.pending or [])
     held = [] if has_role(user, Role.ADMIN) else [key for key in offer.skills if key not in source.names]
     offer.skills = {key: skill for key, skill in offer.skills.items() if key not in held}
-    skills = catalogue.current()
+    skills = snapshot.current()
     chosen = [key for key in offer.skills if key not in source.names or source.names[key] in skills.entries]
     edit, notes = files.as_edit(Imported(offers=[offer]), skills, files.Options(only=chosen or ["-"], accept=True))
     if held:

@@ -11,14 +11,14 @@ from django.shortcuts import redirect, resolve_url
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role
-from skills import catalogue
 from skills.actions import catalogue as actions
-from skills.definition import Invalid
-from skills.editing import Edit
-from skills.errors import Conflict
-from skills.loosening import Loosens
-from skills.preview_pages import consent_from, preview_context, report_saved
-from skills.staff_pages import needs, page
+from skills.catalogue import snapshot
+from skills.catalogue.editing import Edit
+from skills.catalogue.loosening import Loosens
+from skills.definitions.definition import Invalid
+from skills.lib.errors import Conflict
+from skills.staff.pages import needs, page
+from skills.staff.previews import consent_from, preview_context, report_saved
 
 LIST = "admin:skills_skill_changelist"
 KEPT_SECONDS = 3600
@@ -46,7 +46,7 @@ def save_or_ask(request: HttpRequest, user: User, pending: PendingEdit) -> HttpR
 def ask(user: User, pending: PendingEdit) -> HttpResponse:
     """Keep the edit with the versions that it began from, and go to its preview."""
     key = secrets.token_hex(16)
-    kept = PendingEdit(pending.edit.based_on(catalogue.current()), pending.reason, pending.back)
+    kept = PendingEdit(pending.edit.based_on(snapshot.current()), pending.reason, pending.back)
     cache.set(f"edit:{user.pk}:{key}", kept, KEPT_SECONDS)
     return redirect("admin:skills_confirm", key)
 

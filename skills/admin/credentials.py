@@ -10,17 +10,17 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminPasswordWidget
 
 from accounts.roles import Role, has_role
-from skills import catalogue
 from skills.admin.merging_form import MergingAdmin, MergingForm
-from skills.definition import Invalid
+from skills.catalogue import snapshot
+from skills.definitions.definition import Invalid
+from skills.definitions.remote import Http
+from skills.lib.shorten import clip
 from skills.models import Credential
-from skills.remote import Http
-from skills.shorten import clip
 
 
 def requests_using(credential: Credential) -> dict[str, Http]:
     """The request of each enabled skill that carries this credential, by the skill's name."""
-    skills = (entry.definition for entry in catalogue.current().entries.values() if entry.definition.enabled)
+    skills = (entry.definition for entry in snapshot.current().entries.values() if entry.definition.enabled)
     return {skill.name: skill.http for skill in skills if skill.http and skill.http.credential == credential.name}
 
 

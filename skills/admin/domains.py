@@ -11,16 +11,17 @@ from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
 from accounts.roles import Role
-from skills import catalogue, versions, wording
 from skills.actions import catalogue as actions
 from skills.admin.forms import group_choices, prose
-from skills.definition import DomainDefinition, Invalid
-from skills.editing import Edit
-from skills.errors import Conflict
-from skills.loosening import Loosens
+from skills.catalogue import snapshot, versions
+from skills.catalogue.editing import Edit
+from skills.catalogue.loosening import Loosens
+from skills.definitions import editable_text
+from skills.definitions.definition import DomainDefinition, Invalid
+from skills.lib.errors import Conflict
 from skills.models import Domain
-from skills.preview_pages import consent_from, preview_context, report_saved, wants_to_save
-from skills.staff_pages import needs, page
+from skills.staff.pages import needs, page
+from skills.staff.previews import consent_from, preview_context, report_saved, wants_to_save
 
 
 class DomainForm(forms.Form):
@@ -40,16 +41,16 @@ class DomainForm(forms.Form):
         if base:
             self.fields["name"].disabled = True
             self.initial = {"name": base.domain, "description": base.description, "open_to": base.groups}
-            self.initial["title_en"], self.initial["title_zh"] = wording.titles(base.title)
+            self.initial["title_en"], self.initial["title_zh"] = editable_text.titles(base.title)
             self.initial["version"] = base.version
 
     def edit(self) -> Edit:
         """Raises Invalid if a new domain's name is taken by one that differs from it."""
         given = self.cleaned_data
         base = self.base or DomainDefinition(domain=given["name"])
-        title = wording.with_titles(base.title, given["title_en"], given["title_zh"])
+        title = editable_text.with_titles(base.title, given["title_en"], given["title_zh"])
         fields = {"title": title, "description": given["description"], "groups": sorted(given["open_to"])}
-        existing = catalogue.current().domains.get(base.domain)
+        existing = snapshot.current().domains.get(base.domain)
         if not self.base and existing and existing.as_json() != base.as_json() | fields:
             raise Invalid({"": str(_("A domain has this name already."))})
         return Edit(domains={base.domain: fields}, base_domains={base.domain: base})

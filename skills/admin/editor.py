@@ -12,24 +12,25 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role
-from skills import catalogue, merge, suggestions, versions
 from skills.actions import catalogue as actions
 from skills.admin.forms import SkillForm, as_typed
-from skills.availability import credentials_by_name, why_out_of_service
-from skills.cases.model_preview import model_preview
-from skills.definition import Definition, Invalid, parse
-from skills.editing import Edit
-from skills.errors import Conflict
-from skills.flows import check, plan
-from skills.lint import lint
+from skills.catalogue import merge, snapshot, versions
+from skills.catalogue.availability import credentials_by_name, why_out_of_service
+from skills.catalogue.editing import Edit
+from skills.catalogue.loosening import Loosens
+from skills.definitions import flow_check, flow_plan
+from skills.definitions.definition import Definition, Invalid, parse
+from skills.definitions.params import readable
+from skills.evaluation import suggestions
+from skills.evaluation.lint import lint
+from skills.evaluation.model_preview import model_preview
+from skills.lib.errors import Conflict
+from skills.lib.storable import dumps
 from skills.llm import client, tools
 from skills.llm.messages import ModelError
-from skills.loosening import Loosens
 from skills.models import Assistant, Skill
-from skills.params import readable
-from skills.preview_pages import consent_from, preview_context, report_saved, wants_to_save
-from skills.staff_pages import as_text, needs, page
-from skills.storable import dumps
+from skills.staff.pages import as_text, needs, page
+from skills.staff.previews import consent_from, preview_context, report_saved, wants_to_save
 
 NOT_IN_CATALOGUE = "none"
 
@@ -54,7 +55,7 @@ def edit(request: HttpRequest, user: User, row: Skill | None) -> HttpResponse:
 
 class Editor:
     def __init__(self, request: HttpRequest, user: User, row: Skill | None) -> None:
-        self.request, self.user, self.row, self.skills = request, user, row, catalogue.current()
+        self.request, self.user, self.row, self.skills = request, user, row, snapshot.current()
         self.base = self._base()
         self.version = self.base.version if self.base else NOT_IN_CATALOGUE
         self.shown = self.base or (row.definition if row else Definition.blank().model_copy(update={"trial": True}))
@@ -119,8 +120,8 @@ class Editor:
 
     def _stages(self) -> list[list[str]]:
         with suppress(CycleError, ValueError, Invalid):
-            check.check_flow(self.shown, self.skills.changed([self.shown]).definition)
-            return plan.stages(check.dependencies(self.shown, self.skills.definition))
+            flow_check.check_flow(self.shown, self.skills.changed([self.shown]).definition)
+            return flow_plan.stages(flow_check.dependencies(self.shown, self.skills.definition))
         return []
 
     def page(self) -> HttpResponse:

@@ -8,10 +8,11 @@ from django import forms
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext_lazy as _
 
-from skills import documents, wording
-from skills.catalogue import Catalogue
-from skills.definition import Definition, Invalid
-from skills.remote import writes_by_default
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions import editable_text
+from skills.definitions.definition import Definition, Invalid
+from skills.definitions.remote import writes_by_default
+from skills.importers import parsing
 
 SAME_NAME = (
     "domain",
@@ -119,9 +120,9 @@ class SkillForm(forms.Form):
         """Raises Invalid if the JSON or YAML can't be read."""
         typed, skill = self.cleaned_data, self.skill
         fields = {name: typed[name] for name in SAME_NAME} | {
-            "title": wording.with_titles(skill.title, typed["title"], typed["title_zh"]),
-            "examples": wording.from_lines(typed["examples"], skill.examples),
-            "cases": wording.with_case_lines(typed["name"], skill.cases, typed["cases"], typed["out_of_scope"]),
+            "title": editable_text.with_titles(skill.title, typed["title"], typed["title_zh"]),
+            "examples": editable_text.from_lines(typed["examples"], skill.examples),
+            "cases": editable_text.with_case_lines(typed["name"], skill.cases, typed["cases"], typed["out_of_scope"]),
             "parameters": self._parsed("parameters") or {},
             "bind": self._parsed("bind") or {},
         }
@@ -134,7 +135,7 @@ class SkillForm(forms.Form):
 
     def _parsed(self, name: str) -> Any:
         try:
-            return documents.parse(self.cleaned_data[name]) if self.cleaned_data[name] else None
+            return parsing.parse(self.cleaned_data[name]) if self.cleaned_data[name] else None
         except Invalid as error:
             raise Invalid({name: str(error)}) from None
 
@@ -145,18 +146,18 @@ class SkillForm(forms.Form):
 
 
 def as_typed(skill: Definition) -> dict[str, Any]:
-    titles, cases = wording.titles(skill.title), wording.case_lines(skill.cases)
+    titles, cases = editable_text.titles(skill.title), editable_text.case_lines(skill.cases)
     undecided = skill.effect == "read" and skill.kind in TYPED_KINDS and not writes_by_default(skill.as_json())
     return {name: getattr(skill, name) for name in ("name", *SAME_NAME)} | {
         "effect": "" if undecided else skill.effect,
         "title": titles[0],
         "title_zh": titles[1],
-        "examples": wording.as_lines(skill.examples),
+        "examples": editable_text.as_lines(skill.examples),
         "cases": cases[0],
         "out_of_scope": cases[1],
         "parameters": json.dumps(skill.declared, ensure_ascii=False, indent=2),
         "text": skill.text or "",
-        "http": documents.as_yaml({"method": skill.http.method} | skill.http.compact()) if skill.http else "",
-        "bind": documents.as_yaml(skill.bind) if skill.bind else "",
-        "flow": documents.as_yaml(skill.compact()["flow"]) if skill.flow else "",
+        "http": parsing.as_yaml({"method": skill.http.method} | skill.http.compact()) if skill.http else "",
+        "bind": parsing.as_yaml(skill.bind) if skill.bind else "",
+        "flow": parsing.as_yaml(skill.compact()["flow"]) if skill.flow else "",
     }

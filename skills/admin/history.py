@@ -7,19 +7,19 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role
-from skills import catalogue, versions
 from skills.admin.changes import PendingEdit, save_or_ask
-from skills.definition import Definition
-from skills.editing import Edit
-from skills.merge import Fields, flatten, unflatten
+from skills.catalogue import snapshot, versions
+from skills.catalogue.editing import Edit
+from skills.catalogue.merge import Fields, flatten, unflatten
+from skills.definitions.definition import Definition
 from skills.models import Skill
-from skills.staff_pages import field_diffs, needs, page
+from skills.staff.pages import field_diffs, needs, page
 
 
 @needs(Role.OPERATOR)
 def history(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
     if (number := request.POST.get("revert", "")).isdecimal() and len(number) < 9:
-        seen = versions.skill_at(row.name, request.POST.get("version", ""), catalogue.current()) or row.definition
+        seen = versions.skill_at(row.name, request.POST.get("version", ""), snapshot.current()) or row.definition
         fields = _reverted(seen, get_object_or_404(row.revisions, number=number).parsed)
         edit = Edit({row.name: fields}, base_skills={row.name: None if row.retired_at else seen})
         return save_or_ask(request, user, PendingEdit(edit, f"Reverted to #{number}", request.path))

@@ -15,21 +15,21 @@ from django.utils.translation import gettext_lazy
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from accounts.roles import Role, has_role
-from skills import catalogue, documents
 from skills.actions import catalogue as actions
 from skills.actions import files, sources
 from skills.actions.fetching import fetch_file
 from skills.admin.changes import KEPT_SECONDS, PendingEdit, ask, expired
 from skills.audit.counts import Period
-from skills.definition import Invalid
-from skills.editing import Edit
-from skills.errors import Conflict
-from skills.importers import formats
+from skills.catalogue import snapshot
+from skills.catalogue.editing import Edit
+from skills.catalogue.loosening import Loosens
+from skills.definitions.definition import Invalid
+from skills.definitions.results import SkillError
+from skills.importers import formats, parsing
 from skills.importers.formats import File, Imported
-from skills.loosening import Loosens
+from skills.lib.errors import Conflict
 from skills.models import Credential, DailyUsage, Skill, Source
-from skills.results import SkillError
-from skills.staff_pages import download, needs, page
+from skills.staff.pages import download, needs, page
 
 MAX_NOTES = 20
 REFUSALS = (Invalid, Loosens, Conflict, SkillError)
@@ -51,11 +51,11 @@ class ImportForm(forms.Form):
     def read(self, user: User) -> tuple[str, Imported]:
         given = self.cleaned_data
         if bool(upload := given["file"]) == bool(given["url"]):
-            raise documents.unreadable(_("Choose a file, or give an address."))
-        documents.check_size(upload.size if upload else 0)
+            raise parsing.unreadable(_("Choose a file, or give an address."))
+        parsing.check_size(upload.size if upload else 0)
         service = {name: str(given[name] or "") for name in ("base_url", "credential", "success", "error")}
         file = File(upload.name, upload.read()) if upload else fetch_file(user, given["url"], service["credential"])
-        return file.name, formats.read(file, catalogue.current(), service)
+        return file.name, formats.read(file, snapshot.current(), service)
 
 
 def _confirm(request: HttpRequest, user: User, edit: Edit, notes: list[str], reason: str) -> HttpResponse:
@@ -72,7 +72,7 @@ def import_file(request: HttpRequest, user: User) -> HttpResponse:
         try:
             name, imported = form.read(user)
             if not imported.offers:
-                edit, notes = files.as_edit(imported, catalogue.current(), files.Options())
+                edit, notes = files.as_edit(imported, snapshot.current(), files.Options())
                 return _confirm(request, user, edit, notes, f"Imported from {name}")
             cache.set(f"import:{user.pk}:{(key := secrets.token_hex(16))}", (name, imported), KEPT_SECONDS)
             return redirect("admin:skills_pick", key)
@@ -97,7 +97,7 @@ def pick(request: HttpRequest, user: User, key: str) -> HttpResponse:
         domains = {tag: request.POST.get(f"domain:{tag}", "").strip() for tag in groups}
         options = files.Options(only=chosen, reads=reads, domains={tag: name for tag, name in domains.items() if name})
         try:
-            edit, notes = files.as_edit(imported, catalogue.current(), options)
+            edit, notes = files.as_edit(imported, snapshot.current(), options)
             return _confirm(request, user, edit, notes, f"Imported from {name}")
         except REFUSALS as error:
             messages.error(request, str(error))
@@ -137,7 +137,7 @@ def export(request: HttpRequest, user: User, kind: str) -> HttpResponse:
         raise Http404
     try:
         return download(
-            files.export(catalogue.current(), kind, with_versions=True), f"skills.{kind}", files.FORMATS[kind]
+            files.export(snapshot.current(), kind, with_versions=True), f"skills.{kind}", files.FORMATS[kind]
         )
     except Invalid as error:
         messages.error(request, str(error))

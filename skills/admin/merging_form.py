@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 
-from skills.merge_values import merge_value
+from skills.catalogue.merge_values import merge_value
 
 
 class MergingForm(forms.ModelForm[Any]):

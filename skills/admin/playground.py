@@ -10,17 +10,19 @@ from django.utils.html import escape
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role
-from skills import catalogue, wording
-from skills.access import Audience
 from skills.actions import calls
 from skills.admin import changes
 from skills.admin.forms import prose
 from skills.audit import remedies
-from skills.definition import Case, Definition, Invalid
+from skills.catalogue import snapshot
+from skills.catalogue.access import Audience
+from skills.definitions import editable_text
+from skills.definitions.definition import Case, Definition, Invalid
+from skills.definitions.params import active_language, label_of, title_of
 from skills.models import Entrance, Skill
-from skills.params import active_language, label_of, title_of
-from skills.routing import embeddings, explain
-from skills.staff_pages import as_text, needs, page
+from skills.routing import explain
+from skills.routing.embeddings import provider
+from skills.staff.pages import as_text, needs, page
 
 
 @needs(Role.OPERATOR)
@@ -30,14 +32,14 @@ def playground(request: HttpRequest, user: User) -> HttpResponse:
         "message": prose(_("Message"), required=True, max_length=20_000),
         "history": prose(_("Earlier messages"), _("For a follow-up: one on each line."), max_length=5000),
     }
-    context: dict[str, Any] = {"form": form, "status": embeddings.current().status}
+    context: dict[str, Any] = {"form": form, "status": provider.current().status}
     if form.is_valid():
         given = form.cleaned_data
         if skill := request.POST.get("case") or request.POST.get("out_of_scope"):
             try:
                 edit = remedies.remedy(
                     "case",
-                    catalogue.current(),
+                    snapshot.current(),
                     given | {"skill": skill, "out_of_scope": request.POST.get("out_of_scope", "")},
                 )
                 return changes.save_or_ask(
@@ -48,7 +50,7 @@ def playground(request: HttpRequest, user: User) -> HttpResponse:
         case = Case(
             message=given["message"],
             skills=[],
-            history=wording.from_lines(given["history"])[-20:],
+            history=editable_text.from_lines(given["history"])[-20:],
             now=timezone.localtime(),
         )
         route = explain.explain(explain.view_for(user), case, 10)
@@ -79,7 +81,7 @@ def _arguments_form(skill: Definition, data: Any) -> forms.Form:
 
 @needs(Role.OPERATOR)
 def try_skill(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
-    skills = catalogue.current()
+    skills = snapshot.current()
     entry = skills.entries.get(row.name)
     form = _arguments_form(row.definition, request.POST or None)
     allowed, writes = bool(entry and Audience.of(user).may_choose(entry, skills)), bool(entry and skills.writes(entry))

@@ -15,13 +15,13 @@ from unfold.admin import ModelAdmin
 
 from accounts.access import requester
 from accounts.roles import Role, has_role
-from skills import catalogue
 from skills.admin import changes, editor, history, imports, playground
 from skills.audit.counts import Period
-from skills.availability import credentials_by_name, why_out_of_service
-from skills.editing import Edit
+from skills.catalogue import snapshot
+from skills.catalogue.availability import credentials_by_name, why_out_of_service
+from skills.catalogue.editing import Edit
 from skills.models import CatalogueVersion, DailyUsage, RoutingRecord, Skill
-from skills.staff_pages import page
+from skills.staff.pages import page
 
 STATES = {
     "retired": (_("Retired"), Q(retired_at__isnull=False)),
@@ -63,7 +63,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
-        skills, credentials = catalogue.current(), credentials_by_name()
+        skills, credentials = snapshot.current(), credentials_by_name()
         for row in changelist.result_list:
             entry = skills.entries.get(row.name)
             row.out_of_service = entry and why_out_of_service(entry, skills, credentials)
@@ -101,7 +101,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
     def move(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:
         form = forms.Form(request.POST if "domain" in request.POST else None, label_suffix="")
         form.fields["domain"] = forms.ChoiceField(
-            label=_("Domain"), choices=[(name, name) for name in catalogue.current().domains]
+            label=_("Domain"), choices=[(name, name) for name in snapshot.current().domains]
         )
         if form.is_valid():
             return self._change_all(request, skills, **form.cleaned_data)

@@ -7,11 +7,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.roles import Role
-from skills import catalogue
 from skills.api.pagination import Pagination
 from skills.api.protocol import ListView, View, documented
 from skills.audit import counts, report
 from skills.audit.counts import Counts, Period
+from skills.catalogue import snapshot
 
 
 class Days(serializers.Serializer[Any]):
@@ -56,7 +56,7 @@ class Usage(ListView):
     @documented({200: UsageShape(many=True)}, query=Days, name="usage_retrieve")
     def get(self, request: Request) -> Response:
         found = counts.by_skill(Period.of_days(self.query(Days)["days"]))
-        entries = list(catalogue.current().entries.values())
+        entries = list(snapshot.current().entries.values())
         return self.page(entries, lambda entry: {"skill": entry.name, **vars(found.get(entry.id, Counts()))})
 
 

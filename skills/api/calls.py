@@ -8,13 +8,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from skills import access, catalogue
 from skills.actions import calls
 from skills.api.protocol import ListView, OpenView, View, documented
-from skills.labels import result_labels
+from skills.catalogue import access, snapshot
+from skills.definitions.result_labels import result_labels
+from skills.definitions.results import Result, Status
+from skills.execution.questions import titled_values
 from skills.models import Call, Reason
-from skills.questions import titled_values
-from skills.results import Result, Status
 
 
 class ResultShape(serializers.Serializer[Any]):
@@ -56,7 +56,7 @@ def _waiting_steps(call: Call) -> list[Call]:
 
 
 def show_call(call: Call) -> dict[str, Any]:
-    entry = catalogue.current().find(call.name)
+    entry = snapshot.current().find(call.name)
     arguments, data = call.shown_arguments, call.result and call.result["data"]
     return {
         "id": call.id,

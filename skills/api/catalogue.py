@@ -11,13 +11,13 @@ from rest_framework.response import Response
 
 from accounts.access import requester
 from accounts.roles import Role, has_role
-from skills import access, catalogue, versions
 from skills.actions import catalogue as editing
 from skills.api.protocol import ListView, View, documented
-from skills.catalogue import Catalogue, Entry
-from skills.definition import Case, Invalid
-from skills.editing import Edit
-from skills.params import active_language, in_language, readable
+from skills.catalogue import access, snapshot, versions
+from skills.catalogue.editing import Edit
+from skills.catalogue.snapshot import Catalogue, Entry
+from skills.definitions.definition import Case, Invalid
+from skills.definitions.params import active_language, in_language, readable
 from skills.routing import explain, router
 
 OPEN_FIELDS = ("name", "title", "description", "domain", "parameters")
@@ -91,7 +91,7 @@ class CatalogueView(View):
     def edit(self, name: str) -> Edit:
         requester(self.request, Role.OPERATOR)
         fields = {key: value for key, value in dict(self.request.data).items() if key not in Changes().fields}
-        skills = catalogue.current()
+        skills = snapshot.current()
         name = self.find(name, skills).name
         if not (version := self.body(Changes).get("version")):
             return Edit({name: fields})
@@ -113,14 +113,14 @@ class Skills(CatalogueView, ListView):
 class OneSkill(CatalogueView):
     @documented({200: SkillShape})
     def get(self, request: Request, name: str) -> Response:
-        skills = catalogue.current()
+        skills = snapshot.current()
         return Response(self.show(self.find(name, skills), skills))
 
     @documented({200: SkillShape}, Changes)
     def patch(self, request: Request, name: str) -> Response:
         edit, options = self.edit(name), self.body(Changes)
         found = editing.save_previewed(self.user, edit, options["reason"], editing.Consent(options["force"]))
-        skills = catalogue.current()
+        skills = snapshot.current()
         return Response(self.show(self.find(name, skills), skills) | {"preview": found.as_json()})
 
 

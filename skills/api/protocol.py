@@ -19,10 +19,10 @@ from rest_framework.response import Response
 from accounts.access import requester
 from accounts.roles import Role
 from skills.api.pagination import Pagination
-from skills.definition import Invalid
-from skills.errors import Conflict, TooMany
-from skills.leases import database_is_gone
-from skills.storable import clean
+from skills.definitions.definition import Invalid
+from skills.jobs.leases import database_is_gone
+from skills.lib.errors import Conflict, TooMany
+from skills.lib.storable import clean
 
 F = TypeVar("F", bound=Callable[..., Any])
 Shape = type[serializers.Serializer[Any]]

@@ -14,7 +14,7 @@ from skills.audit.facts import subjects
 from skills.audit.health import FEWEST
 from skills.audit.overlap import CONTESTS
 from skills.audit.report import Report
-from skills.definition import Invalid
+from skills.definitions.definition import Invalid
 from skills.models import Keep, SavedAudit
 
 STATES = ("new", "resolved", "remaining", "still_kept", "not_judged_yet")

@@ -7,8 +7,8 @@ from typing import Any, Self
 from django.db.models import Q, Sum
 from django.utils import timezone
 
+from skills.execution.usage import day_of
 from skills.models import DailyTurns, DailyUsage, SavedAudit, Traffic
-from skills.usage import day_of
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 from django.utils.translation import gettext as _
 
-from skills.access import Audience
 from skills.audit import topics
 from skills.audit.evidence import is_unserved
 from skills.audit.facts import Facts, Finding
-from skills.audit.masking import without_details
+from skills.catalogue.access import Audience
+from skills.evaluation.masking import without_details
+from skills.lib.storable import digest
 from skills.models import RoutingRecord
 from skills.routing.decisions import THRESHOLDS, verdict
-from skills.routing.encoders import Vectors, unit
+from skills.routing.embeddings.encoders import Vectors, unit
 from skills.routing.router import Ranking, Router, parts_of
-from skills.storable import digest
 
 MAX_MESSAGES = 500
 MAX_EARLIER_MESSAGES = 200

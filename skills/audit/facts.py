@@ -12,18 +12,18 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from accounts.roles import HELD_BY, Role
-from skills.access import Audience
 from skills.audit import counts
 from skills.audit.counts import Counts, Period
 from skills.audit.evidence import losers
-from skills.audit.masking import masked, user_names
-from skills.audit.masking.user_names import NameIndex
-from skills.audit.privacy import Viewer
-from skills.catalogue import Catalogue, Entry
-from skills.definition import Kind
-from skills.failures import NOT_THE_SKILLS_FAULT, is_refusal
+from skills.catalogue.access import Audience
+from skills.catalogue.snapshot import Catalogue, Entry
+from skills.definitions.definition import Kind
+from skills.definitions.failures import NOT_THE_SKILLS_FAULT, is_refusal
+from skills.definitions.results import Status
+from skills.evaluation.masking import masked, user_names
+from skills.evaluation.masking.user_names import NameIndex
+from skills.evaluation.privacy import Viewer
 from skills.models import Call, RoutingRecord, Skill
-from skills.results import Status
 from skills.routing.router import Router
 
 MAX_RECORDS = 3000

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 
 from skills.audit.facts import Facts, Finding
-from skills.catalogue import Entry
-from skills.failures import names_a_reason
-from skills.ledger import SLOW_MS
-from skills.lint import lint
+from skills.catalogue.snapshot import Entry
+from skills.definitions.failures import names_a_reason
+from skills.evaluation.lint import lint
+from skills.execution.call_state import SLOW_MS
 
 FEWEST = 3
 """Fewer bad calls than this are an accident."""

@@ -5,9 +5,9 @@ from itertools import permutations
 
 from django.utils.translation import gettext as _
 
-from skills.catalogue import Catalogue, Entry
-from skills.definition import Kind
-from skills.schema import structure
+from skills.catalogue.snapshot import Catalogue, Entry
+from skills.definitions.definition import Kind
+from skills.definitions.schema import structure
 
 
 def why_not_mergeable(skill: Entry, target: Entry, catalogue: Catalogue) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from skills.audit.facts import Facts, Finding
-from skills.catalogue import Entry
+from skills.catalogue.snapshot import Entry
 from skills.models import RoutingRecord
-from skills.routing import texts
-from skills.routing.encoders import Vectors, unit
+from skills.routing import skill_texts
+from skills.routing.embeddings.encoders import Vectors, unit
 from skills.routing.router import Router
 
 ALIKE = {"semantic": 0.75, "lexical": 0.45}
@@ -69,7 +69,10 @@ def _likeness(router: Router, rows: list[int]) -> Vectors:
     # By keywords: how well a skill's own words score on another, as a share of their score on itself.
     definitions = (router.entries[at].definition for at in rows)
     scores = np.array(
-        [router.lexical.scores(" ".join([skill.description, *texts.attracting(skill)[1:]])) for skill in definitions]
+        [
+            router.lexical.scores(" ".join([skill.description, *skill_texts.attracting(skill)[1:]]))
+            for skill in definitions
+        ]
     )
     shares: Vectors = scores / np.maximum(scores[np.arange(len(rows)), rows], 1)[:, None]
     return shares
@@ -80,14 +83,14 @@ def _strays(router: Router, at: int, other: int) -> list[str]:
     skill = router.entries[at].definition
     if not (router.semantic and router.mode == "semantic" and skill.examples):
         return []
-    own = router.semantic.encoder.catalogue_texts(texts.attracting(skill))
+    own = router.semantic.encoder.catalogue_texts(skill_texts.attracting(skill))
     total, rival = np.sum(list(own.values()), axis=0), router.semantic.skills[other]
     return [example for example in skill.examples if own[example] @ rival > own[example] @ unit(total - own[example])]
 
 
 def _told_apart(first: Entry, second: Entry, facts: Facts) -> bool:
     """Someone has looked at this pair already: each points to the other, or one is made of the other."""
-    pointing = [b.name in texts.named_in_when_not(a.definition) for a, b in ((first, second), (second, first))]
+    pointing = [b.name in skill_texts.named_in_when_not(a.definition) for a, b in ((first, second), (second, first))]
     return (
         all(pointing)
         or first.definition in facts.catalogue.parts(second)

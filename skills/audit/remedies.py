@@ -5,11 +5,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills import wording
 from skills.audit.merge_rules import why_not_mergeable
-from skills.catalogue import Catalogue
-from skills.definition import Case, Definition, Invalid, parse
-from skills.editing import Edit
+from skills.catalogue.editing import Edit
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions import editable_text
+from skills.definitions.definition import Case, Definition, Invalid, parse
 
 Given = dict[str, str]
 
@@ -65,7 +65,7 @@ def draft(catalogue: Catalogue, given: Given) -> Edit:
         {
             name: {
                 "description": given.get("description") or None,
-                "examples": wording.from_lines(given.get("messages", "")),
+                "examples": editable_text.from_lines(given.get("messages", "")),
             }
         }
     )
@@ -82,7 +82,7 @@ def case(catalogue: Catalogue, given: Given) -> Edit:
     added = {
         "message": given.get("message", ""),
         "skills": [] if given.get("out_of_scope") else [skill.name],
-        "history": wording.from_lines(given.get("history", "")),
+        "history": editable_text.from_lines(given.get("history", "")),
     }
     others = [
         old.as_json() for old in skill.cases if (old.message, old.history) != (added["message"], added["history"])

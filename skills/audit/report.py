@@ -14,8 +14,8 @@ from skills.audit.demand import DemandGroup, demand_groups, unmet_demand
 from skills.audit.facts import Finding, gather
 from skills.audit.health import health
 from skills.audit.overlap import overlap
-from skills.audit.privacy import Viewer
 from skills.audit.unused import not_called, unused
+from skills.evaluation.privacy import Viewer
 from skills.models import Keep, RoutingRecord, Skill
 from skills.routing import router
 

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from skills.audit.masking import masked
-from skills.audit.privacy import Viewer
+from skills.evaluation.masking import masked
+from skills.evaluation.privacy import Viewer
 from skills.models import RoutingRecord
 
 MAX_SHOWN = 50

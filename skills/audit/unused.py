@@ -7,8 +7,8 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from skills.audit.facts import MAX_RECORDS, Facts, Finding
-from skills.cases import preview, trials
-from skills.catalogue import Entry
+from skills.catalogue.snapshot import Entry
+from skills.evaluation import preview, trials
 
 
 def not_called(facts: Facts) -> list[Entry]:

@@ -1,4 +1,4 @@
-"""The keys of the shop's results, marked for translation. `skills.labels` looks them up when it shows a result."""
+"""The keys of the shop's results, marked for translation. `skills.definitions.result_labels` looks them up when it shows a result."""
 
 from django.utils.translation import gettext_noop
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills.definition import HANDLER_FIELDS, Definition, DomainDefinition, Invalid
-from skills.records import Record
+from skills.definitions.definition import HANDLER_FIELDS, Definition, DomainDefinition, Invalid
+from skills.definitions.records import Record
 
 MAX_ENTRIES = 50_000
 

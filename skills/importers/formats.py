@@ -6,15 +6,14 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills import documents, tables
-from skills.catalogue import Catalogue
-from skills.definition import Invalid, parse
-from skills.importers import openapi, skill_md, spreadsheet, tool_lists
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions.definition import Invalid, parse
+from skills.definitions.remote import Http
+from skills.importers import openapi, parsing, skill_md, spreadsheet, tables, tool_lists
 from skills.importers.catalogue_file import Entries, read_entries
 from skills.importers.offers import Fields, Offer
 from skills.importers.sources import known_source
 from skills.models import Source
-from skills.remote import Http
 
 
 @dataclass(frozen=True)
@@ -38,25 +37,25 @@ class Imported:
 def read(file: File, catalogue: Catalogue, given: Fields) -> Imported:
     """`given` is what was said about an OpenAPI document: `source`, `base_url`, `credential`, `success`, `error`."""
     content, path = file.content, PurePosixPath(file.name)
-    documents.check_size(len(content))
+    parsing.check_size(len(content))
     if tables.is_xlsx(content):
         sheets = list(filter(None, map(_with_header, tables.xlsx_sheets(content))))
         if len(sheets) > 1:
-            raise documents.unreadable(_("More than one sheet lists skills. Keep one."))
+            raise parsing.unreadable(_("More than one sheet lists skills. Keep one."))
         return _sheet(sheets[0] if sheets else None, catalogue)
     match path.suffix.lower():
         case ".xls" | ".xlsx" | ".ods" | ".numbers":
             message = _("This isn't a workbook that can be read. Save it as .xlsx or CSV, with no password.")
-            raise documents.unreadable(message)
+            raise parsing.unreadable(message)
         case ".csv" | ".tsv" | ".txt":
-            return _sheet(tables.csv_sheet(documents.decode(content), _with_header), catalogue)
+            return _sheet(tables.csv_sheet(parsing.decode(content), _with_header), catalogue)
         case ".md":
             return Imported(offers=[skill_md.read_file(content, file.location)])
     if content.startswith(b"PK"):
         return Imported(offers=[skill_md.read_zip(content, path.stem, file.location)])
-    text = documents.decode(content)
+    text = parsing.decode(content)
     try:
-        document = documents.parse(text)
+        document = parsing.parse(text)
     except Invalid as error:
         raise error if path.suffix.lower() in (".json", ".yaml", ".yml") else _unknown() from None
     return _document(document, file, given)
@@ -81,7 +80,7 @@ def _unknown() -> Invalid:
         "Expected a catalogue file (a list of entries), a spreadsheet, an OpenAPI 3 document, an mcpServers file, "
         "an OpenAI tools array, or SKILL.md in a folder or zip file."
     )
-    return documents.unreadable(message)
+    return parsing.unreadable(message)
 
 
 def _remembered(document: Fields, file: File, given: Fields) -> Fields:
@@ -98,7 +97,7 @@ def _remembered(document: Fields, file: File, given: Fields) -> Fields:
     if own and not options.get("base_url_given"):
         options["base_url"] = own
     if not options.get("base_url") and "openapi" in document:
-        raise documents.unreadable(_("The document doesn't say where its service is. Give the base URL (--base-url)."))
+        raise parsing.unreadable(_("The document doesn't say where its service is. Give the base URL (--base-url)."))
     parse(
         Http,
         {"url": options.get("base_url", "http://-"), **{name: options.get(name, "") for name in ("success", "error")}},

@@ -7,9 +7,9 @@ from typing import Any
 import regex
 from django.utils.translation import gettext as _
 
-from skills.definition import Definition, Invalid, parse
-from skills.shorten import clip
-from skills.storable import digest
+from skills.definitions.definition import Definition, Invalid, parse
+from skills.lib.shorten import clip
+from skills.lib.storable import digest
 
 MAX_SKILLS = 20_000
 MAX_NAME = 64

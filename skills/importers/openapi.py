@@ -9,15 +9,15 @@ from urllib.parse import urljoin
 import regex
 from django.utils.translation import gettext as _
 
-from skills.definition import DEFAULT_DOMAIN
-from skills.documents import unreadable
+from skills.definitions.definition import DEFAULT_DOMAIN
+from skills.definitions.params import readable
+from skills.definitions.remote import PLACEHOLDER
+from skills.definitions.schema import Schema, types_of
 from skills.importers.offers import Fields, Offer, prose, snake_case
 from skills.importers.openapi_schemas import plain, resolved, with_example
+from skills.importers.parsing import unreadable
+from skills.lib.storable import dumps
 from skills.models import Source
-from skills.params import readable
-from skills.remote import PLACEHOLDER
-from skills.schema import Schema, types_of
-from skills.storable import dumps
 
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options")
 _OUR_HEADERS = ("accept", "content-type", "authorization", "idempotency-key")

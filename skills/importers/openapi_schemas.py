@@ -4,9 +4,9 @@ from typing import Any
 
 import regex
 
+from skills.definitions.schema import Schema, follow
 from skills.importers.offers import prose
-from skills.schema import Schema, follow
-from skills.storable import dumps
+from skills.lib.storable import dumps
 
 DEPTHS = (6, 3, 1)
 MAX_PARTS = 400

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from skills.definition import Definition
+from skills.definitions.definition import Definition
 from skills.importers.offers import Fields
 from skills.models import Source
 

@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 import regex
 from django.utils.translation import gettext as _
 
-from skills import documents
-from skills.definition import Invalid
+from skills.definitions.definition import Invalid
+from skills.importers import parsing
 from skills.importers.offers import Fields, Offer, prose, snake_case
+from skills.importers.tables import MAX_UNPACKED_BYTES
 from skills.models import Source
-from skills.tables import MAX_UNPACKED_BYTES
 
 FILE_NAME = "skill.md"
 MAX_MEMBERS = 20_000
@@ -31,7 +31,7 @@ def read_file(content: bytes, location: str) -> Offer:
 def read_folder(folder: Path) -> Offer:
     inside = (path for path in sorted(folder.rglob("*.[mM][dD]")) if path.resolve().is_relative_to(folder))
     files = {
-        str(path.relative_to(folder)): partial(documents.read_bytes, path)
+        str(path.relative_to(folder)): partial(parsing.read_bytes, path)
         for path in inside
         if path.name.lower() == FILE_NAME
     }
@@ -45,27 +45,27 @@ def read_zip(content: bytes, title: str, location: str) -> Offer:
         wanted = [member for member in members if PureWindowsPath(member.filename).name.lower() == FILE_NAME]
         if len(members) > MAX_MEMBERS or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
             message = _("The archive unpacks to more than %(limit)d MB or %(count)d files.")
-            raise documents.unreadable(message % {"limit": MAX_UNPACKED_BYTES >> 20, "count": MAX_MEMBERS})
-        documents.check_size(sum(member.file_size for member in wanted))
+            raise parsing.unreadable(message % {"limit": MAX_UNPACKED_BYTES >> 20, "count": MAX_MEMBERS})
+        parsing.check_size(sum(member.file_size for member in wanted))
         for path in (PureWindowsPath(member.filename) for member in members):
             if path.anchor or ".." in path.parts:
-                raise documents.unreadable(
+                raise parsing.unreadable(
                     _("The archive reaches outside its folder: %(path)s.") % {"path": path.as_posix()}
                 )
         # Only as much as it declares, which a forged archive understates.
         files = {member.filename: archive.open(member).read(member.file_size) for member in wanted}
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
-        raise documents.unreadable(_("The archive can't be read: %(cause)s.") % {"cause": error}) from None
+        raise parsing.unreadable(_("The archive can't be read: %(cause)s.") % {"cause": error}) from None
     return _offer({path: partial(bytes, text) for path, text in files.items()}, title, location)
 
 
 def _offer(files: Mapping[str, Callable[[], bytes]], title: str, location: str) -> Offer:
     if not files:
-        raise documents.unreadable(_("There is no SKILL.md in it."))
+        raise parsing.unreadable(_("There is no SKILL.md in it."))
     offer = Offer(Source.Kind.SKILL_MD, title, location)
     for path, content in files.items():
         try:
-            fields = _fields(documents.decode(content()))
+            fields = _fields(parsing.decode(content()))
         except Invalid as error:
             offer.skip(path, error)
         else:
@@ -75,8 +75,8 @@ def _offer(files: Mapping[str, Callable[[], bytes]], title: str, location: str) 
 
 def _fields(text: str) -> Fields:
     parts = _FRONT_MATTER.match(text.replace("\r\n", "\n").replace("\r", "\n"))
-    head = documents.parse("\n" + parts[1]) if parts else None
+    head = parsing.parse("\n" + parts[1]) if parts else None
     if not (parts and isinstance(head, dict) and head.get("name") and prose(head.get("description"))):
-        raise documents.unreadable(_("it must start with a `name` and a `description` between two lines of ---"))
+        raise parsing.unreadable(_("it must start with a `name` and a `description` between two lines of ---"))
     description = prose(head["description"])
     return {"name": snake_case(str(head["name"])), "description": description, "text": parts[2].strip() or description}

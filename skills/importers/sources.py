@@ -6,16 +6,17 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills import store, sync
-from skills.catalogue import Catalogue
-from skills.definition import RESERVED_NAMES, Definition
-from skills.editing import SourceChange
+from skills.catalogue import store
+from skills.catalogue.editing import SourceChange
+from skills.catalogue.merge import differences
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions.definition import RESERVED_NAMES, Definition
+from skills.definitions.results import SkillError
+from skills.importers import sync
 from skills.importers.offers import MAX_NAME, Fields, Offer, snake_case
-from skills.mcp.config import ServerConfig
-from skills.merge import differences
+from skills.lib.storable import digest
 from skills.models import Skill, Source
-from skills.results import SkillError
-from skills.storable import digest
+from skills.outbound.mcp_config import ServerConfig
 
 
 def known_source(offer: Offer, name: str = "") -> Source | None:

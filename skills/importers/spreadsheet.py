@@ -6,12 +6,13 @@ from typing import Any
 import regex
 from django.utils.translation import gettext as _
 
-from skills import store, versions, wording
-from skills.catalogue import Catalogue
-from skills.definition import DEFAULT_DOMAIN, Definition, Invalid
+from skills.catalogue import store, versions
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions import editable_text
+from skills.definitions.definition import DEFAULT_DOMAIN, Definition, Invalid
 from skills.importers.catalogue_file import Entries
-from skills.storable import clean_text
-from skills.tables import Rows
+from skills.importers.tables import Rows
+from skills.lib.storable import clean_text
 
 COLUMNS = {
     "name": ("skill", "skillname", "名称", "技能"),
@@ -39,13 +40,13 @@ _TRUTH = {
 
 
 def cells(skill: Definition) -> dict[str, Any]:
-    texts = (skill.description, skill.when, skill.when_not, skill.cautions, wording.as_lines(skill.examples))
+    texts = (skill.description, skill.when, skill.when_not, skill.cautions, editable_text.as_lines(skill.examples))
     row = (
         skill.name,
         skill.domain,
-        *wording.titles(skill.title),
+        *editable_text.titles(skill.title),
         *texts,
-        *wording.case_lines(skill.cases),
+        *editable_text.case_lines(skill.cases),
         skill.priority,
         "yes" if skill.enabled else "no",
         skill.version,
@@ -121,11 +122,11 @@ def _fields(old: Definition, given: dict[str, str], place: str) -> dict[str, Any
     if "domain" in changed:
         fields["domain"] = given["domain"] or DEFAULT_DOMAIN
     if changed & {"title", "title_zh"}:
-        fields["title"] = wording.with_titles(old.title, now["title"], now["title_zh"])
+        fields["title"] = editable_text.with_titles(old.title, now["title"], now["title_zh"])
     if "examples" in changed:
-        fields["examples"] = wording.from_lines(given["examples"], old.examples)
+        fields["examples"] = editable_text.from_lines(given["examples"], old.examples)
     if changed & {"cases", "out_of_scope"}:
-        fields["cases"] = wording.with_case_lines(old.name, old.cases, now["cases"], now["out_of_scope"])
+        fields["cases"] = editable_text.with_case_lines(old.name, old.cases, now["cases"], now["out_of_scope"])
     if "priority" in changed and given["priority"]:
         if not (whole := regex.fullmatch(r"([-+]?\d+)(?:[.,]0{1,2})?", given["priority"].replace("−", "-"))):
             raise Invalid({"priority": _("expected a whole number, not %(text)s") % {"text": given["priority"]}}, place)

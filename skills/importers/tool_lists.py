@@ -5,13 +5,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills.definition import Invalid, parse
-from skills.documents import unreadable
+from skills.definitions.definition import Invalid, parse
+from skills.definitions.params import readable
 from skills.importers.offers import Fields, Offer, prose, snake_case
-from skills.mcp.config import ServerConfig
+from skills.importers.parsing import unreadable
+from skills.lib.storable import clean
 from skills.models import Source
-from skills.params import readable
-from skills.storable import clean
+from skills.outbound.mcp_config import ServerConfig
 
 
 def is_openai_tool(entry: Any) -> bool:
@@ -61,11 +61,11 @@ def read_servers(servers: Any, *, from_command_line: bool) -> tuple[list[Offer],
 
 def listing_of(name: str, config: ServerConfig) -> list[Fields]:
     """Raises Invalid."""
-    from skills.mcp import connections
+    from skills.outbound import mcp_client
 
     try:
-        tools: list[Fields] = clean(connections.list_tools(snake_case(name), config))
-    except (connections.Unreachable, ValueError) as error:
+        tools: list[Fields] = clean(mcp_client.list_tools(snake_case(name), config))
+    except (mcp_client.Unreachable, ValueError) as error:
         cause = config.hidden_in(clean(str(error)))
         raise unreadable(_("%(place)s can't be reached: %(cause)s") % {"place": config.shown, "cause": cause}) from None
     return tools

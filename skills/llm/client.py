@@ -6,10 +6,10 @@ from contextlib import nullcontext
 
 from django.conf import settings
 
-from skills.leases import Lease
+from skills.jobs.leases import Lease
 from skills.llm import chat_api, responses_api, transport
 from skills.llm.messages import Fault, ModelError, Reply, Request
-from skills.llm.writing import Listener, Writer
+from skills.llm.reply_text import Listener, Writer
 
 logger = logging.getLogger(__name__)
 

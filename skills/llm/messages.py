@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from skills.storable import clean
+from skills.lib.storable import clean
 
 
 @dataclass(frozen=True)

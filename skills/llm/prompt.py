@@ -3,12 +3,12 @@
 from datetime import datetime
 from functools import lru_cache
 
-from skills.catalogue import Entry
+from skills.catalogue.snapshot import Entry
+from skills.definitions.results import Result
+from skills.lib.shorten import clip
 from skills.llm.messages import Tool
 from skills.llm.tools import MAX_TOOLS, tool, wire_name
-from skills.results import Result
-from skills.routing.funnel import Offer
-from skills.shorten import clip
+from skills.routing.shortlist import Offer
 
 RULES = """\
 You help the user by calling tools.

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from skills.lib.storable import clean, dumps
 from skills.llm.messages import Exchange, Fault, ModelError, Reply, Request, Said, ToolUse
+from skills.llm.reply_text import Writer
 from skills.llm.transport import Event, classify
-from skills.llm.writing import Writer
-from skills.storable import clean, dumps
 
 PATH = "/responses"
 

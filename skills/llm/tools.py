@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from skills.definition import Definition
+from skills.definitions.definition import Definition
+from skills.definitions.params import lookup_of, words_for
+from skills.definitions.schema import Schema, without
+from skills.lib.shorten import clip
+from skills.lib.storable import digest
 from skills.llm.messages import Tool
-from skills.params import lookup_of, words_for
-from skills.schema import Schema, without
-from skills.shorten import clip
-from skills.storable import digest
 
 MAX_DESCRIPTION = 1024
 MAX_TOOLS = 128

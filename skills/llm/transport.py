@@ -10,9 +10,9 @@ from typing import Any
 
 from django.conf import settings
 
+from skills.lib.process import PerProcess
+from skills.lib.storable import dumps
 from skills.llm.messages import Fault, ModelError
-from skills.process import PerProcess
-from skills.storable import dumps
 
 MAX_STREAM_BYTES = 64 * 1024 * 1024
 CONNECT_SECONDS = 5

@@ -2,9 +2,9 @@
 
 from django.core.management.base import OutputWrapper
 
-from skills import catalogue
-from skills.routing import embeddings
-from skills.routing.embeddings import Embeddings, Status
+from skills.catalogue import snapshot
+from skills.routing.embeddings import provider
+from skills.routing.embeddings.provider import Embeddings, Status
 
 
 def narrate(model: Embeddings, stream: OutputWrapper, *, quiet: tuple[str, ...] = ("loading", "ready")) -> Embeddings:
@@ -18,6 +18,6 @@ def narrate(model: Embeddings, stream: OutputWrapper, *, quiet: tuple[str, ...] 
 
 
 def prepare_embeddings(stream: OutputWrapper, *, download: bool) -> None:
-    model = narrate(embeddings.current(), stream)
+    model = narrate(provider.current(), stream)
     if download or model.is_at_hand:
-        model.prepare(list(catalogue.current().entries.values()))
+        model.prepare(list(snapshot.current().entries.values()))

@@ -7,14 +7,14 @@ from typing import Any
 
 from django.core.management.base import CommandError, OutputWrapper
 
-from skills import catalogue, rebasing
 from skills.actions import catalogue as editing
 from skills.actions import files
-from skills.cases.outcome import Preview
-from skills.editing import Proposal
+from skills.catalogue import rebasing, snapshot
+from skills.catalogue.editing import Proposal
+from skills.catalogue.merge import differences
+from skills.evaluation.preview_result import Preview
+from skills.lib.storable import dumps
 from skills.management.console import prepare_embeddings
-from skills.merge import differences
-from skills.storable import dumps
 
 ABOUT_THE_SERVICE = ("source", "base_url", "credential", "success", "error")
 
@@ -60,7 +60,7 @@ def run(options: dict[str, Any], output: OutputWrapper, progress: OutputWrapper)
         source=options["source"],
         accept=options["accept"],
     )
-    skills = catalogue.current()
+    skills = snapshot.current()
     imported = files.read(options["place"], skills, {name: options[name] for name in ABOUT_THE_SERVICE})
     edit, notes = files.as_edit(imported, skills, wanted)
     reason = f"Imported from {PurePath(options['place'].partition('?')[0]).name}"

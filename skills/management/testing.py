@@ -9,19 +9,20 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError, OutputWrapper
 
-from skills import catalogue, documents, editing
 from skills.actions import files
-from skills.cases import trials
-from skills.cases.files import read_cases
-from skills.cases.report import summarise
-from skills.catalogue import Catalogue
-from skills.definition import Case
+from skills.catalogue import editing, snapshot
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions.definition import Case
+from skills.evaluation import trials
+from skills.evaluation.case_files import read_cases
+from skills.evaluation.trial_summary import summarise
+from skills.importers import parsing
+from skills.lib.storable import dumps
 from skills.llm import client
 from skills.management.console import narrate
 from skills.models import Assistant
-from skills.routing.embeddings import Embeddings
+from skills.routing.embeddings.provider import Embeddings
 from skills.routing.router import Router
-from skills.storable import dumps
 
 FIGURES = {
     "top1": "top-1",
@@ -45,9 +46,9 @@ def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any
         raise CommandError("--model needs SKILLDESK_MODEL.")
     if not 1 <= options["repeat"] <= 100:
         raise CommandError("--repeat takes a number from 1 to 100.")
-    skills = read_catalogue(options["catalog"]) if options["catalog"] else catalogue.current()
+    skills = read_catalogue(options["catalog"]) if options["catalog"] else snapshot.current()
     path = options["cases"]
-    cases = read_cases(documents.decode(documents.read_bytes(path)), skills) if path else _stored_cases(skills)
+    cases = read_cases(parsing.decode(parsing.read_bytes(path)), skills) if path else _stored_cases(skills)
     model = narrate(Embeddings(settings.ENV.SKILLDESK_EMBEDDINGS, store=not options["catalog"]), progress)
     view = Router.prepared(skills, model).test_view
     attempt = partial(trials.on_model, persona=Assistant.current().persona) if options["model"] else trials.on_router

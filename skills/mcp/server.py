@@ -14,17 +14,18 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from accounts.address import public_url
-from skills import access, arguments
 from skills.actions import calls
-from skills.arguments import Arguments
-from skills.catalogue import Catalogue, Entry
+from skills.catalogue import access
+from skills.catalogue.snapshot import Catalogue, Entry
+from skills.definitions import arguments
+from skills.definitions.arguments import Arguments
+from skills.definitions.results import Code, Result, Status, refusal
+from skills.lib.shorten import shorten, utf8_bytes
+from skills.lib.storable import clean, dumps
 from skills.llm import prompt, tools
 from skills.llm.messages import Tool
 from skills.models import Call, Entrance, Reason
-from skills.results import Code, Result, Status, refusal
-from skills.routing import funnel, router
-from skills.shorten import shorten, utf8_bytes
-from skills.storable import clean, dumps
+from skills.routing import router, shortlist
 
 PAGE = 200
 MAX_RESULT_BYTES = 256_000
@@ -104,7 +105,7 @@ def _call(user: User, name: str, given: Arguments, searching: bool) -> dict[str,
 
 def _search(user: User, given: Arguments) -> Result:
     view = router.current().view(access.Audience.of(user))
-    found = funnel.search(view, given["query"], given.get("domain", ""), already=0)
+    found = shortlist.search(view, given["query"], given.get("domain", ""), already=0)
     listed = [asdict(tools.tool(entry.definition)) | {"name": entry.name} for entry in found]
     return Result("These can be called." if found else "Nothing matches. Try other words.", {"skills": listed})
 

@@ -7,8 +7,8 @@ from django.db import migrations
 from django.db.models import F
 from django.db.models.functions import Least
 
-from skills.failures import is_refusal
-from skills.usage import day_of
+from skills.definitions.failures import is_refusal
+from skills.execution.usage import day_of
 
 
 def count_refusals(apps: Any, schema_editor: Any) -> None:

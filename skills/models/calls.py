@@ -8,9 +8,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from skills.definitions.results import Code
 from skills.models.catalogue import Revision, Skill
 from skills.models.fields import OrderedJSONField
-from skills.results import Code
 
 
 class Entrance(models.TextChoices):
@@ -46,7 +46,7 @@ class Scope(models.Model):
 
 
 class Leased(models.Model):
-    """Work that any process may take. See `skills.leases`."""
+    """Work that any process may take. See `skills.jobs.leases`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="%(class)ss")

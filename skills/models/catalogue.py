@@ -1,4 +1,4 @@
-"""Domains, skills and their revisions. Only `skills.store` writes them."""
+"""Domains, skills and their revisions. Only `skills.catalogue.store` writes them."""
 
 import uuid
 from functools import cached_property
@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from skills.definition import LEVELS, Definition, DomainDefinition, Kind
+from skills.definitions.definition import LEVELS, Definition, DomainDefinition, Kind
 from skills.models.fields import OrderedJSONField
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import models
 
-from skills.storable import dumps
+from skills.lib.storable import dumps
 
 
 class OrderedJSONField(models.JSONField):

@@ -11,11 +11,11 @@ import httpx2
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from skills.definition import Invalid
+from skills.definitions.definition import Invalid
+from skills.definitions.remote import header_name
+from skills.definitions.results import Code, refusal
 from skills.models import Credential
-from skills.outbound.sealing import seal, unseal
-from skills.remote import header_name
-from skills.results import Code, refusal
+from skills.outbound.encryption import seal, unseal
 
 Scheme = Credential.Scheme
 

@@ -8,10 +8,10 @@ from urllib.parse import quote, urlencode
 import httpx2
 from django.utils.translation import gettext as _
 
-from skills.arguments import Arguments
-from skills.remote import PLACEHOLDER, Http, Place, header_value
-from skills.results import Code, SkillError, refusal
-from skills.storable import dumps
+from skills.definitions.arguments import Arguments
+from skills.definitions.remote import PLACEHOLDER, Http, Place, header_value
+from skills.definitions.results import Code, SkillError, refusal
+from skills.lib.storable import dumps
 
 _WITHOUT_BODY = ("GET", "HEAD", "DELETE", "OPTIONS")
 _USUAL_HEADERS = {"Accept": "application/json, */*;q=0.5", "Accept-Encoding": "gzip", "User-Agent": "Skilldesk"}

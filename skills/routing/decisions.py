@@ -9,12 +9,12 @@ from typing import Literal
 
 import regex
 
-from skills.arguments import Arguments
-from skills.catalogue import Entry
-from skills.params import lookup_of
-from skills.routing import free_text
-from skills.routing.reading import read
-from skills.routing.requests import Memory, Remembered, Request, request_for, with_other_words
+from skills.catalogue.snapshot import Entry
+from skills.definitions.arguments import Arguments
+from skills.definitions.params import lookup_of
+from skills.routing.extraction import free_text
+from skills.routing.extraction.filling import Memory, Remembered, Request, request_for, with_other_words
+from skills.routing.extraction.reading import read
 from skills.routing.router import DEPTH, NEAR_TIE, Match, Ranking, View, distinct, merged, parts_of
 from skills.routing.words import terms
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from skills.access import Audience
-from skills.catalogue import Entry
-from skills.definition import Case
-from skills.routing import router, texts
+from skills.catalogue.access import Audience
+from skills.catalogue.snapshot import Entry
+from skills.definitions.definition import Case
+from skills.routing import router, skill_texts
 from skills.routing.decisions import THRESHOLDS, Route, replay
 from skills.routing.router import DEPTH, Match, View
 
@@ -60,7 +60,7 @@ def search(view: View, words: str) -> list[Entry]:
     spelled = [
         entry
         for entry in view.entries.values()
-        if typed in " ".join([entry.name.replace("_", " "), *texts.titles(entry.definition)]).casefold()
+        if typed in " ".join([entry.name.replace("_", " "), *skill_texts.titles(entry.definition)]).casefold()
     ]
     ranking = view.rank([words])[0]
     meant = [match.entry for match in ranking.matches if match.score >= THRESHOLDS[ranking.mode].plausible * 0.8]

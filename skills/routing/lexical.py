@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from skills.catalogue import Entry
-from skills.routing import texts
+from skills.catalogue.snapshot import Entry
+from skills.routing import skill_texts
 from skills.routing.words import fragments, terms, without_ids
 
 K1, B = 1.5, 0.75
@@ -39,15 +39,20 @@ _lock = threading.Lock()
 
 def _document(entry: Entry) -> _Document:
     definition = entry.definition
-    head = " ".join([definition.name, definition.description, *texts.titles(definition)])
+    head = " ".join([definition.name, definition.description, *skill_texts.titles(definition)])
     text = "\n".join(
-        [head, head, *map(without_ids, texts.attracting(definition)[1:]), *texts.parameter_words(definition.parameters)]
+        [
+            head,
+            head,
+            *map(without_ids, skill_texts.attracting(definition)[1:]),
+            *skill_texts.parameter_words(definition.parameters),
+        ]
     )
     words, parts = Counter(terms(text)), Counter(fragments(text))
     # A single Chinese character says too little to count against a skill.
     against = {
         term: -2
-        for sentence in texts.repelling(definition)
+        for sentence in skill_texts.repelling(definition)
         for term in terms(sentence)
         if term not in words and len(term) > 1
     }

@@ -7,15 +7,15 @@ from typing import Any
 
 import regex
 
-from skills.arguments import Arguments, is_valid, mend
-from skills.catalogue import Entry
-from skills.routing import lookups, values
+from skills.catalogue.snapshot import Entry
+from skills.definitions.arguments import Arguments, is_valid, mend
+from skills.definitions.schema import Schema
 from skills.routing.decisions import verdict
-from skills.routing.free_text import is_prose
-from skills.routing.reading import read, sort_of
+from skills.routing.extraction import lookups, values
+from skills.routing.extraction.free_text import is_prose
+from skills.routing.extraction.reading import read, sort_of
 from skills.routing.router import View
 from skills.routing.words import terms
-from skills.schema import Schema
 
 _ORDINALS = ["first", "second", "third", "fourth", "fifth"]
 _PLACE = regex.compile(

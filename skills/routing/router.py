@@ -8,17 +8,17 @@ from typing import Literal
 
 import numpy as np
 
-from skills import catalogue
-from skills.access import Audience
-from skills.catalogue import Catalogue, Entry
-from skills.definition import LEVELS
-from skills.process import PerProcess
-from skills.routing import embeddings
-from skills.routing.embeddings import Embeddings
-from skills.routing.encoders import Vectors
+from skills.catalogue import snapshot
+from skills.catalogue.access import Audience
+from skills.catalogue.snapshot import Catalogue, Entry
+from skills.definitions.definition import LEVELS
+from skills.lib.process import PerProcess
+from skills.routing.embeddings import provider
+from skills.routing.embeddings.encoders import Vectors
+from skills.routing.embeddings.index import SemanticIndex
+from skills.routing.embeddings.provider import Embeddings
+from skills.routing.form_scores import Signs
 from skills.routing.lexical import LexicalIndex, Scores
-from skills.routing.semantic import SemanticIndex
-from skills.routing.signs import Signs
 from skills.routing.words import clauses
 
 KEYWORD_WEIGHT = 0.04
@@ -72,7 +72,7 @@ class Router:
     @classmethod
     def prepared(cls, skills: Catalogue, model: Embeddings | None = None) -> "Router":
         """For callers that would rather wait for the embeddings than go without."""
-        model = model or embeddings.current()
+        model = model or provider.current()
         model.prepare(list(skills.entries.values()))
         return cls(skills, model, model.index(list(skills.entries.values())))
 
@@ -218,7 +218,7 @@ _latest = PerProcess(_Latest, is_cache=True)
 
 
 def current() -> Router:
-    skills, model, latest = catalogue.current(), embeddings.current(), _latest.get()
+    skills, model, latest = snapshot.current(), provider.current(), _latest.get()
     with latest.building:
         router = latest.router
         if router is None or router.catalogue is not skills or router.embeddings is not model:

@@ -17,7 +17,7 @@ from websockets.sync.client import connect
 from accounts.models import Token
 from config import asgi, monitoring
 from skills.admin.changes import PendingEdit
-from skills.editing import Edit
+from skills.catalogue.editing import Edit
 from skills.importers.formats import Imported
 from skills.models import Assistant, AuditAction, Credential, Domain, Skill
 from tests.support.people import Person

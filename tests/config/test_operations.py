@@ -16,10 +16,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed
 
 from accounts.authentication import SocketCredentials
-from chat import heartbeat, turns
 from chat.models import Turn
+from chat.responders import runner
+from chat.streaming import heartbeat
 from config.logs import Formatter
-from skills import periodic, workers
+from skills.jobs import periodic, workers
 from tests.support.model import HANG, calls, says
 from tests.support.processes import frames_until
 from tests.support.waiting import until
@@ -83,10 +84,10 @@ def test_the_queries_of_a_turn_with_one_call_do_not_grow_with_the_conversation(u
 
     def reads_and_writes_after(more_messages):
         for _ in range(more_messages):
-            turns.conduct(user.send("Hello"))
+            runner.conduct(user.send("Hello"))
         model.will(calls(("list_todos", {})), says(*["word "] * 200))
         counted.clear()
-        turns.conduct(user.send("Show my to-dos"))
+        runner.conduct(user.send("Show my to-dos"))
         made = counted["SELECT"], counted["INSERT"] + counted["UPDATE"]
         assert user.events()[-1]["outcome"] == "done"
         return made

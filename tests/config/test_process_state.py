@@ -6,8 +6,11 @@ from pathlib import Path
 from django.conf import settings
 
 from accounts import rates
-from skills import catalogue, process, workers
-from skills.routing import embeddings, router
+from skills.catalogue import snapshot
+from skills.jobs import workers
+from skills.lib import process
+from skills.routing import router
+from skills.routing.embeddings import provider
 from tests.support.waiting import until
 
 IMPORT_EVERYTHING = """
@@ -36,7 +39,7 @@ def test_importing_every_module_starts_no_thread_and_builds_no_state():
 
 def test_a_reset_ends_every_thread_forgets_every_cache_and_leaves_a_process_that_can_start_again(user, model):
     def caches():
-        return catalogue.current(), router.current(), embeddings.current()
+        return snapshot.current(), router.current(), provider.current()
 
     def own_threads():
         names = ("sweeper", "leases", "turns", "jobs", "broadcast", "mcp")

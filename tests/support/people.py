@@ -64,7 +64,7 @@ class Person(Chatting):
 
 def add_skills(*entries):
     from skills.actions import catalogue
-    from skills.editing import Edit
+    from skills.catalogue.editing import Edit
     from skills.importers.catalogue_file import read_entries
 
     found = read_entries(list(entries))

@@ -4,12 +4,14 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from accounts.management.people import named_user
-from chat import actions, events, turns
+from chat.actions import conversations
 from chat.models import Turn
-from skills.definition import Invalid
-from skills.errors import TooMany
+from chat.responders import runner
+from chat.streaming import events
+from skills.definitions.definition import Invalid
+from skills.lib.errors import TooMany
+from skills.lib.storable import dumps
 from skills.management.console import prepare_embeddings
-from skills.storable import dumps
 
 
 class Command(BaseCommand):
@@ -23,13 +25,13 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         user = named_user(options["user"])
         try:
-            text = actions.checked_text(options["text"])
+            text = conversations.checked_text(options["text"])
             prepare_embeddings(self.stderr, download=False)
-            conversation = actions.start_conversation(user)
-            turn_id = actions.send(user, conversation.pk, actions.Message(text))
+            conversation = conversations.start_conversation(user)
+            turn_id = conversations.send(user, conversation.pk, conversations.Message(text))
         except (Invalid, TooMany) as error:
             raise CommandError(error) from None
-        turns.see_through(turn_id)
+        runner.see_through(turn_id)
         log = events.after(conversation.pk, 0, 100_000)
         lines = [json.dumps(log, ensure_ascii=False)] if options["json"] else filter(None, map(_line, log))
         self.stdout.write("\n".join(lines))

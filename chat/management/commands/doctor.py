@@ -7,11 +7,12 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import connection
 from redis import Redis
 
-from skills import catalogue, loading
+from skills.catalogue import snapshot
+from skills.importers import loading
 from skills.llm import client
 from skills.llm.messages import Exchange, Request, Said, Tool
 from skills.management.console import prepare_embeddings
-from skills.routing import embeddings
+from skills.routing.embeddings import provider
 
 ECHO = Tool(
     "echo", "Repeat a word.", {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
@@ -42,7 +43,7 @@ class Command(BaseCommand):
 
     def _embeddings(self) -> str:
         prepare_embeddings(self.stderr, download=True)
-        model = embeddings.current()
+        model = provider.current()
         if model.status.state == "failed":
             raise RuntimeError(model.status.cause)
         if model.encoder:
@@ -51,7 +52,7 @@ class Command(BaseCommand):
 
 
 def _database() -> str:
-    return f"{connection.display_name}, up to date, with {len(catalogue.current().entries)} skills"
+    return f"{connection.display_name}, up to date, with {len(snapshot.current().entries)} skills"
 
 
 def _redis() -> str:

@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
-from chat import samples
-from skills.errors import Conflict
+from chat.actions import samples
+from skills.lib.errors import Conflict
 from skills.management.console import prepare_embeddings
 
 

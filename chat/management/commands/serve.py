@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 
 from accounts import actions, address
 from chat.management import running
-from skills import workers
+from skills.jobs import workers
 
 
 class Command(BaseCommand):
@@ -22,7 +22,7 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=settings.ENV.SKILLDESK_PORT)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from chat.server import Server
+        from chat.management.server import Server
 
         host = options["host"]
         try:

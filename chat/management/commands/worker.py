@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
 from chat.management import running
-from skills import workers
+from skills.jobs import workers
 
 
 class Command(BaseCommand):

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from skills.audit import comparison, report, upkeep
+from skills.audit import comparison, maintenance, report
 from skills.audit.counts import Period
-from skills.definition import Invalid
+from skills.definitions.definition import Invalid
 from skills.management.console import prepare_embeddings
 
 
@@ -48,7 +48,7 @@ class Command(BaseCommand):
         """The report, and its JSON with any comparison."""
         earlier = comparison.saved_as(options["since"]) if options["since"] else None
         if options["rebuild"]:
-            upkeep.rebuild_counts()
+            maintenance.rebuild_counts()
         prepare_embeddings(self.stderr, download=False)
         if earlier:
             found, compared = comparison.compare(None, earlier, grace_days=options["grace_days"])

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
-from skills import backups
+from skills.actions import backups
 
 
 class Command(BaseCommand):

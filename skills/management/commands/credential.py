@@ -5,7 +5,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from skills.definition import Invalid
+from skills.definitions.definition import Invalid
 from skills.models import Credential
 from skills.outbound import credentials
 

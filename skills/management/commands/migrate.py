@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management.commands import migrate
 
 from accounts.roles import create_groups
-from skills import loading, startup, sync
+from skills.actions import startup
+from skills.importers import loading, sync
 
 
 class Command(migrate.Command):

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
-from skills import backups
+from skills.actions import backups
 
 
 class Command(BaseCommand):

@@ -5,10 +5,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from skills import catalogue
-from skills.cases import trials
-from skills.definition import Definition
-from skills.lint import lint
+from skills.catalogue import snapshot
+from skills.definitions.definition import Definition
+from skills.evaluation import trials
+from skills.evaluation.lint import lint
 from skills.models import Call, DailyUsage, Domain, Revision, Skill
 from skills.routing import router
 from tests.support.model import calls, says
@@ -173,7 +173,7 @@ def test_the_list_makes_the_same_queries_for_any_number_of_skills(operator):
     browser, counts = operator.browser, []
     for size in (0, 300):
         add_skills(*({"name": f"get_{n}", "description": "d", "domain": f"d{n % 7}"} for n in range(size)))
-        catalogue.current()
+        snapshot.current()
         with CaptureQueriesContext(connection) as queries:
             assert browser.get(LIST).status_code == 200
         counts.append(len(queries))
@@ -188,7 +188,7 @@ def test_an_operator_edits_a_domain_but_cannot_open_it_up(operator):
         in operator.browser.post(path, {"description": "People.", "do": "save"}).content.decode()
     )
     operator.browser.post(path, {"description": "People.", "open_to": ["support"], "do": "save"})
-    assert catalogue.current().domains["hr"].description == "People."
+    assert snapshot.current().domains["hr"].description == "People."
 
 
 def test_trying_a_write_needs_a_tick_and_is_not_counted_as_use(operator):
@@ -204,7 +204,7 @@ def test_trying_a_write_needs_a_tick_and_is_not_counted_as_use(operator):
 
 def test_lint_finds_each_fault_in_both_languages_and_passes_a_good_skill():
     def rules(**fields):
-        return {advice.rule for advice in lint(Definition(**fields), catalogue.current())}
+        return {advice.rule for advice in lint(Definition(**fields), snapshot.current())}
 
     properties = {
         "qty": {"type": "integer"},

@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skills.definition import Definition
+from skills.definitions.definition import Definition
 from skills.importers.offers import snake_case
 from tests.support.people import command
 

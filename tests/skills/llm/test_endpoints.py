@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skills.llm import client
-from skills.llm.writing import Writer
+from skills.llm.reply_text import Writer
 from skills.models import RoutingRecord
 from tests.support.model import HANG, Fails, calls, chunk, fragment, says
 from tests.support.people import add_skills, command
@@ -227,12 +227,12 @@ def test_an_overflow_is_tried_again_with_less_history(user, model, wording):
 
 @pytest.mark.parametrize("script", [HANG, [chunk(content="So far"), HANG]], ids=["before-headers", "mid-stream"])
 def test_stop_closes_the_connection_to_a_silent_model(user, model, script):
-    from chat import live
+    from chat.streaming import live_text
     from tests.support.waiting import until
 
     model.will(script)
     turn = user.send("hi")
-    until(lambda: model.requests and (script is HANG or live.so_far(turn, 0)))
+    until(lambda: model.requests and (script is HANG or live_text.so_far(turn, 0)))
     assert user.post(f"turns/{turn}/stop/").status_code == 200
     assert model.hung_up.wait(10)
     events = user.events(turn)

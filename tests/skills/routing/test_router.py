@@ -6,9 +6,9 @@ import pytest
 from django.core.management import CommandError
 
 from config.environment import DEFAULT_EMBEDDINGS
-from skills import catalogue
+from skills.catalogue import snapshot
 from skills.models import Call, Embedding, RoutingRecord, Skill
-from skills.routing import embeddings, local_model
+from skills.routing.embeddings import local_model, provider
 from tests.support.model import calls, says
 from tests.support.people import add_skills, command
 from tests.support.waiting import until
@@ -107,7 +107,7 @@ def test_the_request_does_not_grow_with_the_catalogue(user, model):
 
 
 def test_an_empty_catalogue_gives_a_sensible_answer(semantic, user, operator):
-    command("skills", "retire", *catalogue.current().entries)
+    command("skills", "retire", *snapshot.current().entries)
     assert user.say("hello").reply == "There is nothing that I can do for you yet."
     assert operator.route("hello")["decision"] == "none"
 
@@ -125,9 +125,9 @@ def endpoint(model, env):
     env(SKILLDESK_EMBEDDINGS="api:crowded")
 
     def restart():
-        embeddings._instances.get().pop("api:crowded", None)
+        provider._instances.get().pop("api:crowded", None)
         model.embedded.clear()
-        embeddings.current().prepare(list(catalogue.current().entries.values()))
+        provider.current().prepare(list(snapshot.current().entries.values()))
 
     restart()
     return restart
@@ -159,7 +159,7 @@ def test_when_the_embeddings_endpoint_fails_routing_goes_on_by_keywords(endpoint
     model.embed = None
     route = operator.route("Show my orders")
     assert (route["mode"], route["running"]) == ("lexical", ["list_orders"])
-    assert "failed" in str(embeddings.current().status)
+    assert "failed" in str(provider.current().status)
 
 
 def test_a_damaged_model_cache_is_made_again(semantic, tmp_path, monkeypatch):
@@ -168,7 +168,7 @@ def test_a_damaged_model_cache_is_made_again(semantic, tmp_path, monkeypatch):
     (copy / "encoder.onnx").write_bytes(b"damaged")
     monkeypatch.setattr(local_model, "cache_folder", lambda name: copy)
     mended = local_model.load(DEFAULT_EMBEDDINGS, lambda done, total: None)
-    assert np.allclose(mended.embed(["hello"]), embeddings.current().encoder.model.embed(["hello"]))
+    assert np.allclose(mended.embed(["hello"]), provider.current().encoder.model.embed(["hello"]))
     shutil.rmtree(copy)
 
 

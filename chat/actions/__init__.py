@@ -1,0 +1,1 @@
+"""What a person may do with conversations. An action holds the permission check and the transaction."""

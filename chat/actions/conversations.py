@@ -1,0 +1,233 @@
+"""What a user does in a conversation."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from accounts import rates
+from chat import access
+from chat.actions import personal_data
+from chat.models import Conversation, Event, Outcome, Turn
+from chat.streaming import events
+from chat.turns import answers, handoff, lifecycle, questions, versions
+from chat.turns.language import reply_language
+from skills.audit import review_queue
+from skills.catalogue import snapshot
+from skills.catalogue.access import Audience, traffic_of, usable_skill
+from skills.definitions.definition import Invalid
+from skills.definitions.params import active_language
+from skills.execution import call_state
+from skills.jobs import leases, workers
+from skills.lib.errors import Conflict, TooMany
+from skills.lib.shorten import clip
+from skills.lib.storable import clean_text
+from skills.models import Scope
+
+MAX_MESSAGE = 20_000
+TITLE_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    client_id: str = ""
+    skill: str = ""
+    """Set when the user picked the skill themselves."""
+    time_zone: str = ""
+    seen: int | None = None
+    """The latest event that its writer had been shown. The message answers no question that came later."""
+
+
+@transaction.atomic
+def start_conversation(user: User, **fields: Any) -> Conversation:
+    _check_domain(user, fields.get("domain", ""))
+    return Conversation.objects.create(scope=Scope.objects.create(), user=user, **fields)
+
+
+def update_conversation(user: User, conversation_id: UUID, **fields: Any) -> Conversation:
+    conversation = access.own_conversation(user, conversation_id)
+    _check_domain(user, fields.get("domain", ""))
+    vars(conversation).update(fields)
+    conversation.save(update_fields=fields)
+    return conversation
+
+
+def _check_domain(user: User, name: str) -> None:
+    domain = snapshot.current().domains.get(name) if name else None
+    if name and not (domain and Audience.of(user).admits(domain.groups)):
+        raise Invalid({"domain": _("There is no domain named %(name)s.") % {"name": name}})
+
+
+def delete_conversation(user: User, conversation_id: UUID) -> None:
+    """Its events, calls and routing records go with it. The daily counts stay."""
+    conversation = access.own_conversation(user, conversation_id)
+    with leases.locked(conversation.pk):
+        personal_data.delete_scopes(Scope.objects.filter(pk=conversation.pk))
+
+
+def checked_text(text: str) -> str:
+    if not text.strip():
+        raise Invalid({"text": _("The message is empty.")})
+    if len(text) > MAX_MESSAGE:
+        raise Invalid({"text": _("The message is too long: the limit is 20,000 characters.")})
+    return clean_text(text.strip())
+
+
+def send(user: User, conversation_id: UUID, message: Message) -> UUID:
+    """Accept a message, and return the turn that deals with it."""
+    conversation = access.own_conversation(user, conversation_id)
+    text = checked_text(message.text)
+    if known := _sent_before(conversation, message):
+        return known
+    turn = _new_turn(user, conversation, text, message)
+    answer = None if message.skill else answers.form_answer(user, conversation, text, turn.now, message.seen)
+    with leases.locked(conversation.pk):
+        if known := _sent_before(conversation, message):
+            return known
+        conversation.refresh_from_db()
+        active = _unless_running(conversation)
+        _limit_rate(user)
+        if answer and answer.call not in questions.answerable_forms(conversation.pk, message.seen):
+            answer = None  # It was answered, or asked anew, while the message was being read.
+        if answer and active and answer.call.trace == active.id:
+            _record_message(active, text, message)
+            answer.give(user, active)
+            return active.id
+        if active:
+            lifecycle.end_paused(active, questions.to_leave_open(active, message.seen))
+        if answer and answer.answer.arguments and not conversation.handed_off_at:
+            _answer_open_form(user, turn, message, answer)
+            return turn.id
+        _open(conversation, turn, message)
+        if message.seen is None:
+            questions.decline_all(conversation.pk)
+    return turn.id
+
+
+def _answer_open_form(user: User, turn: Turn, message: Message, answer: answers.FormAnswer) -> None:
+    """Fill in a form that outlasted its turn. The call's result comes later, like that of background work."""
+    _record_message(turn, turn.text, message)
+    lifecycle.begin_without_worker(turn)
+    answer.give(user, turn)
+    lifecycle.finish(turn, lifecycle.Ending())
+
+
+def _record_message(turn: Turn, text: str, message: Message) -> None:
+    seen = {} if message.seen is None else {"seen": message.seen}
+    events.append(
+        turn.scope_id, "message.created", turn.id, role="user", text=text, client_id=message.client_id, **seen
+    )
+
+
+def _sent_before(conversation: Conversation, message: Message) -> UUID | None:
+    sent = Event.objects.filter(conversation=conversation, client_id=message.client_id).exclude(client_id="")
+    return sent.values_list("turn", flat=True).first() if message.client_id else None
+
+
+def _unless_running(conversation: Conversation) -> Turn | None:
+    active = lifecycle.active_turn(conversation)
+    if active and active.state == Turn.State.RUNNING:
+        raise Conflict(_("A reply is still being written. Wait for it, or stop it."), turn=active.id)
+    return active
+
+
+def _limit_rate(user: User) -> None:
+    if workers.queues["turns"].is_full():
+        raise TooMany(_("Too much is waiting to be done. Try again in a moment."), seconds=5)
+    rate = settings.ENV.SKILLDESK_MESSAGE_RATE
+    if seconds := rates.seconds_until_allowed(rate, "messages", user.pk):
+        raise TooMany(_("Too many messages: the limit is %(rate)s. Wait a moment.") % {"rate": rate}, seconds)
+
+
+def _new_turn(user: User, conversation: Conversation, text: str, message: Message) -> Turn:
+    previous, skills = versions.last_message_turn(conversation.pk), snapshot.current()
+    plan = answers.pick(previous, text, message.skill, skills, message.seen)
+    if plan:
+        usable_skill(user, plan["skill"], skills)
+    in_use = previous.language if previous else active_language()
+    return Turn(
+        scope_id=conversation.pk,
+        text=text,
+        plan=plan,
+        language=reply_language(text, in_use),
+        time_zone=_zone(message.time_zone) or (previous.time_zone if previous else settings.TIME_ZONE),
+        traffic=traffic_of(user),
+    )
+
+
+def _zone(name: str) -> str:
+    try:
+        return name and ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        return ""
+
+
+def _open(conversation: Conversation, turn: Turn, message: Message) -> None:
+    conversation.title = conversation.title or clip(" ".join(turn.text.split()), TITLE_LENGTH)
+    conversation.updated_at = timezone.now()
+    if conversation.handed_off_at:
+        conversation.answer_by = conversation.answer_by or handoff.answer_by()
+    conversation.save(update_fields=["title", "updated_at", "answer_by"])
+    _record_message(turn, turn.text, message)
+    if conversation.handed_off_at:  # The agent stays quiet.
+        turn.started_at = timezone.now()
+        lifecycle.finish(turn, lifecycle.Ending(outcome=Outcome.HANDED_OFF))
+    else:
+        lifecycle.begin(turn)
+
+
+def stop(user: User, turn_id: UUID) -> None:
+    """Stopping a turn that has just ended is no error: the user couldn't have known."""
+    turn = access.own_turn(user, turn_id)
+    with leases.locked(turn.scope_id):
+        turn.refresh_from_db()
+        if turn.state in Turn.ACTIVE:
+            with translation.override(turn.language):
+                lifecycle.interrupt(turn, call_state.stopped())
+
+
+def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
+    """Answer the last message again, perhaps reworded. What it changed stays in view, and every write asks anew."""
+    old = access.own_turn(user, turn_id)
+    conversation = access.own_conversation(user, old.scope_id)
+    message = Message(old.text if text is None else text, skill=old.plan.get("skill", "") if text is None else "")
+    turn = _new_turn(user, conversation, checked_text(message.text), message)
+    with leases.locked(conversation.pk):
+        conversation.refresh_from_db()
+        active = _unless_running(conversation)
+        if old != versions.last_message_turn(conversation.pk) or conversation.handed_off_at:
+            raise Conflict(_("Only the last message can be sent again."))
+        _limit_rate(user)
+        if active:
+            lifecycle.end_paused(active, leave_open=[])
+        versions.hide_from_model(old.id)
+        picked = {key: old.plan[key] for key in ("skill", "about") if message.skill}
+        turn.plan = picked | {"replaces": str(old.id), "redone": versions.wrote(*versions.of(old).turns)}
+        events.append(conversation.pk, "turn.superseded", old.id)
+        _open(conversation, turn, message)
+    return turn.id
+
+
+def select_version(user: User, turn_id: UUID) -> None:
+    """Go back or forward to another version of a message. Later turns go on from that one."""
+    turn = access.own_turn(user, turn_id)
+    with leases.locked(turn.scope_id):
+        if Turn.objects.filter(pk__in=versions.of(turn).turns, state__in=Turn.ACTIVE).exists():
+            raise Conflict(_("This message is still being answered. Wait for the reply, or stop it."))
+        turn.refresh_from_db()
+        versions.select(turn)
+
+
+def rate(user: User, turn_id: UUID, rating: int) -> None:
+    turn = access.own_turn(user, turn_id)
+    with leases.locked(turn.scope_id):
+        asked_in = Turn.objects.get(pk=turn.report_of.trace) if turn.report_of else turn
+        review_queue.record_rating(turn.scope_id, asked_in.id, rating, picked_for=asked_in.plan.get("about", ""))
+        events.append(turn.scope_id, "turn.rated", turn.id, rating=rating)

@@ -1,0 +1,79 @@
+"""A conversation as a file that its user can keep."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from chat.models import Conversation, Event
+from chat.turns import versions
+from skills.definitions.results import Code, Status
+
+_MARKUP = re.compile(r"[\\`*\[<]|~(?=~)|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#>]|^[-=](?=[-=]*$)", re.MULTILINE)
+
+
+def as_json(conversation: Conversation) -> dict[str, Any]:
+    events = [event.as_json() for event in conversation.events.order_by("seq")]
+    return {"id": conversation.id, "title": conversation.title, "created_at": conversation.created_at, "events": events}
+
+
+def as_markdown(conversation: Conversation) -> str:
+    """The conversation as its page shows it: the selected version of each message, and each call in words."""
+    return "\n\n".join([f"# {_escape(conversation.title)}", *_paragraphs(conversation)]) + "\n"
+
+
+def _escape(text: str) -> str:
+    """Text that isn't Markdown, written so that a Markdown reader shows it as it is."""
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _paragraphs(conversation: Conversation) -> Iterator[str]:
+    log = list(conversation.events.order_by("seq"))
+    replaced = {turn for turn, found in versions.by_turn(conversation.pk).items() if turn != found.selected}
+    calls: dict[str, dict[str, Any]] = {}
+    for event in log:
+        if event.type.startswith("call."):
+            calls.setdefault(event.data["call"], {}).update(event.data)
+    heading = ""
+    for event in log:
+        if text := _paragraph(event, calls, is_replaced=event.turn in replaced):
+            if (speaker := _speaker(event)) != heading:
+                yield f"## {(heading := speaker)}"
+            yield text
+
+
+def _speaker(event: Event) -> str:
+    speakers = {"user": _("You"), "assistant": _("Assistant"), "staff": _("Support")}
+    return speakers[event.data.get("role", "assistant")]
+
+
+def _paragraph(event: Event, calls: dict[str, dict[str, Any]], *, is_replaced: bool) -> str:
+    """Of a replaced version, only what it changed is kept."""
+    if event.type == "message.created" and not is_replaced:
+        is_markdown = event.data["role"] == "assistant"
+        return event.text if is_markdown else _escape(event.text).replace("\n", "  \n")
+    if event.type == "call.finished" and "title" in event.data:  # Only a result that comes in a later turn has one.
+        return "> " + _("About your earlier request:") + " " + _escape(event.data["title"])
+    if event.type != "call.started":
+        return ""
+    call = calls[event.data["call"]]
+    if is_replaced and call.get("wrote"):
+        note = _("This was done before the message was sent again:")
+        return f"> {note} {_call_in_words(call)}. {_escape(' '.join(call['result']['summary'].split()))}"
+    return "" if is_replaced or call.get("parent") else f"> {_call_in_words(call)}"
+
+
+def _call_in_words(call: dict[str, Any]) -> str:
+    values = ", ".join(f"{value['title']}: {value['text']}" for value in call["values"])
+    request = f"{call['title']} ({values})" if values else call["title"]
+    return _escape(" ".join(f"{request} — {_outcome_in_words(call)}".split()))
+
+
+def _outcome_in_words(call: dict[str, Any]) -> str:
+    if not (result := call.get("result")):
+        return _("Not finished")
+    if result["status"] == Status.SUCCESS:
+        return _("Done")
+    words = {Code.DECLINED: _("Declined"), Code.STOPPED: _("Stopped"), Code.OUTCOME_UNKNOWN: _("Outcome unknown")}
+    return words.get(result["code"], _("Failed"))

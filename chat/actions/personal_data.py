@@ -1,0 +1,100 @@
+"""Exporting and erasing what Skilldesk keeps about one user. What skills keep in their own tables is theirs."""
+
+import glob
+import re
+from fnmatch import fnmatchcase
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
+
+from chat.actions import export
+from chat.models import Conversation, Turn
+from chat.streaming import live_text
+from skills.audit.maintenance import retention_limit
+from skills.models import AuditAction, Call, RoutingRecord, Scope
+
+_LEFT_OUT = re.compile(r"\[\w+\]|…$")
+"""What stands for text that a quotation leaves out: a mask such as `[number]`, or the end of a long message."""
+
+
+def collect(user: User) -> dict[str, Any]:
+    conversations = user.conversations.select_related("scope").order_by("created_at")
+    outside = Call.objects.filter(user=user, in_turn=False, parent=None).order_by("created_at")
+    return {
+        "user": {name: getattr(user, name) for name in ("username", "first_name", "last_name", "email", "date_joined")},
+        "conversations": [
+            export.as_json(conversation) | {"state": conversation.scope.state} for conversation in conversations
+        ],
+        "calls": list(outside.values("id", "name", "arguments", "result", "created_at")),
+    }
+
+
+def unfinished_calls(user: User) -> QuerySet[Call]:
+    """The user's calls that wait or are running, without their steps."""
+    return Call.objects.filter(user=user, parent=None, finished_at=None).order_by("created_at")
+
+
+@transaction.atomic
+def erase_conversations(user: User) -> int:
+    """Delete the user's conversations and finished calls. Returns how many unfinished calls went with them.
+
+    An unfinished call that was made over REST or MCP stays, since a program is waiting for its result.
+    """
+    unfinished = unfinished_calls(user)
+    cancelled = unfinished.filter(in_turn=True).count()
+    delete_scopes(_scopes_of(user).exclude(pk__in=unfinished.filter(in_turn=False).values("scope")))
+    return cancelled
+
+
+@receiver(pre_delete, sender=User)
+def erase_everything(instance: User, **kwargs: Any) -> None:
+    """Delete the scopes of a user who is being deleted. No foreign key leads from a scope or its turns to the user."""
+    delete_scopes(_scopes_of(instance))
+
+
+def _scopes_of(user: User) -> QuerySet[Scope]:
+    conversations, calls = Conversation.objects.filter(user=user), Call.objects.filter(user=user)
+    return Scope.objects.filter(Q(pk__in=conversations.values("pk")) | Q(pk__in=calls.values("scope")))
+
+
+@transaction.atomic
+def delete_scopes(scopes: QuerySet[Scope]) -> None:
+    """Delete scopes with all that belongs to them, and the copies of their text that are kept elsewhere."""
+    list(scopes.select_for_update().order_by("pk").values_list("pk"))  # The lock that their writers take.
+    _remove_quotes(RoutingRecord.objects.filter(scope__in=scopes))
+    live_text.forget(Turn.objects.filter(scope__in=scopes))
+    scopes.delete()
+
+
+def _remove_quotes(records: QuerySet[RoutingRecord]) -> None:
+    """Take these messages out of undecided proposals. One that was made from the review queue goes with its record."""
+    proposals = AuditAction.objects.filter(state=AuditAction.State.PROPOSED, record=None)
+    if not (quoting := [action for action in proposals if action.arguments != action.subject]):
+        return
+    texts = list(records.values_list("text", flat=True))
+    originals = {" ".join(part.split()) for text in texts for part in (text, *text.splitlines())}
+    for action in quoting:
+        lines = action.arguments.get("messages", "").splitlines()
+        kept = [line for line in lines if not _is_quote(line, originals)]
+        if _is_quote(action.arguments.get("message", ""), originals):
+            action.delete()
+        elif kept != lines:
+            action.arguments["messages"] = "\n".join(kept)
+            action.save(update_fields=["arguments"])
+
+
+def _is_quote(quote: str, originals: set[str]) -> bool:
+    """Whether this is one of the messages, masked or cut short. What is masked changes over time, as names do."""
+    pieces = _LEFT_OUT.split(" ".join(quote.split()))
+    pattern = "*".join(map(glob.escape, pieces))
+    return bool("".join(pieces).strip()) and any(fnmatchcase(original, pattern) for original in originals)
+
+
+def forget_old_conversations() -> None:
+    if limit := retention_limit():
+        for scope in Scope.objects.filter(conversation__updated_at__lt=limit).exclude(calls__expires_at__isnull=False):
+            delete_scopes(Scope.objects.filter(pk=scope.pk))

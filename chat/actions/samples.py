@@ -1,0 +1,225 @@
+"""Sample traffic, so that a newcomer can see what an audit finds. An app supplies it in its `sample_history` module.
+
+One leased job adds it, so only one process does at a time, and another starts again if that one dies. Its traffic
+counts for nothing until a last transaction marks all of it as sample history.
+"""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from importlib import import_module
+from types import ModuleType
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import connection
+from django.db.models import F
+from django.utils import timezone
+from django.utils.module_loading import module_has_submodule
+from django.utils.translation import gettext as _
+
+from accounts.actions import ensure_user
+from chat.actions import conversations
+from chat.models import Turn
+from chat.responders import runner
+from chat.streaming import events
+from chat.turns import lifecycle
+from skills.audit import counts
+from skills.audit.maintenance import rebuild_counts
+from skills.catalogue import store
+from skills.definitions import registry
+from skills.importers import sync
+from skills.jobs import leases, workers
+from skills.lib.errors import Conflict
+from skills.models import Call, DailyTurns, DailyUsage, Revision, RoutingRecord, SampleJob, Scope, Skill, Traffic
+
+logger = logging.getLogger(__name__)
+
+DAYS = 60
+ORIGIN = USER = Skill.SAMPLE
+UNFINISHED = "unfinished"
+"""The kind of traffic while the job runs. No report counts it."""
+
+Progress = Callable[[int, int], None]
+
+_job = SampleJob.objects.filter(pk=SampleJob.ID)
+_working = threading.Lock()
+"""Held while this process has the sample skills' handlers."""
+
+
+def scripts() -> list[ModuleType]:
+    return [
+        import_module(f"{app.name}.sample_history")
+        for app in apps.get_app_configs()
+        if app.module and module_has_submodule(app.module, "sample_history")
+    ]
+
+
+def start() -> None:
+    """Begin to add sample history in the background, unless it is there or on its way."""
+    _queue_job(replace=False)
+    _run_in_background()
+
+
+def add(progress: Progress = lambda done, total: None) -> int:
+    """Replace any earlier sample history, or wait for the process that is adding it. Returns the number of turns."""
+    _queue_job(replace=True)
+    while (job := _job.get()).running:
+        if not _run(progress):
+            progress(job.done, job.total)
+            time.sleep(0.2)
+    if job.error:
+        raise Conflict(job.error)
+    return job.total
+
+
+def remove() -> None:
+    with _locked_job() as job:
+        if job.running:
+            raise Conflict(_("Sample history is being added. Remove it when that has finished."))
+        _delete_history()
+        _job.update(error="")
+
+
+def resume_abandoned() -> None:
+    """Take over a job whose process has died."""
+    if _job.filter(due_at__lte=timezone.now() - timedelta(seconds=workers.UNCLAIMED_SECONDS)).exists():
+        _run_in_background()
+
+
+@contextmanager
+def _locked_job() -> Iterator[SampleJob]:
+    Scope.objects.get_or_create(pk=SampleJob.ID)
+    with leases.locked(SampleJob.ID):
+        yield SampleJob.objects.get_or_create(pk=SampleJob.ID, scope_id=SampleJob.ID)[0]
+
+
+def _queue_job(*, replace: bool) -> None:
+    if not scripts():
+        raise Conflict(_("Sample history needs the sample shop: add skills.demo to SKILLDESK_APPS."))
+    with _locked_job() as job:
+        if not job.running and (replace or not counts.has_sample_history()):
+            _job.update(due_at=timezone.now(), done=0, total=0, losses=0, error="")
+
+
+def _run_in_background() -> None:
+    def work() -> None:
+        try:
+            _run(lambda done, total: None)
+        finally:
+            connection.close()
+
+    if not _working.locked():
+        threading.Thread(target=work, name="samples", daemon=True).start()
+
+
+def _run(progress: Progress) -> bool:
+    """Do the job if it is due. False if there is none, or someone else has it."""
+    with _working, leases.claim(SampleJob, SampleJob.ID) as claimed:
+        if claimed is None:
+            return False
+        job, lease = claimed
+        try:
+            if job.losses >= leases.MAX_LOSSES:
+                raise Conflict(_("Adding sample history was interrupted three times, and has been given up."))
+            _generate(lease, progress)
+        except Conflict as error:
+            _give_up(lease, str(error))
+        except KeyboardInterrupt:
+            _give_up(lease, "")
+            raise
+        except Exception:
+            logger.exception("Adding sample history failed.")
+            _give_up(lease, _("Sample history couldn't be added. The log has the cause."))
+    return True
+
+
+def _give_up(lease: leases.Lease, error: str) -> None:
+    with lease.store():
+        _delete_history()
+        _job.update(error=error)
+        lease.release()
+
+
+def _generate(lease: leases.Lease, progress: Progress) -> None:
+    modules, chance = scripts(), random.Random(0)
+    talks = [talk for module in modules for talk in module.conversations()]
+    with _sample_handlers(modules) as names:
+        with lease.store():
+            _delete_history()
+            _store_skills(names, [name for module in modules for name in module.GONE])
+            user = ensure_user(USER)
+        for number, (text, script, recent) in enumerate(talks, 1):
+            _converse(user, text, script, timedelta(days=chance.uniform(0.1, 28 if recent else DAYS - 1)))
+            with lease.store():
+                _job.update(done=number, total=len(talks))
+            progress(number, len(talks))
+    with lease.store():
+        for model in (Turn, Call, RoutingRecord):
+            model.objects.filter(scope__conversation__user=user).update(traffic=Traffic.SAMPLE)
+        _delete_counts()
+        rebuild_counts(Traffic.SAMPLE)
+        lease.release()
+
+
+@contextmanager
+def _sample_handlers(modules: list[ModuleType]) -> Iterator[list[str]]:
+    """Register the sample skills' handlers for a while, and give their names."""
+    known = set(registry.handlers)
+    try:
+        for module in modules:
+            module.declare_skills()
+        yield [name for name in registry.handlers if name not in known]
+    finally:
+        for name in set(registry.handlers) - known:
+            del registry.handlers[name]
+        store.announce()
+
+
+def _store_skills(names: list[str], gone: list[str]) -> None:
+    with store.locked():
+        rows = store.rows(names)
+        if taken := [name for name, row in rows.items() if row.origin != ORIGIN]:
+            raise Conflict(
+                _("Sample history needs the name %(name)s, which one of your skills has.") % {"name": taken[0]}
+            )
+        proposals = [
+            sync.propose(rows.get(name, Skill()), registry.handlers[name].definition, ORIGIN) for name in names
+        ]
+        store.write_skills([proposal for proposal in proposals if proposal], store.Note(reason="Sample history"))
+        long_ago = timezone.now() - timedelta(days=DAYS)
+        Skill.objects.filter(origin=ORIGIN).update(created_at=long_ago, retired_at=None)
+        Skill.objects.filter(origin=ORIGIN, name__in=gone).update(missing=True)
+        Revision.objects.filter(skill__origin=ORIGIN).update(created_at=long_ago)
+        store.announce()
+
+
+def _converse(user: User, text: str, script: object, ago: timedelta) -> None:
+    conversation = conversations.start_conversation(user, title=text)
+    turn = Turn(scope_id=conversation.pk, text=text, plan={"script": script}, responder=Turn.Responder.AGENT)
+    turn.language, turn.time_zone, turn.traffic = settings.LANGUAGE_CODE, settings.TIME_ZONE, UNFINISHED
+    with leases.locked(conversation.pk):
+        events.append(conversation.pk, "message.created", turn.id, role="user", text=text)
+        lifecycle.begin(turn, dispatch=False)  # Only this process has the handlers.
+    runner.see_through(turn.id)
+    for model in (Call, RoutingRecord):
+        model.objects.filter(trace=turn.id).update(created_at=F("created_at") - ago)
+
+
+def _delete_history() -> None:
+    """The sample skills are retired rather than deleted, since someone may have edited or merged them."""
+    Scope.objects.filter(conversation__user__username=USER).delete()
+    User.objects.filter(username=USER).delete()
+    _delete_counts()
+    Skill.objects.filter(origin=ORIGIN, retired_at=None).update(retired_at=timezone.now())
+    store.announce()
+
+
+def _delete_counts() -> None:
+    for model in (DailyUsage, DailyTurns):
+        model.objects.filter(traffic__in=[Traffic.SAMPLE, UNFINISHED]).delete()

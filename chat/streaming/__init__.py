@@ -1,0 +1,1 @@
+"""Gets events and live text to a conversation's sockets."""

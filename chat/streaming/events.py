@@ -1,0 +1,35 @@
+"""A conversation's numbered log. Commit first, then announce."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from accounts.sql import column
+from chat.models import Event
+from chat.streaming import broadcast
+from skills.lib.storable import clean
+
+
+def latest(conversation_id: UUID) -> int:
+    (seq,) = column(f"SELECT MAX(seq) FROM {Event._meta.db_table} WHERE conversation_id = %s", conversation_id)
+    return int(seq or 0)
+
+
+def append(conversation_id: UUID, kind: str, turn: UUID | None = None, **data: Any) -> None:
+    """Call it under the conversation's lock, which is what keeps the numbers gapless."""
+    columns = {name: data.pop(name, "") for name in ("text", "client_id")} if kind == "message.created" else {}
+    event = Event.objects.create(
+        conversation_id=conversation_id,
+        seq=latest(conversation_id) + 1,
+        type=kind,
+        turn=turn,
+        data=clean(data),
+        **columns,
+    )
+    transaction.on_commit(lambda: broadcast.ring(conversation_id, {"type": "stored", "event": event.as_json()}))
+
+
+def after(conversation_id: UUID, seq: int, limit: int) -> list[dict[str, Any]]:
+    found = Event.objects.filter(conversation=conversation_id, seq__gt=seq).order_by("seq")[:limit]
+    return [event.as_json() for event in found]

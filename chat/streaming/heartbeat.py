@@ -1,0 +1,87 @@
+"""One beat for all of a process's sockets. It notices revoked tokens, ended sessions and lost rings."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from functools import cache
+from typing import Protocol
+from uuid import UUID
+
+from channels.db import database_sync_to_async
+from django.db.models import OuterRef, Subquery
+
+from accounts.authentication import SocketCredentials
+from chat import access
+from chat.models import Conversation, Event
+from skills.lib.process import PerProcess
+
+logger = logging.getLogger(__name__)
+
+SECONDS = 10.0
+
+
+class Socket(Protocol):
+    conversation_id: UUID
+    credentials: SocketCredentials
+
+    async def beat(self, latest: int | None) -> None:
+        """`latest` is the conversation's newest `seq`, or None if this socket may no longer read it."""
+
+
+class _Heartbeat:
+    """The open sockets, and the task that checks them. The task starts with the first socket, on that one's loop."""
+
+    def __init__(self) -> None:
+        self.sockets: set[Socket] = set()
+        self._beats: set[asyncio.Task[None]] = set()
+        self._task: asyncio.Task[None] | None = None
+
+    def add(self, socket: Socket) -> None:
+        self.sockets.add(socket)
+        self._task = self._task or asyncio.create_task(self._keep_beating())
+
+    def stop(self) -> None:
+        if self._task:
+            with suppress(RuntimeError):  # Its loop has closed.
+                self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+
+    async def _keep_beating(self) -> None:
+        while True:
+            await asyncio.sleep(SECONDS)
+            try:
+                seen = await database_sync_to_async(look, thread_sensitive=False)(list(self.sockets))
+            except Exception as error:
+                logger.warning("A heartbeat is missed: %s", error)
+                continue
+            for socket in seen.keys() & self.sockets:
+                beat = asyncio.create_task(socket.beat(seen[socket]))  # A slow client holds up no other.
+                self._beats.add(beat)
+                beat.add_done_callback(self._beats.discard)
+
+
+heartbeat = PerProcess(_Heartbeat, _Heartbeat.stop)
+
+
+def join(socket: Socket) -> None:
+    heartbeat.get().add(socket)
+
+
+def leave(socket: Socket) -> None:
+    heartbeat.get().sockets.discard(socket)
+
+
+def look(sockets: list[Socket]) -> dict[Socket, int | None]:
+    """One read for the conversations, and one check for each token or session."""
+    newest = Event.objects.filter(conversation=OuterRef("pk")).order_by("-seq").values("seq")[:1]
+    conversations = (
+        Conversation.objects.only("user", "handed_off_at")
+        .annotate(latest=Subquery(newest))
+        .in_bulk({socket.conversation_id for socket in sockets})
+    )
+    user_of = cache(SocketCredentials.user)
+
+    def latest(socket: Socket) -> int | None:
+        user, conversation = user_of(socket.credentials), conversations.get(socket.conversation_id)
+        return (conversation.latest or 0) if user and conversation and access.may_read(user, conversation) else None
+
+    return {socket: latest(socket) for socket in sockets}

@@ -1,0 +1,73 @@
+"""Recognises a message that answers the assistant: a value for an open form, or a pick from offered skills."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from chat.models import Conversation, Turn
+from chat.turns import lifecycle, questions
+from skills.actions import calls
+from skills.catalogue.access import Audience
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions.arguments import allowed
+from skills.models import Call
+from skills.routing import router
+from skills.routing.replies import Answer, picked, read_answer
+
+
+@dataclass(frozen=True)
+class FormAnswer:
+    call: Call
+    answer: Answer
+
+    def give(self, user: User, turn: Turn) -> None:
+        if self.answer.arguments:
+            calls.answer(user, self.call.pk, self.answer.arguments, partly=True)
+            return
+        if self.answer.unusable:
+            rule = self.call.question["schema"]["properties"][self.answer.parameter]
+            with translation.override(turn.language):
+                lifecycle.say(
+                    turn, _("%(title)s must be %(allowed)s.") % {"title": rule["title"], "allowed": allowed(rule)}
+                )
+            lifecycle.pause(turn)
+            return
+        turn.plan["typed"] = {
+            "call": str(self.call.pk),
+            "parameter": self.answer.parameter,
+            "search": self.answer.search,
+        }
+        turn.save(update_fields=["plan"])
+        lifecycle.resume(turn.id)
+
+
+def form_answer(
+    user: User, conversation: Conversation, text: str, now: datetime, seen: int | None
+) -> FormAnswer | None:
+    for call in questions.answerable_forms(conversation.pk, seen):
+        view = router.current().view(Audience.of(user), conversation.domain)
+        entry = view.catalogue.find(call.name)
+        answer = read_answer(view, entry, call.question["schema"], text, now) if entry else None
+        # A form that was left open has no turn in which to look a value up, or to ask again.
+        if answer and (answer.arguments or not call.background):
+            return FormAnswer(call, answer)
+    return None
+
+
+def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue, seen: int | None) -> dict[str, Any]:
+    """The plan for a turn whose skill the user has named: by a button, by `/`, or by a choice's number or title."""
+    choices = previous.plan.get("choices", []) if previous else []
+    if previous and choices and not questions.choices_were_seen(previous, seen):
+        choices = []
+    if previous and not skill:
+        entries = filter(None, map(catalogue.find, choices))
+        skill = (
+            picked(text, [{"value": entry.name, "label": entry.title(previous.language)} for entry in entries]) or ""
+        )
+    if previous and skill in choices:
+        return {"skill": skill, "about": previous.text, "picked_for": str(previous.id)}
+    return {"skill": skill, "about": ""} if skill else {}

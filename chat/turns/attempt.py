@@ -1,0 +1,150 @@
+"""One attempt at a turn: what a responder may do, each thing stored under the turn's lease."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+
+from chat.models import Conversation, Turn
+from chat.turns import lifecycle, rounds
+from chat.turns.history import History
+from skills.catalogue.access import Audience
+from skills.catalogue.snapshot import Entry
+from skills.definitions.results import Result
+from skills.execution import call_state, pipeline, usage
+from skills.jobs.leases import Lease
+from skills.jobs.threads import side_by_side
+from skills.llm.messages import Reply, ToolUse
+from skills.models import Call, RoutingRecord
+from skills.routing import router
+from skills.routing.decisions import Route
+
+RECORDED_RANKS = 12
+
+
+class Paused(Exception):
+    """The turn waits for its user, and this attempt is over."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A call that a responder wants made or, if it brings its own result, only noted."""
+
+    tool: ToolUse
+    skill: str = ""
+    key: str = ""
+    hints: dict[str, Any] = field(default_factory=dict)
+    result: Result | None = None
+
+
+class Run:
+    def __init__(self, turn: Turn, lease: Lease) -> None:
+        self.turn, self.lease = turn, lease
+        self.conversation = Conversation.objects.select_related("user").get(pk=turn.scope_id)
+        self.user = self.conversation.user
+        self.history = History(turn)
+
+    @cached_property
+    def view(self) -> router.View:
+        """The skills that this user may choose from here."""
+        return router.current().view(Audience.of(self.user), self.conversation.domain)
+
+    @cached_property
+    def route(self) -> Route:
+        return Route(
+            self.view,
+            self.turn.text,
+            self.history.memory(),
+            self.turn.now,
+            settings.ENV.SKILLDESK_SHORTLIST + router.DEPTH,
+        )
+
+    def decide(self, offered: Sequence[Entry], **plan: Any) -> None:
+        """Store the responder's plan, with the routing record and counts that go with it."""
+        turn = self.turn
+        known = turn.plan.get("offered")
+        fresh = [entry for entry in offered if entry.name not in (known or [])]
+        turn.plan |= plan | {"offered": [*(known or []), *(entry.name for entry in fresh)]}
+        record = self._record() if known is None and turn.kind == Turn.Kind.MESSAGE else None
+        with self.lease.store():
+            turn.save(update_fields=["plan", "responder"])
+            if record:
+                record.save(force_insert=True)
+                if "picked_for" in turn.plan:  # The user has said what the message before this one meant.
+                    RoutingRecord.objects.filter(pk=turn.plan["picked_for"]).update(
+                        corrected_to=turn.plan["skill"], awaits_review=True, contested=True
+                    )
+            else:
+                RoutingRecord.objects.filter(pk=turn.id).update(offered=turn.plan["offered"])
+            if turn.kind == Turn.Kind.MESSAGE:
+                usage.count_offered([entry.id for entry in fresh], turn.traffic, turn.created_at)
+
+    def _record(self) -> RoutingRecord:
+        turn = self.turn
+        return RoutingRecord(
+            trace=turn.id,
+            scope_id=turn.scope_id,
+            user=self.user,
+            traffic=turn.traffic,
+            text=turn.text,
+            mode=self.view.mode,
+            ranking=[[match.name, round(match.score, 3)] for match in self.route.matches[:RECORDED_RANKS]],
+            offered=turn.plan["offered"],
+            follow_up="skill" in turn.plan or bool(self.route.follow_up),
+            created_at=turn.created_at,
+        )
+
+    def commit_round(self, wanted: Sequence[Wanted], reply: Reply | None = None) -> None:
+        """Store a round and open its calls together, before any of them runs."""
+        turn, reply = self.turn, reply or Reply()
+        caller = call_state.Caller(
+            self.user, turn.responder, turn.traffic, turn.language, turn.time_zone, turn.scope_id, turn.id, True
+        )
+        hints = {"foreground": turn.kind == Turn.Kind.REPORT, "redone": turn.plan.get("redone", False)}
+        stored = rounds.Round(text=reply.text, echo=reply.echo, uses=[])
+        skills = self.view.catalogue
+        with self.lease.store():
+            if reply.text:
+                lifecycle.say(turn, reply.text, **reasoning(reply))
+            for item in wanted:
+                use = rounds.as_use(item.tool)
+                if item.result:
+                    use["result"] = rounds.for_model(item.result.as_json())
+                else:
+                    call = call_state.open_call(
+                        item.skill, item.tool.arguments, caller, skills, hints=hints | item.hints
+                    )
+                    use |= {"call": str(call.id), "skill": call.name, "key": item.key}
+                stored["uses"].append(use)
+            turn.rounds.append(stored)
+            turn.save(update_fields=["rounds", "plan", "input_tokens", "output_tokens"])
+
+    def advance_calls(self) -> bool:
+        """Take each open call as far as it goes, side by side. True if none is left waiting."""
+        open_uses = rounds.unsettled(self.turn)
+        calls = list(Call.objects.filter(pk__in=open_uses).order_by("created_at")) if open_uses else []
+        side_by_side(lambda call: pipeline.advance(call, self.lease), [call for call in calls if _can_go_on(call)])
+        for call in calls:
+            rounds.settle(open_uses[str(call.id)], call)
+        return not rounds.unsettled(self.turn)
+
+    def settle_calls(self) -> None:
+        """Return once every call has a result for the responder. Raises Paused if one needs the user."""
+        while not self.advance_calls():
+            with self.lease.store():
+                # An answer may have come while other calls were running.
+                all_wait = not Call.objects.filter(pk__in=rounds.unsettled(self.turn), waiting="").exists()
+                if all_wait:
+                    lifecycle.pause(self.turn)
+            if all_wait:
+                raise Paused
+
+
+def _can_go_on(call: Call) -> bool:
+    return call.runnable and not call.background
+
+
+def reasoning(reply: Reply) -> dict[str, str]:
+    return {"reasoning": reply.reasoning.strip()[:20_000]} if reply.reasoning.strip() else {}

@@ -1,0 +1,207 @@
+"""A turn's changes of state. Each is made under its conversation's lock, together with the event that tells of it."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from chat.models import Conversation, Outcome, Turn
+from chat.streaming import events, live_text
+from chat.turns import rounds, versions
+from chat.turns.summaries import digest
+from skills.audit import evidence
+from skills.catalogue import snapshot
+from skills.definitions.result_labels import result_labels
+from skills.definitions.results import Code, Result
+from skills.execution import call_state, usage
+from skills.jobs import leases, workers
+from skills.lib.shorten import shorten, utf8_bytes
+from skills.llm import client
+from skills.models import Call, RoutingRecord
+
+MAX_EVENT_RESULT = 64_000
+
+
+@dataclass(frozen=True)
+class Ending:
+    text: str = ""
+    outcome: Outcome = Outcome.DONE
+    extras: dict[str, Any] = field(default_factory=dict)
+    """More fields for the message's event."""
+    choices: dict[str, str] = field(default_factory=dict)
+    """Skills for the user to pick from, with their titles."""
+    left_open: list[UUID] = field(default_factory=list)
+    """The calls that go on waiting for the user after the turn."""
+
+
+def active_turn(conversation: Conversation | Turn) -> Turn | None:
+    return Turn.objects.filter(scope=conversation.scope_id, state__in=Turn.ACTIVE).first()
+
+
+def begin(turn: Turn, *, dispatch: bool = True) -> None:
+    cancelled = turn.report_of is not None and turn.report_of.code == Code.STOPPED
+    by_model = client.is_configured() and "skill" not in turn.plan and not cancelled
+    turn.responder = turn.responder or (Turn.Responder.AGENT if by_model else Turn.Responder.DIRECT)
+    turn.state, turn.started_at, turn.due_at = Turn.State.RUNNING, timezone.now(), timezone.now()
+    turn.plan["working_since"] = time.time()
+    turn.save(force_insert=turn._state.adding)
+    events.append(turn.scope_id, "turn.started", turn.id, responder=turn.responder)
+    if turn.report_of:
+        announce_result(turn.report_of, turn.id)
+    if dispatch:
+        workers.dispatch(turn)
+
+
+def begin_next(conversation_id: UUID) -> None:
+    """Report queued background results, unless a turn is running or a person has the conversation."""
+    unfinished = Turn.objects.filter(scope=conversation_id, state__in=[Turn.State.QUEUED, *Turn.ACTIVE])
+    turns = list(unfinished.order_by("created_at"))
+    queued = [turn for turn in turns if turn.state == Turn.State.QUEUED]
+    if not queued or any(turn.state == Turn.State.RUNNING for turn in turns):
+        return
+    if not Conversation.objects.filter(pk=conversation_id, handed_off_at=None).exists():
+        return
+    if any(turn.state == Turn.State.PAUSED for turn in turns):
+        for turn in queued:
+            _report_during_pause(turn)
+    else:
+        begin(queued[0])
+
+
+def _report_during_pause(turn: Turn) -> None:
+    """Report a result in its own summary. That takes no worker, so the paused turn stays the only active one."""
+    begin_without_worker(turn)
+    if turn.report_of:
+        announce_result(turn.report_of, turn.id)
+    finish(turn, Ending(turn.report_of.outcome["summary"] if turn.report_of else ""), then_next=False)
+
+
+def begin_without_worker(turn: Turn) -> None:
+    """Start a turn that the caller finishes in the same transaction."""
+    turn.responder, turn.started_at = Turn.Responder.DIRECT, timezone.now()
+    events.append(turn.scope_id, "turn.started", turn.id, responder=turn.responder)
+
+
+def announce_result(call: Call, turn_id: UUID) -> None:
+    entry = snapshot.current().find(call.name)
+    result = shorten(call.outcome, MAX_EVENT_RESULT, utf8_bytes)
+    events.append(
+        call.scope_id,
+        "call.finished",
+        turn_id,
+        call=call.id,
+        skill=call.name,
+        result=result,
+        labels=result_labels(entry.definition, result["data"], call.language) if entry else {},
+        duration_ms=call.duration_ms,
+        wrote=call.may_have_written,
+        **({"title": entry.title(call.language)} if entry and call.background else {}),
+    )
+
+
+def say(turn: Turn, text: str, **extras: Any) -> None:
+    events.append(
+        turn.scope_id, "message.created", turn.id, role="assistant", text=text, part=len(turn.rounds), **extras
+    )
+
+
+def pause(turn: Turn) -> None:
+    turn.state = Turn.State.PAUSED
+    turn.plan |= {"worked_ms": turn.plan.get("worked_ms", 0) + _ms_since_work_began(turn), "working_since": None}
+    turn.save(update_fields=["state", "rounds", "plan"])
+    leases.revoke(turn)
+    Conversation.objects.filter(pk=turn.scope_id).update(unread=True)
+    events.append(turn.scope_id, "turn.paused", turn.id)
+    begin_next(turn.scope_id)
+
+
+def resume(turn_id: UUID) -> None:
+    """A turn that is still running needs no telling: it looks at its calls again before it pauses."""
+    if turn := Turn.objects.filter(pk=turn_id, state=Turn.State.PAUSED).first():
+        turn.state, turn.due_at = Turn.State.RUNNING, timezone.now()
+        turn.plan["working_since"] = time.time()
+        turn.save(update_fields=["state", "due_at", "plan"])
+        events.append(turn.scope_id, "turn.resumed", turn.id)
+        workers.dispatch(turn)
+
+
+def finish(turn: Turn, ending: Ending, *, then_next: bool = True) -> None:
+    if ending.text:
+        say(turn, ending.text, **ending.extras)
+    if ending.choices:
+        events.append(turn.scope_id, "choice.offered", turn.id, skills=list(ending.choices), titles=ending.choices)
+    turn.state, turn.outcome, turn.reply = Turn.State.FINISHED, ending.outcome, ending.text
+    turn.held, turn.due_at, turn.digest = False, None, digest(turn)
+    turn.save()
+    _complete_record(turn)
+    versions.restore_if_failed(turn)
+    Conversation.objects.filter(pk=turn.scope_id).update(
+        unread=ending.outcome != Outcome.STOPPED, updated_at=timezone.now()
+    )
+    tokens = {"input": turn.input_tokens, "output": turn.output_tokens}
+    left_open = {"left_open": ending.left_open} if ending.left_open else {}
+    events.append(turn.scope_id, "turn.finished", turn.id, outcome=ending.outcome, tokens=tokens, **left_open)
+    if then_next:
+        begin_next(turn.scope_id)
+
+
+def _complete_record(turn: Turn) -> None:
+    if not (record := RoutingRecord.objects.filter(pk=turn.id).first()):
+        return
+    skills = snapshot.current()
+    # What direct mode was asked for comes before the lookups that it made on the way.
+    uses = sorted(
+        (use for use in rounds.uses(turn) if "skill" in use), key=lambda use: use["key"] not in ("", "request")
+    )
+    chosen = [entry for name in dict.fromkeys(use["skill"] for use in uses) if (entry := skills.find(name))]
+    record.chosen, record.domain = [entry.name for entry in chosen], chosen[0].definition.domain if chosen else ""
+    record.outcome, record.fault = turn.outcome, turn.plan.get("fault", "")
+    record.tokens = turn.input_tokens + turn.output_tokens
+    record.duration_ms = turn.plan.get("worked_ms", 0) + _ms_since_work_began(turn)
+    evidence.mark(record)
+    record.save()
+    usage.count_turn(record)
+
+
+def _ms_since_work_began(turn: Turn) -> int:
+    """Time spent waiting for the user isn't the turn's."""
+    began = turn.plan.get("working_since")
+    return max(0, round((time.time() - began) * 1000)) if began else 0
+
+
+def interrupt(turn: Turn, why: Result, ending: Ending | None = None, *, then_next: bool = True) -> None:
+    """End a turn from outside, keeping the text so far. Every call gets a result, and background work goes on."""
+    leases.revoke(turn)
+    open_uses = rounds.unsettled(turn)
+    with translation.override(turn.language):
+        for call in Call.objects.filter(pk__in=open_uses).order_by("skill"):
+            if not call.finished and not call.background:
+                call_state.abort(call, why)
+            rounds.settle(open_uses[str(call.id)], call)
+    written = live_text.so_far(turn.id, len(turn.rounds))
+    finish(turn, ending or Ending(written["text"] if written else "", Outcome.STOPPED), then_next=then_next)
+
+
+def end_paused(turn: Turn, leave_open: list[Call]) -> None:
+    """End a paused turn for a new message. Its waits are declined, except those that move to the background."""
+    for call in leave_open:
+        call.background, call.hints["left_open"] = True, True
+        call.save(update_fields=["background", "hints"])
+    ending = Ending(outcome=Outcome.STOPPED, left_open=[call.id for call in leave_open])
+    interrupt(turn, call_state.declined(), ending, then_next=False)
+
+
+def queue_report(call: Call) -> None:
+    turn = Turn(scope_id=call.scope_id, kind=Turn.Kind.REPORT, report_of=call, text=call.name)
+    turn.language, turn.time_zone, turn.traffic = call.language, call.time_zone, call.traffic
+    turn.plan = {"result": rounds.for_model(call.outcome)}
+    turn.save(force_insert=True)
+    begin_next(call.scope_id)
+    if Turn.objects.filter(pk=turn.pk, state=Turn.State.QUEUED).exists():  # Behind a running turn, or a hand-off.
+        with translation.override(call.language):
+            events.append(
+                call.scope_id, "call.progress", call.trace, call=call.id, text=_("Finished. Its result comes next.")
+            )

@@ -1,0 +1,64 @@
+"""Turns what the pipeline announces into a conversation's events."""
+
+from typing import Any
+
+from django.dispatch import receiver
+
+from chat.streaming import events
+from chat.turns import lifecycle, questions
+from skills.catalogue import snapshot
+from skills.execution import signals
+from skills.execution.questions import titled_values
+from skills.lib.shorten import shorten, utf8_bytes
+from skills.models import Call, Reason
+
+
+def _append(call: Call, kind: str, **data: Any) -> None:
+    if call.in_turn:
+        events.append(call.scope_id, kind, call.trace, call=call.id, **data)
+
+
+def _about(call: Call) -> dict[str, Any]:
+    shown = (
+        shorten({"summary": "", "data": call.shown_arguments}, lifecycle.MAX_EVENT_RESULT // 2, utf8_bytes)["data"]
+        or {}
+    )
+    entry = snapshot.current().find(call.name)
+    values = titled_values(entry.definition, shown, call.language) if entry else []
+    title = entry.title(call.language) if entry else call.name
+    return {"skill": call.name, "title": title, "arguments": shown, "values": values}
+
+
+@receiver(signals.call_started)
+def started(call: Call, **kwargs: Any) -> None:
+    _append(call, "call.started", parent=call.parent_id, **_about(call))
+
+
+@receiver(signals.call_waiting)
+def waiting(call: Call, **kwargs: Any) -> None:
+    question = call.question if call.waiting else {}
+    if call.in_turn and call.waiting == Reason.APPROVAL:
+        questions.withdraw_duplicates(call)
+    _append(call, "call.waiting", reason=call.waiting or Reason.BACKGROUND, **_about(call) | question)
+
+
+@receiver(signals.call_progressed)
+def progressed(call: Call, text: str, **kwargs: Any) -> None:
+    _append(call, "call.progress", text=text)
+
+
+@receiver(signals.call_finished)
+def finished(call: Call, **kwargs: Any) -> None:
+    if call.in_turn and call.background:
+        lifecycle.queue_report(call)
+    elif call.in_turn:
+        lifecycle.announce_result(call, call.trace)
+
+
+@receiver(signals.call_woken)
+def woken(call: Call, **kwargs: Any) -> None:
+    if not call.finished:
+        _append(call, "call.resumed", **_about(call))
+    root = call.lineage()[-1]
+    if root.in_turn and not root.background:
+        lifecycle.resume(call.trace)

@@ -1,0 +1,41 @@
+"""Boils an old turn down to one line that keeps its ids and amounts. No model is involved."""
+
+from collections.abc import Iterable
+
+import regex
+
+from chat.models import Turn
+from chat.turns import rounds
+from skills.lib.shorten import clip
+from skills.lib.storable import dumps
+
+MAX_FACTS = 12
+
+_FACT = regex.compile(
+    r"""[¥$€£￥]\s?\d[\d,]*(?:\.\d+)?                                        # ¥862.15
+    | \d[\d,]*(?:\.\d+)?\s?(?:元|块|%|(?:yuan|dollars?|euros?|USD|EUR|CNY|RMB)\b)  # 862 yuan
+    | [A-Za-z0-9._+-]{1,64}@[A-Za-z0-9.-]{1,64}\.[A-Za-z]{2,20}              # an e-mail address
+    | (?<![A-Za-z0-9_-])(?=[A-Za-z_-]{0,40}\d)(?=[\d_-]{0,40}[A-Za-z])[A-Za-z0-9][A-Za-z0-9_-]{2,62}[A-Za-z0-9]  # AB-12
+    | \d{4}-\d\d-\d\d | \#\d+ | \d+\.\d+ | \d{4,}""",
+    regex.VERBOSE,
+)
+
+
+def facts(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(clip(fact, 64) for text in texts for fact in _FACT.findall(text)))
+
+
+def digest(turn: Turn) -> str:
+    """Empty if the turn has no ids or amounts, so that small talk never pushes them out."""
+    calls = [use for use in rounds.uses(turn) if "call" in use]
+    summaries = [use["result"]["summary"] for use in calls]
+    arguments = [dumps(use["tool"]["arguments"]) for use in calls]
+    found = facts([turn.text, *arguments, *summaries, turn.reply, *(dumps(use["result"]["data"]) for use in calls)])
+    if not found:
+        return ""
+    parts = [f"{turn.kind}: {clip(turn.text, 100)}"]
+    for use, given in list(zip(calls, arguments, strict=True))[-2:]:
+        result = use["result"]
+        parts.append(f"{use['skill']}{clip(given, 80)} {result['code'] or 'ok'}: {clip(result['summary'], 100)}")
+    line = " ".join(" | ".join(parts).split())
+    return " | ".join([line, *filter(None, [", ".join([fact for fact in found if fact not in line][:MAX_FACTS])])])

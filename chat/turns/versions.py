@@ -1,0 +1,82 @@
+"""The versions of a message: its first turn, and one more for each time that it was regenerated or edited.
+
+One version is selected. It is the one that the user sees, that the model remembers and that an export holds.
+"""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Q
+
+from chat.models import Event, Outcome, Turn
+from chat.streaming import events
+from skills.models import Call
+
+
+@dataclass
+class Versions:
+    turns: list[UUID]
+    selected: UUID
+
+
+def by_turn(conversation_id: UUID) -> dict[UUID, Versions]:
+    """The versions that each turn is one of. A message that was sent only once isn't listed."""
+    log = Event.objects.filter(conversation=conversation_id)
+    changes = list(log.filter(type__in=["turn.superseded", "turn.selected"]).order_by("seq"))
+    # The message that replaces a turn is the event straight after `turn.superseded`.
+    replacements = dict(log.filter(seq__in=[event.seq + 1 for event in changes]).values_list("seq", "turn"))
+    found: dict[UUID, Versions] = {}
+    for event in changes:
+        assert event.turn is not None
+        versions = found.setdefault(event.turn, Versions([event.turn], event.turn))
+        versions.selected = event.turn
+        if event.type == "turn.superseded" and (replacement := replacements.get(event.seq + 1)):
+            versions.turns.append(replacement)
+            versions.selected, found[replacement] = replacement, versions
+    return found
+
+
+def of(turn: Turn) -> Versions:
+    return by_turn(turn.scope_id).get(turn.id, Versions([turn.id], turn.id))
+
+
+def last_message_turn(conversation_id: UUID) -> Turn | None:
+    """The selected version of the user's last message."""
+    turn = Turn.objects.filter(scope=conversation_id, kind=Turn.Kind.MESSAGE).order_by("-started_at").first()
+    return Turn.objects.get(pk=of(turn).selected) if turn and "replaces" in turn.plan else turn
+
+
+def wrote(*turn_ids: UUID) -> bool:
+    """Whether any of these turns began a write, or has one in the background."""
+    writes = Q(write_started=True) | Q(is_write=True, background=True)
+    return Call.objects.filter(writes, trace__in=turn_ids).exists()
+
+
+def hide_from_model(turn_id: UUID) -> None:
+    """Leave a version out of the model's history, unless it changed something."""
+    if not wrote(turn_id):
+        Turn.objects.filter(pk=turn_id).update(forgotten=True)
+
+
+def select(turn: Turn, *, after_failure: bool = False) -> None:
+    """Make this version the selected one. Call it under the conversation's lock."""
+    if (previous := of(turn).selected) == turn.id:
+        return
+    hide_from_model(previous)
+    if turn.outcome != Outcome.FAILED:  # A provider may have refused its text, and would do so again.
+        Turn.objects.filter(pk=turn.pk).update(forgotten=False)
+    events.append(turn.scope_id, "turn.selected", turn.id, after_failure=after_failure)
+
+
+def restore_if_failed(turn: Turn) -> None:
+    """Go back to the earlier reply if regenerating it failed, or was stopped before it produced anything."""
+    empty = turn.outcome == Outcome.STOPPED and not turn.reply and not turn.rounds
+    if "replaces" in turn.plan and (_failed(turn) or empty):
+        earlier = Turn.objects.get(pk=turn.plan["replaces"])
+        if earlier.text == turn.text and earlier.reply and not _failed(earlier):
+            select(earlier, after_failure=_failed(turn))
+
+
+def _failed(turn: Turn) -> bool:
+    """Direct mode's stand-in for a model that was down counts as a failure, unless it changed something."""
+    return turn.outcome == Outcome.FAILED or ("fault" in turn.plan and not wrote(turn.id))

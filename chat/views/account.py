@@ -1,0 +1,129 @@
+"""The page on which users look after their own password, tokens and data."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import logout, update_session_auth_hash
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.cache import never_cache
+
+from accounts import actions
+from accounts.access import requester
+from accounts.host import is_customer
+from accounts.names import name_key
+from chat.actions import personal_data
+from skills.catalogue import snapshot
+from skills.definitions.params import active_language
+
+NEW_TOKEN_COOKIE = "new_token"
+"""Carries a new token across the redirect. The session would put it in the database, which holds only digests."""
+
+
+@never_cache
+@login_required
+def page(request: HttpRequest) -> HttpResponse:
+    """Every change ends in a redirect, so that a reload doesn't make it again."""
+    user = requester(request)
+    match request.POST.get("do"):
+        case "password":
+            return _change_password(request, user)
+        case "token":
+            return _issue_token(request, user)
+        case "erase" | "leave" if name_key(request.POST.get("confirm", "")) != name_key(user.username):
+            messages.error(request, _("Nothing was deleted. Type your user name to confirm."))
+        case "erase":
+            return _erase_conversations(request, user)
+        case "leave":
+            return _delete_account(request, user)
+        case _ if token := request.POST.get("revoke"):
+            actions.revoke_token(user, token)
+            messages.success(request, _("The token is revoked."))
+            return redirect("account")
+    return _show(request, user)
+
+
+def _show(request: HttpRequest, user: User, form: PasswordChangeForm | None = None) -> HttpResponse:
+    form = form or PasswordChangeForm(user)
+    form.fields["old_password"].widget.attrs.pop("autofocus")
+    skills, language = snapshot.current(), active_language()
+    context = {
+        "form": form,
+        "customer": is_customer(user),
+        "tokens": user.tokens.filter(expires_at=None).order_by("-created_at"),
+        "secret": request.get_signed_cookie(NEW_TOKEN_COOKIE, "", salt=str(user.pk), max_age=60),
+        "unfinished": [
+            {"title": entry.title(language) if (entry := skills.find(name)) else name, "in_turn": in_turn}
+            for name, in_turn in personal_data.unfinished_calls(user).values_list("name", "in_turn")
+        ],
+        "erased_user": user.pk if request.session.pop("erased", False) else None,
+    }
+    response = render(request, "accounts/account.html", context)
+    if NEW_TOKEN_COOKIE in request.COOKIES:
+        response.delete_cookie(NEW_TOKEN_COOKIE, path=request.path)
+    return response
+
+
+def _change_password(request: HttpRequest, user: User) -> HttpResponse:
+    form = PasswordChangeForm(user, request.POST)
+    if not form.is_valid():
+        return _show(request, user, form)
+    update_session_auth_hash(request, form.save())
+    messages.success(request, _("Your password is changed."))
+    return redirect("account")
+
+
+def _issue_token(request: HttpRequest, user: User) -> HttpResponse:
+    if is_customer(user):  # A token of their own would outlast what the host says of them.
+        return _show(request, user)
+    response = redirect("account")
+    response.set_signed_cookie(
+        NEW_TOKEN_COOKIE,
+        actions.issue_token(user),
+        salt=str(user.pk),
+        max_age=60,
+        path=request.path,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Strict",
+    )
+    return response
+
+
+def _erase_conversations(request: HttpRequest, user: User) -> HttpResponse:
+    cancelled = personal_data.erase_conversations(user)
+    messages.success(request, _("Your conversations are deleted."))
+    if cancelled:
+        text = ngettext(
+            "%(count)d unfinished call in them was cancelled.",
+            "%(count)d unfinished calls in them were cancelled.",
+            cancelled,
+        )
+        messages.warning(request, text % {"count": cancelled})
+    request.session["erased"] = True  # The next page clears what the browser keeps.
+    return redirect("account")
+
+
+def _delete_account(request: HttpRequest, user: User) -> HttpResponse:
+    user_id = user.pk
+    try:
+        actions.delete_users(user, [user])
+    except ValidationError as error:
+        messages.error(request, " ".join(error.messages))
+        return _show(request, user)
+    logout(request)
+    return render(request, "accounts/deleted.html", {"erased_user": user_id})
+
+
+@never_cache
+@login_required
+def download(request: HttpRequest) -> HttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="my-data.json"'}
+    return JsonResponse(
+        personal_data.collect(requester(request)), headers=headers, json_dumps_params={"ensure_ascii": False}
+    )

@@ -1,0 +1,155 @@
+"""Backing up and restoring. A backup is an SQLite database, from either engine, so migrations upgrade it too."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth.models import User
+from django.contrib.contenttypes.models import ContentType
+from django.core.management import CommandError
+from django.core.management.color import no_style
+from django.db import DatabaseError, connection, connections, transaction
+from django.db.backends.sqlite3.base import DatabaseWrapper
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+
+from accounts.roles import create_groups
+from skills.actions import startup
+from skills.catalogue import store
+from skills.definitions.results import SkillError
+from skills.models import Credential, Scope, Skill, Source
+from skills.outbound.encryption import unseal
+
+FILE = "backup"
+BATCH = 1000
+
+
+def back_up(path: Path) -> None:
+    """A snapshot of one moment, however busy the server is. The file appears only once it is whole."""
+    with TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, "backup")
+        draft.touch(mode=0o600)
+        if connection.vendor == "sqlite":
+            with connection.cursor() as cursor:
+                cursor.execute("VACUUM INTO %s", [str(draft)])
+        else:
+            with _opened(draft, "default"):
+                startup.migrate_schema()
+            with _opened(draft, FILE), transaction.atomic(), connection.cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                _replace_rows("default", FILE)
+        draft.replace(path)
+
+
+def restore(path: Path) -> None:
+    """Fill an empty database, whole or not at all."""
+    with TemporaryDirectory() as folder, startup.exclusive():
+        copy = Path(folder, "backup")
+        try:
+            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as original:
+                original.execute("VACUUM INTO ?", [str(copy)])
+            with _opened(copy, "default"):
+                _check_origin()
+                startup.migrate_schema()
+        except (sqlite3.Error, DatabaseError) as error:
+            raise CommandError(f"{path} can't be read as a backup: {error}.") from None
+        startup.copy_before_migrating()
+        startup.migrate_schema()
+        own = (
+            User.objects,
+            Scope.objects,
+            Source.objects,
+            Credential.objects,
+            Skill.objects.exclude(origin=Skill.CODE),
+        )
+        if any(rows.exists() for rows in own):
+            raise CommandError("This database is in use. Restore into an empty one, or a new SKILLDESK_HOME.")
+        overwrite_with(copy)
+        create_groups()
+        store.announce()
+
+
+def overwrite_with(path: Path) -> None:
+    with _opened(path, FILE):
+        _replace_rows(FILE, "default")
+
+
+def unreadable_secrets() -> list[str]:
+    """The credentials and MCP servers whose secrets were sealed under another secret key."""
+    names = []
+    for name, sealed in [
+        *Credential.objects.values_list("name", "sealed"),
+        *Source.objects.values_list("name", "connection"),
+    ]:
+        try:
+            if sealed:
+                unseal(sealed)
+        except SkillError:
+            names.append(name)
+    return names
+
+
+def _check_origin() -> None:
+    loader = MigrationLoader(connection)
+    applied = set(loader.applied_migrations)
+    if ("skills", "0001_initial") not in applied:
+        raise DatabaseError("it isn't a Skilldesk database")
+    if absent := {app for app, _name in applied} - loader.migrated_apps:
+        raise CommandError(f"The backup has data of the app {min(absent)}. Add that to SKILLDESK_APPS to restore it.")
+    squashed = {key for migration in loader.disk_migrations.values() for key in migration.replaces}
+    if newer := applied - set(loader.disk_migrations) - squashed:
+        raise CommandError(f"The backup is of a newer version ({'.'.join(min(newer))}). Upgrade, then restore it.")
+
+
+@contextmanager
+def _opened(path: Path, alias: str) -> Iterator[None]:
+    """For this thread. Migrations get it as `default`, since an app's data migration may know no other."""
+    previous = connections["default"]
+    described = connections.configure_settings({"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": path}})
+    connections[alias] = opened = DatabaseWrapper(described["default"], alias)
+    ContentType.objects.clear_cache()
+    try:
+        yield
+    finally:
+        opened.close()
+        del connections[alias]
+        connections["default"] = previous
+        ContentType.objects.clear_cache()
+
+
+def _replace_rows(source: str, target: str) -> None:
+    """Foreign keys are checked at the commit, so the order of tables doesn't matter."""
+    into = connections[target]
+    existing = set(into.introspection.table_names())
+    candidates = (model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy)
+    models = {model._meta.db_table: model for model in candidates if model._meta.managed}
+    models = {table: model for table, model in models.items() if table in existing}
+    with transaction.atomic(target), into.cursor() as cursor:
+        for statement in into.ops.sql_flush(no_style(), list(models)):
+            cursor.execute(statement)
+        for model in models.values():
+            _copy_table(model, source, into)
+        for statement in into.ops.sequence_reset_sql(no_style(), list(models.values())):
+            cursor.execute(statement)
+
+
+def _copy_table(model: type[Model], source: str, into: Any) -> None:
+    """Below `bulk_create`, which would put today's date in `auto_now` fields."""
+    fields = [field for field in model._meta.local_concrete_fields if not getattr(field, "generated", False)]
+    columns = ", ".join(into.ops.quote_name(field.column) for field in fields)
+    places = ", ".join(["%s"] * len(fields))
+    insert = f"INSERT INTO {into.ops.quote_name(model._meta.db_table)} ({columns}) VALUES ({places})"
+    rows = (
+        model._base_manager.using(source).order_by().values_list(*(field.attname for field in fields)).iterator(BATCH)
+    )
+    with into.cursor() as cursor:
+        while batch := list(islice(rows, BATCH)):
+            values = [
+                [field.get_db_prep_save(cell, into) for field, cell in zip(fields, row, strict=True)] for row in batch
+            ]
+            cursor.executemany(insert, values)

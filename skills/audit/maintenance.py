@@ -1,0 +1,76 @@
+"""Looking after the audit's data: retention, the weekly audit, and counting afresh."""
+
+from collections import Counter, defaultdict
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from skills.audit import comparison, report
+from skills.audit.counts import Period
+from skills.definitions.definition import Invalid
+from skills.execution import usage
+from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord, SavedAudit, Scope, Skill
+
+
+def retention_limit() -> datetime | None:
+    """A midnight, so that a day's raw data is either all there or all gone."""
+    days = settings.ENV.SKILLDESK_RETENTION_DAYS
+    return (
+        (timezone.localtime() - timedelta(days=days)).replace(hour=0, minute=0, second=0, microsecond=0)
+        if days
+        else None
+    )
+
+
+def forget_old_calls() -> None:
+    if limit := retention_limit():
+        while traces := list(RoutingRecord.objects.filter(created_at__lt=limit).values_list("pk", flat=True)[:500]):
+            RoutingRecord.objects.filter(pk__in=traces).delete()
+        old = Call.objects.filter(finished_at__lt=limit, parent=None)
+        while batch := list(old.values_list("pk", "scope", "in_turn")[:500]):
+            Scope.objects.filter(pk__in=[scope for _pk, scope, in_turn in batch if not in_turn]).delete()
+            Call.objects.filter(pk__in=[pk for pk, _scope, _in_turn in batch]).delete()
+
+
+def save_weekly_audit() -> None:
+    label = f"weekly-{timezone.localdate():%G-W%V}"
+    if DailyUsage.objects.exists() and not SavedAudit.objects.filter(label=label).exists():
+        with suppress(Invalid):  # Another process was quicker.
+            comparison.save(label, report.audit(None, Period.of_days(report.DEFAULT_DAYS)))
+
+
+@transaction.atomic
+def rebuild_counts(traffic: str | None = None) -> None:
+    """Count again from the calls and messages that are kept. Days from before the oldest of them stay as they are."""
+    where = Q(traffic=traffic) if traffic else Q()
+    skills: dict[tuple[date, Any, str], Counter[str]] = defaultdict(Counter)
+    turns: dict[tuple[date, Any, str], Counter[str]] = defaultdict(Counter)
+    ids = dict(Skill.objects.values_list("name", "pk"))
+    for call in (
+        Call.objects.filter(where)
+        .exclude(finished_at=None)
+        .exclude(skill=None)
+        .defer("result", "arguments", "withheld")
+        .iterator()
+    ):
+        skills[usage.day_of(call.created_at), call.skill_id, call.traffic].update(usage.amounts_of_call(call))
+    for record in RoutingRecord.objects.filter(where).iterator():
+        day = usage.day_of(record.created_at)
+        for name in record.offered:
+            skills[day, ids[name], record.traffic]["offered"] += 1
+        if record.outcome:
+            turns[day, record.domain, record.traffic].update(usage.amounts_of_turn(record))
+    since = where & Q(day__gte=min((key[0] for key in [*skills, *turns]), default=date.max))
+    DailyUsage.objects.filter(since).delete()
+    DailyTurns.objects.filter(since).delete()
+    DailyUsage.objects.bulk_create(
+        (DailyUsage(day=d, skill_id=s, traffic=t, **sums) for (d, s, t), sums in skills.items()), 500
+    )
+    DailyTurns.objects.bulk_create(
+        (DailyTurns(day=d, domain=name, traffic=t, **sums) for (d, name, t), sums in turns.items()), 500
+    )

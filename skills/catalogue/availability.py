@@ -1,0 +1,34 @@
+"""Explains why a skill that is enabled can't serve its users."""
+
+from collections.abc import Mapping
+
+from django.utils.translation import gettext as _
+
+from skills.catalogue.snapshot import Catalogue, Entry
+from skills.definitions.definition import Kind
+from skills.models import Credential
+
+
+def credentials_by_name() -> dict[str, Credential]:
+    return Credential.objects.in_bulk(field_name="name")
+
+
+def why_out_of_service(entry: Entry, catalogue: Catalogue, credentials: Mapping[str, Credential]) -> str:
+    """The cause as a sentence. It is empty if the skill works, or is a draft or disabled and so isn't meant to."""
+    skill = entry.definition
+    if not skill.enabled or skill.kind is Kind.DRAFT:
+        return ""
+    if step := catalogue.dead_step(entry):
+        return _("Its step %(step)s is disabled or has no handler.") % {"step": step}
+    for part in catalogue.parts(entry):
+        if part.trial and not skill.trial:
+            return _("Its step %(step)s is on trial, so only operators can run it.") % {"step": part.name}
+        if part.http and (name := part.http.credential):
+            if name not in credentials:
+                return _("The credential %(name)s isn't set. Ask an administrator.") % {"name": name}
+            if not credentials[name].allows(part.http.url):
+                return _("The credential %(name)s may not be sent to %(host)s.") % {
+                    "name": name,
+                    "host": part.http.host,
+                }
+    return ""

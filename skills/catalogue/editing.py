@@ -1,0 +1,205 @@
+"""Works out what an edit would make of the catalogue. Stores nothing."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from skills.catalogue.rebasing import Clash, Rebaser
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions.definition import HANDLER_FIELDS, Case, Definition, DomainDefinition, Invalid, parse
+from skills.definitions.flow_check import check_flow, descendants
+from skills.definitions.remote import writes_by_default
+from skills.definitions.schema import structure
+
+Fields = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class SourceChange:
+    """What an import leaves behind besides its skills, so that the next one can merge three ways."""
+
+    name: str
+    columns: Fields
+    skills: Mapping[str, Fields]
+    """For each skill that the source has changed: its `baseline` and `clashes`."""
+    gone: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Changed fields by name. Fields that are left out keep their values, and an unknown name is a new skill."""
+
+    skills: Mapping[str, Fields] = field(default_factory=dict)
+    domains: Mapping[str, Fields] = field(default_factory=dict)
+    retire: Sequence[str] = ()
+    base_skills: Mapping[str, Definition | None] = field(default_factory=dict)
+    """What its author began from, or None for a new skill. What others have saved since is merged in.
+
+    A skill that isn't listed is changed as it stands.
+    """
+    base_domains: Mapping[str, DomainDefinition] = field(default_factory=dict)
+    places: Mapping[str, str] = field(default_factory=dict)
+    """Where in a file each skill stands, for error messages."""
+    sources: Sequence[SourceChange] = ()
+    goals: Sequence[Case] = ()
+    """Messages that it is meant to mend. The preview says if it doesn't."""
+    is_undo: bool = False
+    """It only puts back what was there, so it needs no administrator."""
+
+    def based_on(self, catalogue: Catalogue) -> "Edit":
+        """This edit, beginning from the catalogue wherever it names no version of its own."""
+        entries = catalogue.entries
+        skills = {name: entries[name].definition if name in entries else None for name in self.skills}
+        domains = {name: catalogue.domain(name) for name in self.domains}
+        return replace(self, base_skills={**skills, **self.base_skills}, base_domains={**domains, **self.base_domains})
+
+
+@dataclass(frozen=True)
+class Proposal:
+    before: Catalogue
+    after: Catalogue
+    skills: list[Definition]
+    """Only those that differ from what is there."""
+    domains: list[DomainDefinition]
+    retired: list[str]
+    sources: Sequence[SourceChange]
+    goals: Sequence[Case]
+    clashes: list[Clash]
+    saved_since: Mapping[str, tuple[dict[str, Any], dict[str, Any]]]
+
+    def __bool__(self) -> bool:
+        return bool(self.skills or self.domains or self.retired or self.sources)
+
+    def old(self, name: str) -> Definition | None:
+        entry = self.before.entries.get(name)
+        return entry.definition if entry else None
+
+
+def propose(edit: Edit, catalogue: Catalogue, keep_saved: Collection[str] = ()) -> Proposal:
+    """Apply an edit to a copy of the catalogue. Raises Invalid, naming the entry and the field.
+
+    `keep_saved` has the keys of the clashes in which the other side's value stands.
+    """
+    edit, rebaser = edit.based_on(catalogue), Rebaser(keep_saved)
+    skills = []
+    for name, fields in edit.skills.items():
+        saved = catalogue.entries[name].definition if name in catalogue.entries else None
+        try:
+            new = _rebased_skill(name, edit.base_skills[name], saved, fields, rebaser)
+        except Invalid as error:
+            raise Invalid(error.fields, f"{edit.places[name]} ({name})" if name in edit.places else name) from None
+        if new and new != saved:
+            skills.append(new)
+    edited = (
+        _rebased_domain(edit.base_domains[name], catalogue.domain(name), fields, rebaser)
+        for name, fields in edit.domains.items()
+    )
+    domains = [domain for domain in edited if domain != catalogue.domains.get(domain.domain)]
+    for name in edit.retire:
+        if name not in catalogue.entries:
+            raise Invalid({"": _("There is no skill named %(name)s.") % {"name": name}})
+    after = catalogue.changed(skills, domains, edit.retire)
+    proposal = Proposal(
+        catalogue,
+        after,
+        skills,
+        domains,
+        list(edit.retire),
+        edit.sources,
+        edit.goals,
+        rebaser.clashes,
+        rebaser.saved_since,
+    )
+    _check_names(proposal)
+    _check_flows(proposal)
+    return proposal
+
+
+def _rebased_skill(
+    name: str, base: Definition | None, saved: Definition | None, fields: Fields, rebaser: Rebaser
+) -> Definition | None:
+    edited = _edited(name, base, fields)
+    if saved == base:
+        return edited
+    if saved is None:
+        return edited if edited != base and rebaser.restores(name) else None
+    merged = rebaser.rebase(name, (base or Definition.blank(name)).as_json(), saved.as_json(), edited.as_json())
+    return _edited(name, saved, merged)
+
+
+def _rebased_domain(
+    base: DomainDefinition, saved: DomainDefinition, fields: Fields, rebaser: Rebaser
+) -> DomainDefinition:
+    """A field that a file leaves blank takes its default."""
+    given = {name: value for name, value in {**base.as_json(), **fields}.items() if value is not None}
+    edited = parse(DomainDefinition, given, base.domain)
+    return DomainDefinition(**rebaser.rebase(base.domain, base.as_json(), saved.as_json(), edited.as_json()))
+
+
+def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
+    if fields.get("name", name) != name:
+        raise Invalid({"name": _("a skill keeps its name: add a new skill and merge this one into it")}, name)
+    kept = old.as_json() if old else {"name": name}
+    if old and any(fields.get(handler) is not None for handler in HANDLER_FIELDS):
+        kept |= dict.fromkeys(HANDLER_FIELDS)
+    if old and old.effect == "read" and fields.get("effect", _effect_that_follows(old, fields)) == "write":
+        del kept["approval"]
+        kept["effect"] = "write"
+    new = parse(Definition, {**kept, **fields, **(_with_bound_kept(old, fields) if old else {})}, name)
+    if old and old.python and new.python != old.python:
+        field = new.kind.value if new.kind in HANDLER_FIELDS else "python"
+        raise Invalid({field: _("a Python skill's handler is set in its code")}, name)
+    if old and old.python and structure(new.declared) != structure(old.declared):
+        raise Invalid(
+            {"parameters": _("a Python skill's types are set in its code: only their wording can change here")}, name
+        )
+    return new
+
+
+def _effect_that_follows(old: Definition, fields: Fields) -> str:
+    """A skill that becomes a POST becomes a write. One that was a POST and was marked as a read stays one."""
+    return "write" if writes_by_default(dict(fields)) and not writes_by_default(old.as_json()) else old.effect
+
+
+def _with_bound_kept(old: Definition, fields: Fields) -> Fields:
+    """REST shows a schema without its bound arguments, so sending that back must not drop them."""
+    given = fields.get("parameters")
+    if not (isinstance(given, dict) and isinstance(rules := given.get("properties"), dict)):
+        return {}
+    hidden = {name: rule for name, rule in old.declared["properties"].items() if name in old.bind and name not in rules}
+    if not hidden or not isinstance(required := given.get("required", []), list):
+        return {}
+    before = old.declared.get("required", [])
+    needed = [name for name in before if name in hidden or name in required]
+    needed += [name for name in required if name not in before]
+    return {"parameters": given | {"properties": hidden | rules} | ({"required": needed} if needed else {})}
+
+
+def _check_names(proposal: Proposal) -> None:
+    """A new skill would take the calls that a merged skill's name sends to its successor."""
+    for new in proposal.skills:
+        if (successor := proposal.after.successors.get(new.name)) and not proposal.old(new.name):
+            raise Invalid({"name": _("it was merged into %(name)s") % {"name": successor.name}}, new.name)
+
+
+def _shape(skill: Definition) -> tuple[Any, ...]:
+    return skill.flow, skill.effect, skill.aliases, structure(skill.parameters)
+
+
+def _check_flows(proposal: Proposal) -> None:
+    """Check the edited flows, and the flows around any skill whose arguments, effect, names or steps have changed."""
+    reshaped = set(proposal.retired)
+    for new in proposal.skills:
+        old = proposal.old(new.name)
+        if not old or _shape(old) != _shape(new):
+            reshaped.add(new.name)
+    if not reshaped:
+        return
+    flows = [
+        entry.definition for entry in proposal.after.entries.values() if entry.definition.flow and not entry.missing
+    ]
+    for flow in sorted(flows, key=lambda flow: flow.name not in reshaped):
+        if reshaped & {part.name for part in [flow, *descendants(flow, proposal.before.definition)]}:
+            check_flow(flow, proposal.after.definition)

@@ -1,0 +1,154 @@
+"""The catalogue as this process reads it: an immutable snapshot, replaced when the stored version changes."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from accounts.sql import column
+from skills.definitions import registry
+from skills.definitions.definition import Definition, DomainDefinition, Kind
+from skills.definitions.flow_check import descendants
+from skills.definitions.params import in_language, readable
+from skills.definitions.schema import structure
+from skills.lib.process import PerProcess
+from skills.lib.storable import digest
+from skills.models import CatalogueVersion, Domain, Revision, Skill
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    definition: Definition
+    id: int = 0
+    revision_id: UUID | None = None
+    missing: bool = False
+    sample: bool = False
+    """It came with the sample history, and goes with it."""
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def has_handler(self) -> bool:
+        kind = self.definition.kind
+        return (
+            kind is not Kind.DRAFT and not self.missing and (kind is not Kind.PYTHON or self.name in registry.handlers)
+        )
+
+    def title(self, language: str) -> str:
+        return in_language(self.definition.title, language) or readable(self.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Every skill that isn't retired, in the order of their names."""
+
+    entries: Mapping[str, Entry]
+    domains: Mapping[str, DomainDefinition] = field(default_factory=dict)
+    version: UUID | None = None
+
+    @classmethod
+    def of(cls, definitions: Iterable[Definition], domains: Iterable[DomainDefinition] = ()) -> "Catalogue":
+        return cls({}).changed(definitions, domains)
+
+    def changed(
+        self,
+        definitions: Iterable[Definition] = (),
+        domains: Iterable[DomainDefinition] = (),
+        retired: Iterable[str] = (),
+    ) -> "Catalogue":
+        """What the catalogue would be after an edit. Nothing is stored."""
+        entries = dict(self.entries)
+        for definition in definitions:
+            known = entries.get(definition.name)
+            entries[definition.name] = replace(known, definition=definition) if known else Entry(definition)
+        for name in retired:
+            entries.pop(name, None)
+        return Catalogue(
+            dict(sorted(entries.items())), {**self.domains, **{domain.domain: domain for domain in domains}}
+        )
+
+    @cached_property
+    def successors(self) -> dict[str, Entry]:
+        return {alias: entry for entry in self.entries.values() for alias in entry.definition.aliases}
+
+    def find(self, name: str) -> Entry | None:
+        """By its name, or by the name of a skill that was merged into it."""
+        return self.entries.get(name) or self.successors.get(name)
+
+    def present_name(self, name: str) -> str:
+        """That of the skill into which this one was merged, if it was."""
+        entry = self.find(name)
+        return entry.name if entry else name
+
+    def definition(self, name: str) -> Definition | None:
+        entry = self.find(name)
+        return entry.definition if entry else None
+
+    def domain(self, name: str) -> DomainDefinition:
+        return self.domains.get(name) or DomainDefinition(domain=name)
+
+    def parts(self, entry: Entry) -> list[Definition]:
+        """A skill's own definition, and for a flow those of its steps at every depth."""
+        return [entry.definition, *descendants(entry.definition, self.definition)]
+
+    def dead_step(self, entry: Entry, *, allow_drafts: bool = False) -> str | None:
+        """The first skill in a flow, at any depth, that is gone, disabled or without a handler."""
+        for step in (step for part in self.parts(entry) for step in part.flow or []):
+            found = self.find(step.skill)
+            if not (found and found.definition.enabled and (not found.missing if allow_drafts else found.has_handler)):
+                return step.skill
+        return None
+
+    def writes(self, entry: Entry) -> bool:
+        return any(part.effect == "write" for part in self.parts(entry) if not part.flow)
+
+    def in_background(self, entry: Entry) -> bool:
+        return any(part.background for part in self.parts(entry))
+
+    def fingerprint(self, entry: Entry) -> str:
+        """What an approval covers besides the arguments: the handlers and schemas of everything that would run."""
+        return digest([_behaviour(part) for part in self.parts(entry)])
+
+
+def _behaviour(definition: Definition) -> list[Any]:
+    handler = registry.handlers.get(definition.name) if definition.python else None
+    fields = definition.model_dump(mode="json", include={"name", "effect", "bind", definition.kind.value})
+    return [fields, structure(definition.parameters), handler and handler.code]
+
+
+@dataclass
+class _Latest:
+    snapshot: Catalogue = field(default_factory=lambda: Catalogue({}))
+    refreshing: threading.Lock = field(default_factory=threading.Lock)
+
+
+_latest = PerProcess(_Latest, is_cache=True)
+
+
+def current() -> Catalogue:
+    """One small query, unless the catalogue has changed. Then only new revisions are read."""
+    latest = _latest.get()
+    version = next((UUID(str(token)) for token in column(f"SELECT token FROM {CatalogueVersion._meta.db_table}")), None)
+    if version != latest.snapshot.version:
+        with latest.refreshing:
+            if version != latest.snapshot.version:
+                latest.snapshot = _load(version, latest.snapshot)
+            return latest.snapshot
+    return latest.snapshot
+
+
+def _load(version: UUID | None, previous: Catalogue) -> Catalogue:
+    """An unchanged skill keeps its entry, and with it whatever the router has worked out about it."""
+    known = {(entry.revision_id, entry.missing): entry for entry in previous.entries.values()}
+    rows = sorted(Skill.objects.filter(retired_at=None).values_list("name", "id", "revision_id", "missing", "origin"))
+    fresh = Revision.objects.only("definition").in_bulk([row[2] for row in rows if row[2:4] not in known])
+    entries = {
+        name: known.get((revision, missing))
+        or Entry(fresh[revision].parsed, skill_id, revision, missing, origin == Skill.SAMPLE)
+        for name, skill_id, revision, missing, origin in rows
+    }
+    return Catalogue(entries, {domain.name: domain.definition for domain in Domain.objects.all()}, version)

@@ -1,0 +1,21 @@
+"""Finds the definition that a version names, for a form, request or file that says what it started from."""
+
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions.definition import Definition, DomainDefinition
+from skills.models import Domain, Revision
+
+
+def skill_at(name: str, version: str, catalogue: Catalogue) -> Definition | None:
+    """None if this installation has never had that version of the skill."""
+    entry = catalogue.entries.get(name)
+    if entry and entry.definition.version == version:
+        return entry.definition
+    revisions = Revision.objects.filter(skill__name=name).only("definition").order_by("-number")
+    return next((revision.parsed for revision in revisions if revision.parsed.version == version), None)
+
+
+def domain_at(name: str, version: str) -> DomainDefinition | None:
+    """None if this installation has never had that version of the domain."""
+    domain = Domain.objects.filter(name=name).first()
+    known = [domain.definition, *(DomainDefinition(**fields) for fields in domain.history)] if domain else []
+    return next((definition for definition in known if definition.version == version), None)

@@ -1,0 +1,193 @@
+"""Mends plain slips in a call's arguments, and says what is still wrong with them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from fractions import Fraction
+from typing import Any
+
+import regex
+from django.utils.translation import gettext as _
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+
+from skills.definitions.schema import Schema, types_of
+from skills.lib.shorten import clip
+from skills.lib.storable import clean, dumps
+
+PATTERN_SECONDS = 0.1
+MAX_SIZE = 256_000
+MAX_FAULTS = 10
+
+Arguments = dict[str, Any]
+
+
+def search(pattern: regex.Pattern[str], text: str, start: int = 0) -> regex.Match[str] | None:
+    """None if it takes too long. The limit counts the whole process's CPU, so no other thread may run meanwhile."""
+    try:
+        return pattern.search(text, start, concurrent=False, timeout=PATTERN_SECONDS)
+    except TimeoutError:
+        return None
+
+
+def matches(pattern: str, text: str) -> bool:
+    # JSON Schema's classes are ASCII, so that \d doesn't let in １２３. Only \p{...} asks for Unicode.
+    return bool(search(regex.compile(pattern, 0 if "\\p{" in pattern else regex.ASCII), text))
+
+
+def _pattern(validator: Any, pattern: str, instance: Any, schema: Schema) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not matches(pattern, instance):
+        yield ValidationError("no match")
+
+
+def _multiple_of(validator: Any, step: float, instance: Any, schema: Schema) -> Iterator[ValidationError]:
+    """As written, not as binary floats, in which 19.99 is no multiple of 0.01."""
+    if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
+        yield ValidationError(f"must be a multiple of {step}")
+
+
+_Validator = validators.extend(Draft202012Validator, {"pattern": _pattern, "multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+_FORMATS = FormatChecker(["date", "email", "uuid"])
+_FORMATS.checks("date-time", ValueError)(
+    lambda value: not isinstance(value, str) or bool(datetime.fromisoformat(value))
+)
+
+
+def is_valid(value: Any, schema: Schema) -> bool:
+    return bool(_Validator(schema, format_checker=_FORMATS).is_valid(value))
+
+
+def mend(value: Any, schema: Any) -> Any:
+    """Correct what has only one reading, such as "3" for 3. A valid value keeps its meaning."""
+    if not isinstance(schema, dict):
+        return value
+    types = types_of(schema)
+    if isinstance(value, float) and value.is_integer() and "integer" in types:
+        return int(value)
+    if isinstance(value, str) and (schema.keys() & {"pattern", "enum", "format"}) and is_valid(value.strip(), schema):
+        return value.strip()
+    if not is_valid(value, {key: rule for key, rule in schema.items() if key != "properties"}):
+        value = next((reading for reading in _readings(value, schema, types)), value)
+    if isinstance(value, list):
+        return [mend(item, schema.get("items")) for item in value]
+    if isinstance(value, dict) and "properties" in schema:
+        return _mend_object(value, schema)
+    return value
+
+
+def _readings(value: Any, schema: Schema, types: list[str]) -> Iterator[Any]:
+    candidates: list[Any] = []
+    if isinstance(value, str):
+        text = value.strip()
+        same = [option for option in schema.get("enum", []) if str(option).casefold() == text.casefold()]
+        candidates += same if len(same) == 1 else []
+        if "string" not in types:
+            with suppress(ValueError, RecursionError):
+                parsed = clean(json.loads(text.lower() if text.lower() in ("true", "false") else text))
+                candidates += [mend(parsed, schema)] if parsed is not None and not isinstance(parsed, str) else []
+    elif type(value) is int and "string" in types:
+        candidates.append(str(value))
+    if "array" in types and value is not None and not isinstance(value, list):
+        candidates.append([mend(value, schema.get("items"))])
+    return (candidate for candidate in candidates if is_valid(candidate, schema))
+
+
+def _mend_object(value: Arguments, schema: Schema) -> Arguments:
+    mended = {}
+    for name, item in value.items():
+        rule = schema["properties"].get(name)
+        left_blank = item in (None, "") and name not in schema.get("required", [])
+        if not (left_blank and isinstance(rule, dict) and not is_valid(item, rule)):
+            mended[name] = mend(item, rule)
+    return mended
+
+
+def missing(arguments: Arguments, schema: Schema) -> list[str]:
+    return [name for name in schema.get("required", []) if name not in arguments]
+
+
+def faults(arguments: Arguments, schema: Schema) -> dict[str, str]:
+    """What is wrong with each argument at fault, and what is allowed. A fault of the whole has the name ""."""
+    if len(dumps(arguments)) > MAX_SIZE:
+        return {"": _("The arguments are longer than %(limit)d characters.") % {"limit": MAX_SIZE}}
+    properties = schema["properties"]
+    found = {
+        name: _("is required: %(allowed)s") % {"allowed": allowed(properties[name])}
+        for name in missing(arguments, schema)
+    }
+    if not schema.get("additionalProperties"):
+        known = ", ".join(properties) or _("none")
+        unknown = _("isn't an argument of this skill, whose arguments are: %(names)s") % {"names": known}
+        found |= {clip(name, 60): unknown for name in arguments if name not in properties}
+    for error in _Validator(schema, format_checker=_FORMATS).iter_errors(arguments):
+        if error.path:
+            found.setdefault(str(error.path[0]), _explain(error))
+        elif not found:
+            found[""] = clip(error.message, 200)
+    return dict(list(found.items())[:MAX_FAULTS])
+
+
+def _explain(error: ValidationError) -> str:
+    inside = ".".join(map(str, list(error.path)[1:]))
+    if error.validator in _DESCRIBED and isinstance(error.schema, dict):
+        text = _("must be %(allowed)s, not %(value)s") % {
+            "allowed": allowed(error.schema),
+            "value": clip(dumps(error.instance), 60),
+        }
+    else:
+        text = clip(error.message, 200)
+    return f"({inside}) {text}" if inside else text
+
+
+_DESCRIBED = {
+    "type",
+    "enum",
+    "pattern",
+    "format",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "minLength",
+    "maxLength",
+}
+
+
+def allowed(schema: Schema) -> str:
+    """The values that a schema allows, in words."""
+    if "enum" in schema:
+        return _("one of %(values)s") % {"values": clip(", ".join(map(dumps, schema["enum"])), 300)}
+    kinds = {
+        "string": _("text"),
+        "integer": _("an integer"),
+        "number": _("a number"),
+        "boolean": _("true or false"),
+        "array": _("a list"),
+        "object": _("an object"),
+        "null": "null",
+    }
+    rules = {
+        "pattern": _("matching %s"),
+        "format": _("in the format %s"),
+        "minimum": _("at least %s"),
+        "exclusiveMinimum": _("above %s"),
+        "maximum": _("at most %s"),
+        "exclusiveMaximum": _("below %s"),
+        "minLength": _("of at least %s characters"),
+        "maxLength": _("of at most %s characters"),
+    }
+    shown = schema | ({"format": "YYYY-MM-DD"} if schema.get("format") == "date" else {})
+    words = [" / ".join(kinds[kind] for kind in types_of(schema)) or _("a value")]
+    words += [wording % shown[rule] for rule, wording in rules.items() if rule in schema]
+    if schema.get("examples"):
+        words.append(_("such as %s") % dumps(schema["examples"][0]))
+    return ", ".join(words)
+
+
+def sentence(found: dict[str, str]) -> str:
+    return " ".join(f"{name} {fault}." if name else fault for name, fault in found.items())
+
+
+def with_defaults(arguments: Arguments, schema: Schema) -> Arguments:
+    defaults = {name: rule["default"] for name, rule in schema["properties"].items() if rule.get("default") is not None}
+    return defaults | arguments

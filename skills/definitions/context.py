@@ -1,0 +1,54 @@
+"""What a handler knows about its call, and what it may ask of Skilldesk."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Protocol
+
+from skills.definitions.results import Result
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+
+class Host(Protocol):
+    """The pipeline's side of a context."""
+
+    def state(self) -> dict[str, Any]: ...
+    def external_id(self) -> str | None: ...
+    def progress(self, text: str) -> None: ...
+    def call(self, name: str, arguments: dict[str, Any]) -> Result: ...
+    def callback_url(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    user: "User"
+    language: str
+    """`en` or `zh-hans`. Django's translations are active for it too."""
+    now: datetime
+    """In the user's time zone."""
+    idempotency_key: str
+    """The same for every attempt at this call."""
+    _host: Host = field(repr=False)
+
+    @property
+    def external_id(self) -> str | None:
+        """The user's id in the host's own system."""
+        return self._host.external_id()
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """JSON values kept with the conversation. The keys that a handler changes are saved when it ends."""
+        return self._host.state()
+
+    def progress(self, text: str) -> None:
+        """Show the user how far the work has got. If the call was stopped or cancelled, this ends the handler."""
+        self._host.progress(text)
+
+    def call(self, name: str, /, **arguments: Any) -> Result:
+        """Run a read skill as a child call. Its failure is raised as a `SkillError`."""
+        return self._host.call(name, arguments)
+
+    def callback_url(self) -> str:
+        """A one-time address to which an outside system posts this call's result. Return `Pending()` to wait for it."""
+        return self._host.callback_url()

@@ -1,0 +1,126 @@
+"""Finds what is wrong with a flow before it is saved."""
+
+from collections.abc import Callable, Iterator
+from graphlib import CycleError
+from itertools import islice
+
+from django.utils.translation import gettext as _
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
+
+from skills.definitions import flow_plan
+from skills.definitions.definition import Definition, Invalid, Step
+
+MAX_DEPTH = 5
+MAX_STEPS = 50
+
+Find = Callable[[str], Definition | None]
+
+
+def descendants(definition: Definition, find: Find) -> list[Definition]:
+    """The skills of a flow's steps, at every depth. Bounded, even if edits have made flows contain each other."""
+
+    def walk(flow: Definition, depth: int) -> Iterator[Definition]:
+        for step in flow.flow or []:
+            if depth <= MAX_DEPTH and (skill := find(step.skill)):
+                yield skill
+                yield from walk(skill, depth + 1)
+
+    return list(islice(walk(definition, 1), MAX_STEPS + 1)) if definition.flow else []
+
+
+def step_writes(step: Step, find: Find) -> bool:
+    skill = find(step.skill)
+    return bool(skill and any(part.effect == "write" and not part.flow for part in [skill, *descendants(skill, find)]))
+
+
+def dependencies(definition: Definition, find: Find) -> dict[str, set[str]]:
+    return flow_plan.dependencies(definition.flow or [], lambda step: step_writes(step, find))
+
+
+def check_flow(definition: Definition, find: Find) -> None:
+    """Raises Invalid for the first fault."""
+    if definition.flow and (fault := next(_faults(definition, find), None)):
+        raise Invalid({"flow": fault}, definition.name)
+
+
+def _faults(definition: Definition, find: Find) -> Iterator[str]:
+    steps = definition.flow or []
+    if len(steps) > MAX_STEPS or len(descendants(definition, find)) > MAX_STEPS:
+        yield from _nesting_faults(definition, find, ())
+        yield _("there are more than %(limit)d steps in all") % {"limit": MAX_STEPS}
+    ids = [step.id for step in steps]
+    for step in steps:
+        for fault in _step_faults(step, ids, definition, find):
+            yield _("step %(step)s: %(fault)s") % {"step": step.id, "fault": fault}
+    yield from _nesting_faults(definition, find, ())
+    try:
+        flow_plan.stages(dependencies(definition, find))
+    except CycleError as error:
+        yield _("steps wait for each other in a cycle: %(steps)s") % {"steps": " → ".join(error.args[1])}
+
+
+def _nesting_faults(flow: Definition, find: Find, above: tuple[str, ...]) -> Iterator[str]:
+    trail = (*above, flow.name)
+    if flow.name in above:
+        yield _("flows contain each other in a cycle: %(flows)s") % {"flows": " → ".join(trail)}
+    elif len(trail) > MAX_DEPTH:
+        yield _("flows are nested to a depth over %(limit)d: %(flows)s") % {
+            "limit": MAX_DEPTH,
+            "flows": " → ".join(trail),
+        }
+    else:
+        for name in dict.fromkeys(step.skill for step in flow.flow or []):
+            if (inner := find(name)) and inner.flow:
+                yield from _nesting_faults(inner, find, trail)
+
+
+def _step_faults(step: Step, ids: list[str], flow: Definition, find: Find) -> Iterator[str]:
+    if step.id == flow_plan.INPUT or ids.count(step.id) > 1:
+        yield _("this id is taken")
+    skill = find(step.skill)
+    if skill is None:
+        yield _("there is no skill named %(name)s") % {"name": step.skill}
+        return
+    for name in skill.parameters.get("required", []):
+        if name not in step.arguments:
+            yield _("%(skill)s requires %(name)s: give it under `with`") % {"skill": skill.name, "name": name}
+    for name in step.arguments:
+        if name not in skill.properties and not skill.parameters.get("additionalProperties"):
+            yield _("%(skill)s has no argument %(name)s") % {"skill": skill.name, "name": name}
+    for name in step.after:
+        if name not in ids:
+            yield _("`after` names %(name)s, which isn't a step") % {"name": name}
+    for place, expression in flow_plan.expressions(step).items():
+        for fault in _expression_faults(expression, ids, flow):
+            yield f"{place}: {fault}"
+
+
+def _expression_faults(expression: str, ids: list[str], flow: Definition) -> Iterator[str]:
+    try:
+        tree = flow_plan.tree(expression)
+    except (JMESPathError, RecursionError):
+        yield _("%(text)s isn't a JMESPath expression. Write text as 'text', and a number as `1`") % {
+            "text": expression
+        }
+        return
+    for name in _functions(tree):
+        if name not in Functions.FUNCTION_TABLE:
+            yield _("JMESPath has no function %(name)s") % {"name": name}
+    for start, *rest in flow_plan.paths(tree):
+        if start not in (flow_plan.INPUT, flow_plan.EVERYTHING, *ids):
+            yield _("%(name)s is neither `input` nor a step. For the text itself, write '%(name)s'") % {"name": start}
+        elif start == flow_plan.INPUT and rest and rest[0] not in flow.declared["properties"]:
+            yield _("the flow has no parameter %(name)s") % {"name": rest[0]}
+        elif start != flow_plan.INPUT and rest and rest[0] not in ("status", "code", "summary", "data"):
+            yield _("a step has status, code, summary and data. Try %(step)s.data.%(name)s") % {
+                "step": start,
+                "name": rest[0],
+            }
+
+
+def _functions(node: flow_plan.Node) -> Iterator[str]:
+    if node["type"] == "function_expression":
+        yield node["value"]
+    for child in flow_plan.children(node):
+        yield from _functions(child)

@@ -1,0 +1,1 @@
+"""Checks the catalogue: cases, previews of edits, lint, and what staff may see of users' messages."""

@@ -1,0 +1,32 @@
+"""Replaces personal details in a message with [email], [number] and [name]."""
+
+import regex
+
+from skills.evaluation.masking import introductions, numbers, user_names
+from skills.evaluation.masking.user_names import NameIndex
+from skills.lib.shorten import clip
+
+MAX_LENGTH = 300
+
+_EMAIL = regex.compile(r"(?:[^\s@\p{Han}，。；：]{1,64}|\p{Han}{1,4})[@＠][\w-]{1,63}(?:[.．][A-Za-z0-9-]{1,63})+")
+_ADJACENT_NAMES = regex.compile(r"\[name\](?: ?\[name\])+")
+_DETAIL_WITH_ITS_LABEL = regex.compile(
+    r"(?:(?:\b(?:hi|hello|please|you|can|my|our|the|i|i['’]m|am|this|is|it['’]s|name|name['’]s|call|ring|text|reach"
+    r"|contact|me|us|back|at|on|to|phone|mobile|cell|tel|number|e-?mail|address|regards|thanks)\b"
+    r"|[你您]好|[我的是叫姓请打给号]|名字|电话|手机|号码|邮箱|联系(?:方式|人)?|回电)[\s:：,，.]{0,3}){0,8}"
+    r"\[(?:email|number|name)\]",
+    regex.IGNORECASE,
+)
+
+
+def masked(text: str, names: NameIndex | None = None) -> str:
+    """The text without personal details, and capped. To mask many texts, pass `user_names.current()` to each call."""
+    names = names or user_names.current()
+    text = numbers.mask(_EMAIL.sub("[email]", text[: MAX_LENGTH * 4]))
+    text = names.mask(introductions.mask(text, names.ordinary_words))
+    return clip(_ADJACENT_NAMES.sub("[name]", text), MAX_LENGTH)
+
+
+def without_details(text: str, names: NameIndex) -> str:
+    """What a message asks for: personal details are left out, with the words before them, such as "call me on"."""
+    return _DETAIL_WITH_ITS_LABEL.sub(" ", masked(text, names))

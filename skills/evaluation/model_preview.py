@@ -1,0 +1,51 @@
+"""Many edits move no ranking and still change what a model does. This asks the model, before the edit and after."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+
+from skills.catalogue.editing import Proposal
+from skills.definitions.definition import Case
+from skills.evaluation import preview, trials
+from skills.evaluation.trials import Trial
+from skills.jobs.threads import side_by_side
+from skills.routing import shortlist
+from skills.routing.router import View
+
+MAX_CASES = 20
+
+
+@dataclass
+class ModelPreview:
+    concerned: int
+    """Cases whose shortlist holds an edited skill."""
+    tried: int
+    changes: list[dict[str, Any]] = field(default_factory=list)
+
+
+def model_preview(proposal: Proposal, persona: str) -> ModelPreview:
+    """Raises ModelError. If there are too many cases, those in which an edited skill ranks highest go first."""
+    views = [ranker.test_view for ranker in preview.routers(proposal)]
+    edited = {skill.name for skill in proposal.skills} | set(proposal.retired)
+    ranks = [(min(_rank(view, case, edited) for view in views), case) for case in preview.cases_concerned(proposal)]
+    concerned = [case for rank, case in sorted(ranks, key=lambda pair: pair[0]) if rank < float("inf")]
+    pairs: dict[int, list[Trial]] = {}
+
+    def try_both(number: int) -> None:
+        pairs[number] = [trials.on_model(view, concerned[number], persona) for view in views]
+
+    side_by_side(try_both, range(min(len(concerned), MAX_CASES)))
+    changes = [
+        {"message": old.case.message, "before": old, "after": new, "broken": old.passed and not new.passed}
+        for _number, (old, new) in sorted(pairs.items())
+        if (sorted(old.called), old.arguments) != (sorted(new.called), new.arguments)
+    ]
+    return ModelPreview(len(concerned), len(pairs), changes)
+
+
+def _rank(view: View, case: Case, edited: set[str]) -> float:
+    route = trials.route_case(view, case)
+    offered = {entry.name for entry in shortlist.shortlist(view, route, settings.ENV.SKILLDESK_SHORTLIST).entries}
+    places = [place for place, match in enumerate(route.matches) if match.name in edited]
+    return min(places, default=len(route.matches)) if edited & offered else float("inf")

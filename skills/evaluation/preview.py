@@ -1,0 +1,180 @@
+"""What an edit would do: stored cases and recent messages, replayed before it and after, for each group of users."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from weakref import WeakKeyDictionary
+
+from django.utils.translation import gettext as _
+
+from skills.catalogue.availability import credentials_by_name, why_out_of_service
+from skills.catalogue.editing import Proposal
+from skills.catalogue.snapshot import Catalogue
+from skills.definitions.definition import Case
+from skills.evaluation import trials
+from skills.evaluation.audiences import Audiences, Views, groups_of_users
+from skills.evaluation.preview_result import AccessChange, Change, Preview
+from skills.evaluation.privacy import Viewer, masked
+from skills.evaluation.trials import Trial
+from skills.models import RoutingRecord, Traffic
+from skills.routing import router
+from skills.routing.decisions import verdict
+from skills.routing.router import Router, View, parts_of
+
+RECENT_MESSAGES = 200
+
+Move = tuple[str | None, str | None]
+
+
+def routers(proposal: Proposal) -> tuple[Router, Router]:
+    """The routers before and after the edit, in the same mode, so that they differ by the edit alone."""
+    before = router.current()
+    if before.catalogue is not proposal.before:
+        before = before.over(proposal.before)
+    return before, before.over(proposal.after)
+
+
+def preview(proposal: Proposal, viewer: Viewer) -> Preview:
+    before, after = routers(proposal)
+    audiences, cases = Audiences(proposal, before, after), cases_concerned(proposal)
+    embed_cases(before, cases)
+    result = Preview(proposal, after.mode, cases=len(cases))
+    for case in cases:
+        _compare_case(case, audiences, result)
+    _replay_messages(audiences, {case.message for case in [*cases, *proposal.goals]}, viewer, result)
+    result.lost, result.gained = _access_changes(proposal, audiences)
+    result.warnings = [*_out_of_service(proposal), *_missed_goals(proposal, after.test_view)]
+    return result
+
+
+def cases_concerned(proposal: Proposal) -> list[Case]:
+    """Every case that would be tested afterwards, and those of the skills that the edit switches off."""
+    switched_off = [*proposal.retired, *(skill.name for skill in proposal.skills if not skill.enabled)]
+    leaving = Catalogue.of(old for name in switched_off if (old := proposal.old(name)))
+    cases = [*trials.stored_cases(proposal.after), *trials.stored_cases(leaving)]
+    return list({case.model_dump_json(): case for case in cases}.values())
+
+
+def embed_cases(ranker: Router, cases: Iterable[Case]) -> None:
+    """Store the vectors of the cases' texts, which operators wrote, so that only the first preview pays for them."""
+    if ranker.semantic and ranker.mode == "semantic":
+        encoder = ranker.semantic.encoder
+        texts = (part for case in cases for message in [*case.history, case.message] for part in parts_of(message))
+        try:
+            encoder.remember(encoder.catalogue_texts(encoder.unknown(texts)))
+        except Exception as error:
+            ranker.embeddings.fail(error)
+
+
+_trials: WeakKeyDictionary[View, dict[tuple[str, str], Trial]] = WeakKeyDictionary()
+
+
+def _try_case(view: View, case: Case) -> Trial:
+    """Run a case in a view. Its trial among all skills is reused where the skills that the view lacks can't matter."""
+    known, key = _trials.setdefault(view, {}), (case.model_dump_json(), view.mode)
+    if key not in known:
+        widest = view.router.test_view
+        wide = None if view is widest else _try_case(widest, case)
+        same_skills = len(view.entries) == len(widest.entries)
+        reusable = wide and (same_skills or (wide.contenders and wide.contenders <= view.entries.keys()))
+        known[key] = wide if wide and reusable else trials.on_router(view, case, quick=True)
+    return known[key]
+
+
+def _is_meant_for(view: View, case: Case) -> bool:
+    return all(view.catalogue.present_name(name) in view.entries for name in case.skills)
+
+
+def _compare_case(case: Case, audiences: Audiences, result: Preview) -> None:
+    """Add the case to the result's lists. One that breaks for any group of users doesn't count as fixed or moved."""
+    found: dict[tuple[str, Move], list[Views]] = defaultdict(list)
+    for views in [audiences.operators, *audiences.affected.values()]:
+        if _is_meant_for(views.before, case) or _is_meant_for(views.after, case):
+            old, new = _try_case(views.before, case), _try_case(views.after, case)
+            if old.passed != new.passed:
+                found["fixed" if new.passed else "broken", (old.first, new.first)].append(views)
+            elif old.first != new.first and len(new.expected) < 2:
+                found["moved", (old.first, new.first)].append(views)
+    breaks = any(kind == "broken" for kind, _move in found)
+    for (kind, move), affected in found.items():
+        if kind == "broken" or not breaks:
+            expected = _try_case(audiences.operators.after, case).expected
+            getattr(result, kind).append(Change(case.message, *move, expected, audiences.labels(affected)))
+
+
+def _replay_messages(audiences: Audiences, skipped: set[str], viewer: Viewer, result: Preview) -> None:
+    """Replay each recent message among the skills of the groups that its sender is in, and among all skills."""
+    recent = RoutingRecord.objects.exclude(traffic=Traffic.TEST).order_by("-created_at")[: RECENT_MESSAGES * 5]
+    rows = list(recent.values_list("text", "chosen", "user"))
+    groups = groups_of_users(audiences.group_names, pk__in={user for _text, _chosen, user in rows})
+    called: dict[str, list[str]] = {}
+    texts: dict[Views, dict[str, None]] = defaultdict(dict)
+    for text, chosen, user in rows:
+        if text not in skipped and (text in called or len(called) < RECENT_MESSAGES):
+            called.setdefault(text, []).extend(chosen)
+            for views in filter(None, [audiences.operators, audiences.affected.get(groups.get(user, frozenset()))]):
+                texts[views][text] = None
+    moves: dict[tuple[str, Move], list[Views]] = defaultdict(list)
+    for views, own in texts.items():
+        for text, old, new in zip(own, _winners(views.before, [*own]), _winners(views.after, [*own]), strict=True):
+            if old != new:
+                moves[text, (old, new)].append(views)
+    result.messages = len(called)
+    for (text, move), affected in moves.items():
+        if viewer.may_read([*move, *called[text]]):
+            result.moved.append(Change(masked(text), *move, None, audiences.labels(affected)))
+        else:
+            result.hidden.append(move)
+
+
+def _winners(view: View, messages: Sequence[str]) -> Iterator[str | None]:
+    for ranking in view.rank([parts_of(message)[0] for message in messages]):
+        yield None if verdict(ranking) == "none" else ranking.matches[0].name
+
+
+def _access_changes(proposal: Proposal, audiences: Audiences) -> tuple[list[AccessChange], list[AccessChange]]:
+    """The skills that users lose, then those that they gain. A merged skill is kept by whoever has its successor."""
+    lost: dict[str, list[Views]] = defaultdict(list)
+    gained: dict[str, list[Views]] = defaultdict(list)
+    for views in audiences.affected.values():
+        for name in views.before.entries.keys() - views.after.entries.keys():
+            if proposal.after.present_name(name) not in views.after.entries:
+                lost[name].append(views)
+        for name in views.after.entries.keys() - views.before.entries.keys():
+            gained[name].append(views)
+    edited = {skill.name for skill in proposal.skills}
+
+    def described(changes: dict[str, list[Views]], skills: Catalogue) -> list[AccessChange]:
+        steps = {name: [part.name for part in skills.parts(skills.entries[name])[1:]] for name in changes}
+        return [
+            AccessChange(name, audiences.labels(views), next(filter(edited.__contains__, steps[name]), ""))
+            for name, views in sorted(changes.items())
+        ]
+
+    return described(lost, proposal.before), described(gained, proposal.after)
+
+
+def _out_of_service(proposal: Proposal) -> Iterator[str]:
+    """A warning for each edited skill that would be enabled and yet not work, unless it had that fault before."""
+    credentials = credentials_by_name()
+    for skill in proposal.skills:
+        old = proposal.before.entries.get(skill.name)
+        cause = why_out_of_service(proposal.after.entries[skill.name], proposal.after, credentials)
+        if cause and not (old and cause == why_out_of_service(old, proposal.before, credentials)):
+            yield _("%(name)s would be out of service. %(cause)s") % {"name": skill.name, "cause": cause}
+
+
+def _missed_goals(proposal: Proposal, view: View) -> Iterator[str]:
+    """A warning for each message that the edit is meant to mend, and doesn't."""
+    for goal in proposal.goals:
+        route = trials.route_case(view, goal)
+        if set(goal.skills) <= set(route.running):
+            continue
+        if route.running:
+            yield _("This doesn't mend the message: it would still go to %(name)s.") % {"name": route.running[0]}
+        elif route.choices:
+            names = ", ".join(entry.name for entry in route.choices)
+            yield _("This doesn't mend the message: the router would still be unsure, and offer %(names)s.") % {
+                "names": names
+            }
+        else:
+            yield _("This doesn't mend the message: still no skill would fit it.")

@@ -1,0 +1,70 @@
+"""What a preview found."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from skills.catalogue.editing import Proposal
+from skills.lib.storable import digest
+
+
+@dataclass(frozen=True)
+class Change:
+    """A case or real message that goes to another skill, or to none."""
+
+    message: str
+    before: str | None
+    after: str | None
+    expected: list[str] | None
+    """None for a real message, of which nobody has said where it should go."""
+    audiences: list[str]
+
+
+@dataclass(frozen=True)
+class AccessChange:
+    """A skill that some users lose or gain."""
+
+    skill: str
+    audiences: list[str]
+    step: str = ""
+    """For a flow, the edited step that causes it."""
+
+
+@dataclass
+class Preview:
+    proposal: Proposal
+    mode: str
+    cases: int = 0
+    messages: int = 0
+    broken: list[Change] = field(default_factory=list)
+    fixed: list[Change] = field(default_factory=list)
+    moved: list[Change] = field(default_factory=list)
+    hidden: list[tuple[str | None, str | None]] = field(default_factory=list)
+    """From where to where each real message moves that this viewer may not read."""
+    lost: list[AccessChange] = field(default_factory=list)
+    gained: list[AccessChange] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def concerns(self) -> set[str]:
+        """A key for each thing that a person should have seen before saving.
+
+        Real messages count by where they move, so that new traffic doesn't keep a busy desk from saving.
+        """
+        moves = [(change.before, change.after) for change in self.moved if change.expected is None]
+        found = [
+            *(change.message for change in self.broken),
+            *moves,
+            *self.hidden,
+            *([loss.skill] for loss in self.lost),
+            *self.warnings,
+            *(clash.key for clash in self.proposal.clashes),
+        ]
+        return {digest(concern)[:8] for concern in found}
+
+    def as_json(self) -> dict[str, Any]:
+        lists = ("broken", "fixed", "moved", "lost", "gained")
+        return {name: [asdict(item) for item in getattr(self, name)] for name in lists} | {
+            "warnings": self.warnings,
+            "clashes": [asdict(clash) for clash in self.proposal.clashes],
+            "checked": {"mode": self.mode, "cases": self.cases, "messages": self.messages, "hidden": len(self.hidden)},
+        }

@@ -1,0 +1,59 @@
+"""Drafts that the model writes for an operator to look over. Nothing here is saved."""
+
+import json
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from skills.definitions.definition import Definition, Invalid, parse
+from skills.llm import client
+from skills.llm.messages import Request, Said
+from skills.routing import router, skill_texts
+
+PARTS = ("description", "when", "when_not", "cautions")
+
+
+def _ask(task: str, skill: Definition) -> dict[str, Any]:
+    near = router.current().test_view.rank([skill_texts.heading(skill)])[0].matches[:6]
+    about = {
+        "skill": skill.model_dump(mode="json", include={"name", *PARTS, "examples"}) | {"parameters": skill.parameters},
+        "neighbours": {match.name: match.entry.definition.description for match in near if match.name != skill.name},
+    }
+    instructions = (
+        f"You tune the tools of a chat assistant. {task} Invent no abilities. Answer with that JSON object alone."
+    )
+    reply = client.complete(Request(instructions, [Said("user", json.dumps(about, ensure_ascii=False))])).text
+    try:
+        return dict(json.JSONDecoder().raw_decode(reply, reply.index("{"))[0])
+    except ValueError:
+        raise Invalid({"": _("The model's answer wasn't usable. Try again.")}) from None
+
+
+def suggest_description(skill: Definition) -> Definition:
+    task = (
+        "Rewrite this skill's wording, in its own language, so that it is chosen for its own requests and not its "
+        'neighbours. Give {"description", "when", "when_not", "cautions"}, each one or two sentences. '
+        "In when_not, name the neighbour to use."
+    )
+    answer = _ask(task, skill)
+    return parse(
+        Definition,
+        skill.as_json() | {part: answer[part] for part in PARTS if isinstance(answer.get(part), str) and answer[part]},
+    )
+
+
+def suggest_cases(skill: Definition) -> Definition:
+    task = (
+        'Write messages that users might send. Give {"paraphrased": [4 that ask for this skill in new words], '
+        '"vague": [2 that need it without naming it], '
+        '"out_of_scope": [2 that sound close but that no skill here serves]}.'
+    )
+    answer, known = _ask(task, skill), {case.message for case in skill.cases}
+    cases = [
+        {"message": message, "skills": [] if sort == "out_of_scope" else [skill.name], "model_written": True}
+        for sort in ("paraphrased", "vague", "out_of_scope")
+        if isinstance(answer.get(sort), list)
+        for message in answer[sort][:10]
+        if isinstance(message, str) and message.strip() and message not in known
+    ]
+    return parse(Definition, skill.as_json() | {"cases": skill.as_json()["cases"] + cases})

@@ -1,0 +1,1 @@
+"""Runs calls. Start at `pipeline`, which every call goes through."""

@@ -1,0 +1,129 @@
+"""The pipeline's side of a `Context`: state, progress, child calls and callbacks for one run of a handler."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.address import public_url
+from accounts.models import ExternalIdentity, digest
+from skills.catalogue import snapshot
+from skills.definitions.context import Context
+from skills.definitions.results import Result, SkillError, Status
+from skills.execution import call_state, signals
+from skills.jobs.leases import Lease, LeaseLost, give_back_connection
+from skills.jobs.threads import off_the_event_loop
+from skills.lib.shorten import clip, utf8_bytes
+from skills.lib.storable import clean, clean_text
+from skills.models import Call, Scope
+
+MAX_STATE_BYTES = 64 * 1024
+PROGRESS_BURST = 20
+"""After this many, progress is shown at most once a second."""
+
+Advance = Callable[[Call, Lease], Call]
+
+
+class CallHost:
+    def __init__(self, call: Call, lease: Lease, advance: Advance) -> None:
+        self._call, self._lease, self._advance = call, lease, advance
+        self._state: dict[str, Any] | None = None
+        self._loaded: dict[str, Any] = {}
+        self._reports, self._reported_at = 0, 0.0
+        self._callback_url = ""
+        self.abandoned = False
+
+    def context(self) -> Context:
+        call = self._call
+        return Context(
+            call.user, call.language, timezone.now().astimezone(ZoneInfo(call.time_zone)), str(call.id), self
+        )
+
+    @contextmanager
+    def _store(self) -> Iterator[None]:
+        if self.abandoned:
+            raise LeaseLost
+        with self._lease.store():
+            yield
+        give_back_connection()
+
+    def external_id(self) -> str | None:
+        identities = ExternalIdentity.objects.filter(user=self._call.user_id)
+        return off_the_event_loop(identities.values_list("external_id", flat=True).first)
+
+    def state(self) -> dict[str, Any]:
+        if self._state is None:
+            self._state = {}
+            off_the_event_loop(self._load_state)
+        return self._state
+
+    def _load_state(self) -> None:
+        if self._state is not None:
+            self._loaded = Scope.objects.get(pk=self._call.scope_id).state
+            self._state.clear()
+            self._state.update(deepcopy(self._loaded))
+
+    def save_state(self) -> None:
+        """Write only the keys that this handler changed, so that calls side by side keep each other's."""
+        if self._state is None or (mine := clean(self._state)) == self._loaded:
+            return
+        with self._store():
+            scope = Scope.objects.get(pk=self._call.scope_id)
+            kept = {key: value for key, value in scope.state.items() if key in mine or key not in self._loaded}
+            changed = {
+                key: value for key, value in mine.items() if key not in self._loaded or self._loaded[key] != value
+            }
+            scope.state = kept | changed
+            if utf8_bytes(scope.state) > MAX_STATE_BYTES:
+                message = _("The skill ran, but what it keeps in ctx.state is over %(limit)d KB and wasn't saved.")
+                raise SkillError(message % {"limit": MAX_STATE_BYTES // 1024}, "state_too_large")
+            scope.save()
+
+    def progress(self, text: str) -> None:
+        if self.abandoned or self._lease.lost.is_set():
+            raise LeaseLost
+        self._reports += 1
+        if self._reports > PROGRESS_BURST and time.monotonic() - self._reported_at < 1:
+            return
+        self._reported_at = time.monotonic()
+
+        def report() -> None:
+            with self._store():
+                signals.call_progressed.send(Call, call=self._call, text=clip(clean_text(str(text)), 500))
+
+        off_the_event_loop(report)
+
+    def call(self, name: str, arguments: dict[str, Any]) -> Result:
+        def run_child() -> Call:
+            self.save_state()
+            skills = snapshot.current()
+            with self._store():
+                child = call_state.open_call(name, arguments, call_state.Caller.inside(self._call), skills)
+            child = self._advance(child, self._lease)
+            self._load_state()
+            return child
+
+        result = off_the_event_loop(run_child).whole_outcome
+        if result["status"] != Status.SUCCESS:
+            raise SkillError(result["summary"], result["code"], result["status"] == Status.RETRIABLE)
+        return Result(result["summary"], result["data"])
+
+    def callback_url(self) -> str:
+        if not self._call.lineage()[-1].background:
+            raise RuntimeError("ctx.callback_url() needs a skill with background=True.")
+
+        def issue() -> str:
+            token = secrets.token_urlsafe(32)
+            with self._store():
+                Call.objects.filter(pk=self._call.pk, finished_at=None).update(callback=digest(token))
+            return public_url(reverse("call-callback", args=[self._call.pk, token]))
+
+        self._callback_url = self._callback_url or off_the_event_loop(issue)
+        return self._callback_url

@@ -1,0 +1,153 @@
+"""Runs a call's handler: under its timeout, with the retries that are safe, and a write at most once."""
+
+import logging
+import random
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from skills.definitions.context import Context
+from skills.definitions.definition import Definition
+from skills.definitions.results import Code, Pending, Result, SkillError, Status, refusal
+from skills.execution import call_state, guards
+from skills.execution.binding import with_bound
+from skills.execution.context_host import Advance, CallHost
+from skills.execution.kinds import RUNNERS
+from skills.jobs import threads
+from skills.jobs.leases import Lease
+from skills.lib.shorten import clip
+from skills.lib.storable import clean, dumps
+from skills.models import Call, Reason
+
+logger = logging.getLogger(__name__)
+
+BACK_OFF_SECONDS = (0.2, 0.6)
+
+
+class Execution:
+    def __init__(self, call: Call, definition: Definition, lease: Lease, advance: Advance) -> None:
+        self.call, self.definition, self.lease, self.advance = call, definition, lease, advance
+
+    def run(self) -> Result | call_state.Wait:
+        guards.refuse_while_failing(self.call)
+        outcome = self._write() if self.definition.effect == "write" else self._read()
+        if isinstance(outcome, Pending):
+            return call_state.Wait(Reason.BACKGROUND, seconds=outcome.seconds)
+        guards.note_health(self.call, failed=_is_transient(outcome) or outcome.code == Code.OUTCOME_UNKNOWN)
+        return outcome
+
+    def _read(self) -> Result | Pending:
+        deadline = time.monotonic() + self.definition.seconds
+        self.lease.check()
+        outcome = self._attempt(self.definition.seconds)
+        for pause in BACK_OFF_SECONDS:
+            worth_it = isinstance(outcome, Result) and _is_transient(outcome)
+            if not worth_it or time.monotonic() + 2 * pause > deadline:
+                break
+            self.lease.sleep(pause * random.uniform(0.8, 1.2))
+            outcome = self._attempt(deadline - time.monotonic())
+        return outcome
+
+    def _write(self) -> Result | Pending:
+        with self.lease.store():
+            guards.refuse_repeat(self.call)  # Again, under the lock: its twin may have run while this one waited.
+            self.call.write_started = True
+            self.call.save(update_fields=["write_started", *call_state.SETTLED_BY_PIPELINE])
+        for attempt in range(2 if self.definition.idempotent else 1):
+            try:
+                return self._handle(self.definition.seconds)
+            except threads.Overdue:
+                continue
+            except threads.Overloaded:
+                return call_state.outcome_unknown() if attempt else _busy().result()
+        return call_state.outcome_unknown()
+
+    def _attempt(self, seconds: float) -> Result | Pending:
+        try:
+            return self._handle(seconds)
+        except threads.Overdue:
+            return _late(self.definition).result()
+        except threads.Overloaded:
+            return _busy().result()
+
+    def _handle(self, seconds: float) -> Result | Pending:
+        definition = self.definition
+        try:
+            given = with_bound(definition, self.call.arguments, self.call.user)
+            return self._on_a_thread(partial(RUNNERS[definition.kind], definition, given), seconds)
+        except SkillError as error:
+            return error.result()
+
+    def look(self, function: Callable[[Context], Any]) -> Result:
+        """Run an author's read-only function, such as `confirm`, under the same timeout as the handler."""
+        try:
+            return as_result(self._on_a_thread(function, self.definition.seconds))
+        except threads.Overdue:
+            raise _late(self.definition) from None
+        except threads.Overloaded:
+            raise _busy() from None
+
+    def _on_a_thread(self, function: Callable[[Context], Any], seconds: float) -> Result | Pending:
+        host = CallHost(self.call, self.lease, self.advance)
+        context = host.context()
+
+        def work() -> Result | Pending:
+            try:
+                returned = function(context)
+            except SkillError as error:
+                error.data = clean(error.data)
+                host.save_state()
+                raise
+            try:  # Here, so that a lazy value, such as a queryset, is read under the timeout too.
+                outcome = (
+                    returned if isinstance(returned, Pending) else as_result(returned, self.definition.summary_only)
+                )
+                host.save_state()
+            except Exception:
+                if not self.call.write_started:
+                    raise
+                logger.exception("%s ran, but its result or state can't be stored.", self.call.name)
+                return Result(_("Done, but its result couldn't be kept."))
+            return outcome
+
+        try:
+            return threads.run_handler(self.definition.name, work, seconds, self.lease)
+        finally:
+            host.abandoned = True
+
+
+def _is_transient(result: Result) -> bool:
+    """One user's rate limit, met in a child call, says nothing about the skill's health."""
+    return result.status == Status.RETRIABLE and result.code != Code.RATE_LIMITED
+
+
+def as_result(returned: Any, summary_only: bool = False) -> Result:
+    if isinstance(returned, Result):
+        code = None if returned.status == Status.SUCCESS else str(returned.code or "failed")
+        return Result(clean(str(returned.summary)), clean(returned.data), status=Status(returned.status), code=code)
+    value = clean(returned)
+    if isinstance(value, str):
+        return Result(value)
+    return Result(_("Done.") if value is None or summary_only else _in_words(value), value)
+
+
+def _in_words(value: Any, *, inner: bool = False) -> str:
+    """A summary for a handler that gave only data."""
+    if isinstance(value, dict):
+        words = "; ".join(f"{key}: {_in_words(item, inner=True)}" for key, item in islice(value.items(), 100))
+        return clip(f"({words})" if inner else words, 500) if value else "{}"
+    if isinstance(value, list) and value:
+        return clip(", ".join(_in_words(item, inner=True) for item in value[:100]), 500)
+    return clip(value if isinstance(value, str) else dumps(value), 500)
+
+
+def _late(definition: Definition) -> SkillError:
+    return refusal(Code.TIMEOUT, _("This took longer than %(seconds)g seconds.") % {"seconds": definition.seconds})
+
+
+def _busy() -> SkillError:
+    return refusal(Code.UNAVAILABLE, _("Earlier calls to this are still running. Try again shortly."))

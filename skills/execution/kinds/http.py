@@ -1,0 +1,93 @@
+"""Runs an HTTP skill, and says what its answer, or the lack of one, comes to."""
+
+import json
+import logging
+from typing import Any
+
+import httpx2
+import jmespath
+from django.utils.translation import gettext as _
+
+from skills.definitions.arguments import Arguments, with_defaults
+from skills.definitions.context import Context
+from skills.definitions.definition import Definition
+from skills.definitions.flow_plan import holds
+from skills.definitions.remote import PLACEHOLDER, Http
+from skills.definitions.results import Code, Result, SkillError, refusal, unknown_outcome
+from skills.lib.shorten import clip
+from skills.lib.storable import dumps
+from skills.outbound import guarded_http, requests
+from skills.outbound.credentials import secret_named
+
+logger = logging.getLogger(__name__)
+
+AFTER_THE_PIPELINE = 0.5
+"""The pipeline's own timeout comes first, since it knows what may be tried again. Then the request is dropped."""
+
+_USUAL_ERROR = "error.message || message || detail || error_description || error || errors"
+
+
+def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
+    http, writes = definition.http, definition.effect == "write"
+    assert http is not None
+    secret = secret_named(http.credential) if http.credential else None
+    given = with_defaults(arguments, definition.declared)
+    request = requests.build(http, given, context.idempotency_key if writes else "")
+    try:
+        response = guarded_http.fetch(request, definition.seconds + AFTER_THE_PIPELINE, secret)
+    except (*guarded_http.NOT_SENT, guarded_http.Interrupted) as error:
+        logger.warning("%s: %s", definition.name, secret.hidden_in(str(error)) if secret else error)
+        raise _without_an_answer(error, writes) from None
+    body = _parsed(response, secret.hidden_in(response.text) if secret else response.text)
+    if not response.is_success:
+        raise _by_status(response.status_code, _error_text(http, body), writes)
+    if response.content and not holds(http.success, body):
+        raise SkillError(_error_text(http, body) or _("The service says that this failed."), "service_error")
+    return _shaped(http, body)
+
+
+def _without_an_answer(error: Exception, writes: bool) -> SkillError:
+    if isinstance(error, guarded_http.Interrupted) and writes:
+        return unknown_outcome()
+    if isinstance(error.__cause__, guarded_http.TooLarge):
+        return SkillError(str(error), "too_large")
+    if isinstance(error, guarded_http.Refused) or isinstance(error.__cause__, guarded_http.Refused):
+        return refusal(Code.FORBIDDEN, str(error))
+    return refusal(Code.UNAVAILABLE, _("The service can't be reached just now."))
+
+
+def _by_status(status: int, said: str, writes: bool) -> SkillError:
+    if writes and (status >= 500 or status == 408):
+        return unknown_outcome()
+    message = _("The service answered %(status)d.") % {"status": status}
+    return SkillError(f"{message} {said}".strip(), f"http_{status}", retriable=status >= 500 or status in (408, 429))
+
+
+def _parsed(response: httpx2.Response, text: str) -> Any:
+    try:
+        return json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        if response.headers.get("Content-Type", "").startswith(("image/", "audio/", "video/")) or "\x00" in text:
+            return {"content_type": response.headers.get("Content-Type"), "bytes": len(response.content)}
+        return text or None
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else dumps(value)
+
+
+def _error_text(http: Http, body: Any) -> str:
+    if isinstance(body, str):
+        return "" if body.lstrip().startswith("<") else clip(body, 500)
+    return clip(_as_text(jmespath.search(http.error or _USUAL_ERROR, body)), 500)
+
+
+def _shaped(http: Http, body: Any) -> Any:
+    """An expression that doesn't fit the answer mustn't make a write that succeeded look as if it had failed."""
+    try:
+        data = jmespath.search(http.data, body) if http.data else body
+        summary = PLACEHOLDER.sub(lambda field: _as_text(jmespath.search(field[1], data)), http.summary)
+    except (ValueError, TypeError) as error:
+        logger.warning("`data` or `summary` doesn't fit the answer from %s: %s", http.url, type(error).__name__)
+        return Result(_("Done, but its result couldn't be kept."))
+    return Result(summary, data) if summary else data

@@ -1,0 +1,73 @@
+"""Runs a tool of an MCP server."""
+
+import json
+import logging
+from contextlib import suppress
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from mcp import types
+
+from skills.definitions.arguments import Arguments
+from skills.definitions.context import Context
+from skills.definitions.definition import Definition
+from skills.definitions.results import Code, Result, SkillError, refusal, unknown_outcome
+from skills.execution.kinds.http import AFTER_THE_PIPELINE
+from skills.lib.shorten import clip
+from skills.lib.storable import clean_text
+from skills.models import Source
+from skills.outbound import mcp_client
+from skills.outbound.guarded_http import Interrupted
+from skills.outbound.mcp_config import ServerConfig
+
+logger = logging.getLogger(__name__)
+
+
+def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
+    tool, writes = definition.mcp, definition.effect == "write"
+    assert tool is not None
+    source = Source.objects.filter(name=tool.server, kind=Source.Kind.MCP).defer("pending", "names").first()
+    if source is None:
+        message = _("No MCP server is named %(name)s. Import its mcpServers file.")
+        raise refusal(Code.UNAVAILABLE, message % {"name": tool.server})
+    config, seconds = ServerConfig.unsealed(source.connection), definition.seconds + AFTER_THE_PIPELINE
+    try:
+        result = mcp_client.call_tool(source.name, config, tool.tool, arguments, seconds, writes=writes)
+    except mcp_client.Rejected as error:
+        raise SkillError(clip(config.hidden_in(str(error)), 2000), "tool_error") from None
+    except (mcp_client.Unreachable, Interrupted) as error:
+        _note(source, clean_text(config.hidden_in(str(error))))
+        if isinstance(error, Interrupted) and writes:
+            raise unknown_outcome() from None
+        if isinstance(error, mcp_client.Unreachable) and error.refused:
+            raise refusal(Code.FORBIDDEN, str(error)) from None
+        raise refusal(Code.UNAVAILABLE, _("The service can't be reached just now.")) from None
+    _note(source, "")
+    return _outcome(result, config)
+
+
+def _note(source: Source, problem: str) -> None:
+    if problem != source.problem:
+        logger.warning("The MCP server %s: %s", source.name, problem or "it answers again")
+        Source.objects.filter(pk=source.pk).update(problem=problem, checked_at=timezone.now())
+
+
+def _outcome(result: types.CallToolResult, config: ServerConfig) -> Any:
+    text = config.hidden_in("\n\n".join(map(_as_text, result.content)))
+    if result.is_error:
+        raise SkillError(clip(text, 2000) or _("The service says that this failed."), "tool_error")
+    data = json.loads(config.hidden_in(json.dumps(result.structured_content)))
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(text), dict | list):  # The text is data too, and no sentence.
+            return parsed if data is None else data
+    return Result(text, None if data == {"result": text} else data) if text else data
+
+
+def _as_text(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+            return text
+        case types.ResourceLink():
+            return f"{block.name}: {block.uri}"
+    return f"[{block.type}]"

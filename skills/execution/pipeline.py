@@ -1,0 +1,183 @@
+"""The one way in which a skill runs, whatever the entrance.
+
+`advance` takes a call as far as it can go, from wherever it was left: by a wait, or by a process that died.
+"""
+
+import logging
+import time
+from asyncio import CancelledError
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from skills.catalogue import snapshot
+from skills.catalogue.access import Audience
+from skills.catalogue.snapshot import Catalogue, Entry
+from skills.definitions import arguments, registry
+from skills.definitions.definition import Kind
+from skills.definitions.flow_check import MAX_DEPTH, MAX_STEPS
+from skills.definitions.results import Code, Result, SkillError, refusal
+from skills.execution import call_state, guards, questions
+from skills.execution.binding import with_bound
+from skills.execution.call_state import Wait
+from skills.execution.flow_runner import run_flow
+from skills.execution.handlers import Execution
+from skills.jobs import workers
+from skills.jobs.leases import Lease, database_is_gone
+from skills.lib.tracing import reference, traced
+from skills.models import Call, Entrance, Reason
+
+logger = logging.getLogger(__name__)
+
+SUBMIT = Wait(Reason.BACKGROUND)
+
+
+@dataclass(frozen=True)
+class Refused:
+    """A result from the pipeline, not the handler. A flow may get one after some of its steps have run."""
+
+    result: Result
+
+
+def advance(call: Call, lease: Lease) -> Call:
+    """Leave the call finished, waiting or in the background. No failure of the skill's is raised."""
+    with traced(call.trace), translation.override(call.language):
+        while call.runnable and (not call.background or lease.pk == call.pk):
+            started = time.monotonic()
+            outcome = _outcome(call, lease)
+            call.duration_ms += round((time.monotonic() - started) * 1000)
+            with lease.store():
+                _record(call, outcome)
+            if outcome is SUBMIT:
+                break
+    return call
+
+
+def _outcome(call: Call, lease: Lease) -> Result | Refused | Wait:
+    cut_off = call.write_started
+    skills = snapshot.current()
+    try:
+        entry = _look_up(call, skills)
+        if cut_off and not entry.definition.idempotent:
+            return call_state.outcome_unknown()
+        _authorise(call, entry, skills)
+        if wait := _validate(call, entry):
+            return wait
+        _admit(call, entry, skills)
+        execution = Execution(call, entry.definition, lease, advance)
+        if _needs_approval(call, entry):
+            wording = questions.confirm_wording(execution, call.arguments)
+            return Wait(Reason.APPROVAL, questions.approval(entry.definition, call.arguments, call.language, wording))
+        if skills.in_background(entry) and not call.background and not call.parent_id:
+            if workers.queues["jobs"].is_full():
+                raise refusal(Code.UNAVAILABLE, _("Too much is waiting to be done. Try again in a moment."))
+            return SUBMIT
+        outcome = run_flow(execution, skills) if entry.definition.flow else execution.run()
+        if isinstance(outcome, Wait) and outcome.reason == Reason.BACKGROUND and not call.lineage()[-1].background:
+            raise RuntimeError("Only a skill with background=True can return Pending().")
+    except SkillError as error:
+        return call_state.outcome_unknown() if cut_off else Refused(error.result())
+    except (Exception, SystemExit, CancelledError) as error:
+        if database_is_gone(error):
+            raise  # The call goes on later, as it would after a crash.
+        logger.exception("%s failed.", call.name)
+        message = _("Something went wrong in this skill. Reference: %(reference)s.")
+        return Refused(refusal(Code.INTERNAL_ERROR, message % {"reference": reference(call.trace)}).result())
+    return outcome
+
+
+def _look_up(call: Call, skills: Catalogue) -> Entry:
+    entry = skills.find(call.name)
+    if entry is None or entry.definition.kind is Kind.DRAFT or not entry.definition.enabled:
+        raise refusal(Code.UNKNOWN_SKILL, _("There is no skill named %(name)s.") % {"name": call.name})
+    call.skill_id, call.revision_id = entry.id, entry.revision_id
+    call.is_write, call.summary_only = skills.writes(entry), entry.definition.summary_only
+    return entry
+
+
+def _authorise(call: Call, entry: Entry, skills: Catalogue) -> None:
+    user = User.objects.filter(pk=call.user_id, is_active=True).first()  # Afresh: the call may have waited for a day.
+    if user is None or not Audience.of(user).may_run(entry, skills):
+        raise refusal(Code.FORBIDDEN, _("You aren't allowed to use this skill."))
+    call.user = user
+    if entry.definition.internal and not call.parent_id:
+        raise refusal(Code.FORBIDDEN, _("This runs only as a step of another skill."))
+    if call.parent_id:
+        _authorise_child(call, entry, skills)
+    if call.hints.get("foreground") and skills.in_background(entry):
+        raise refusal(Code.FORBIDDEN, _("Background work can't be started while a background result is reported."))
+    if not entry.has_handler:
+        raise refusal(Code.UNAVAILABLE, _("This skill's handler isn't installed."))
+    if step := skills.dead_step(entry):
+        raise refusal(Code.UNAVAILABLE, _("Its step %(name)s is disabled or has no handler.") % {"name": step})
+
+
+def _authorise_child(call: Call, entry: Entry, skills: Catalogue) -> None:
+    lineage = call.lineage()
+    if len(lineage) > MAX_DEPTH + 1 or (not call.fingerprint and _count_below(lineage[-1]) > MAX_STEPS):
+        message = _("Skills may be nested %(depth)d deep, with %(steps)d steps in all.")
+        raise refusal(Code.FORBIDDEN, message % {"depth": MAX_DEPTH, "steps": MAX_STEPS})
+    # A handler's thread can't wait for a person, and running the handler again must be harmless.
+    if not call.step and (
+        skills.writes(entry) or any(part.approval or part.background for part in skills.parts(entry))
+    ):
+        raise refusal(Code.FORBIDDEN, _("ctx.call runs only reads that need no approval or waiting. Use a flow."))
+
+
+def _count_below(root: Call) -> int:
+    parents = dict(Call.objects.filter(trace=root.trace).exclude(parent=None).values_list("id", "parent"))
+
+    def top(call_id: UUID) -> UUID:
+        return top(parents[call_id]) if call_id in parents else call_id
+
+    return sum(top(call_id) == root.pk for call_id in parents)
+
+
+def _validate(call: Call, entry: Entry) -> Wait | None:
+    definition = entry.definition
+    if call.entrance == Entrance.DIRECT and not call.fingerprint:
+        schema = questions.form(definition, call.arguments, call.language, call.hints.get("options", {}))
+        if schema["required"]:
+            return Wait(Reason.INPUT, {"schema": schema})
+    if call.fingerprint:  # It was valid under this fingerprint, and is void under any other.
+        return None
+    if "unparsed" in call.hints:
+        message = _("The arguments must be a JSON object, and were: %(text)s") % {"text": call.hints["unparsed"]}
+        raise refusal(Code.INVALID_ARGUMENTS, message)
+    if faults := arguments.faults(call.arguments, definition.parameters):
+        raise refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults), {"fields": faults})
+    given = with_bound(definition, call.arguments, call.user)
+    if definition.python and definition.name in registry.handlers:
+        registry.handlers[definition.name].run.bind(given)
+    return None
+
+
+def _admit(call: Call, entry: Entry, skills: Catalogue) -> None:
+    """Let a call in once. After a wait, it must still be the call that was let in."""
+    fingerprint = skills.fingerprint(entry)
+    if not call.fingerprint:
+        guards.refuse_repeat(call)
+        guards.refuse_over_rate(call, entry.definition.rate)
+        call.fingerprint = fingerprint
+    elif call.fingerprint != fingerprint:
+        raise refusal(Code.DECLINED, _("The skill changed while this was waiting, so it didn't run. Ask again."))
+
+
+def _needs_approval(call: Call, entry: Entry) -> bool:
+    """A flow asks for itself, just before its first write. In a turn that is being redone, every write asks."""
+    redone = call.is_write and call.lineage()[-1].hints.get("redone", False)
+    return (entry.definition.approval or redone) and not entry.definition.flow and not call.covered
+
+
+def _record(call: Call, outcome: Result | Refused | Wait) -> None:
+    if isinstance(outcome, Refused):
+        call_state.finish(call, call_state.with_steps(call, outcome.result))
+    elif isinstance(outcome, Result):
+        call_state.finish(call, outcome)
+    elif outcome is SUBMIT:
+        call_state.submit(call)
+    else:
+        call_state.hold(call, outcome)

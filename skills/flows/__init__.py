@@ -1,1 +1,0 @@
-"""Flows: skills made of other skills, in an order that code decides."""

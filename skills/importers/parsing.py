@@ -1,0 +1,130 @@
+"""Reads the JSON and YAML files that people bring, within limits."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+from charset_normalizer import from_bytes
+from django.utils.translation import gettext as _
+
+from skills.definitions.definition import Invalid
+from skills.lib.storable import MAX_DEPTH, clean
+
+MAX_BYTES = 20 * 1024 * 1024
+MAX_ALIASED_VALUES = 1_000_000
+
+
+def unreadable(reason: str) -> Invalid:
+    return Invalid({"": reason})
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise unreadable(_("The file is larger than %(limit)d MB. Split it.") % {"limit": MAX_BYTES >> 20})
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise unreadable(_("Can't read %(path)s: %(cause)s.") % {"path": path, "cause": error.strerror}) from None
+    check_size(len(content))
+    return content
+
+
+def decode(content: bytes) -> str:
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
+    if text is None:
+        raise unreadable(_("The file isn't text in UTF-8, UTF-16 or GB18030. Save it as UTF-8."))
+    return str(text)
+
+
+class _Loader(yaml.CSafeLoader):
+    """YAML 1.2's scalars: `no`, `9:00` and `2026-01-01` are text, and a key given twice is a fault."""
+
+    yaml_implicit_resolvers = {}
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _value in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+for _tag, _pattern in {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(?:0|[1-9][0-9]*)",
+    "float": r"[-+]?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|[-+]?[0-9]+[eE][-+]?[0-9]+",
+    "merge": "<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
+
+
+def parse(text: str) -> Any:
+    """The JSON or YAML value in a text. Raises Invalid, naming the line."""
+    try:
+        try:
+            return clean(json.loads(text))
+        except json.JSONDecodeError:
+            _check_expansion(text)
+            return clean(yaml.load(text, _Loader))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise unreadable(
+            _("Line %(line)d isn't valid JSON or YAML: %(cause)s.") % {"line": line, "cause": error.problem}
+        ) from None
+    except RecursionError:
+        raise _too_deep() from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # The last two: `!!bool x`.
+        raise unreadable(_("The file can't be read as JSON or YAML: %(cause)s.") % {"cause": error}) from None
+
+
+def _too_deep() -> Invalid:
+    return unreadable(_("The file is nested more than %(limit)d levels deep.") % {"limit": MAX_DEPTH})
+
+
+def _check_expansion(text: str) -> None:
+    """Count what aliases would expand to before building anything: a few lines can stand for billions of values."""
+    sizes: dict[str, float] = {}
+    open_nodes: list[tuple[str | None, float]] = []
+    total = aliased = 0.0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor or "", 1)
+            total, aliased = total + size, aliased + size
+        elif isinstance(event, yaml.ScalarEvent):
+            size = 1 + len(event.value) / 20
+            total += size
+            sizes[event.anchor or ""] = size
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append((event.anchor, total))
+            sizes[event.anchor or ""] = float("inf")  # An alias inside its own anchor never ends.
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = open_nodes.pop()
+            sizes[anchor or ""] = total - before
+        if len(open_nodes) > MAX_DEPTH:
+            raise _too_deep()
+        if aliased > MAX_ALIASED_VALUES:
+            raise unreadable(
+                _("The file's aliases expand to more than %(limit)d values.") % {"limit": MAX_ALIASED_VALUES}
+            )
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?$"), None)
+
+
+def as_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=120)

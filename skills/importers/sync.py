@@ -1,0 +1,91 @@
+"""Brings what code declares into the catalogue, without losing an operator's edits."""
+
+from collections.abc import Iterable
+
+from skills.catalogue import snapshot, store
+from skills.catalogue.merge import Fields, differences, merge
+from skills.definitions.definition import Definition, DomainDefinition, Invalid, Kind, parse
+from skills.definitions.flow_check import check_flow
+from skills.importers.loading import Declared
+from skills.models import Domain, Skill
+from skills.models.catalogue import Proposed
+
+
+def sync(declared: Declared, *, mark_missing: bool = False) -> None:
+    """Idempotent: with nothing new, it writes nothing.
+
+    Only a process that serves the catalogue marks skills as missing. Another command may just lack an app.
+    """
+    with store.locked() as version:
+        for domain in declared.domains.values():
+            _sync_domain(domain)
+        rows = store.rows(declared.skills)
+        accepted = {definition.name: definition for definition in _acceptable(declared, rows)}
+        proposals = [propose(rows.get(name, Skill()), definition, Skill.CODE) for name, definition in accepted.items()]
+        store.write_skills([change for change in proposals if change], store.Note(reason="Loaded from code"))
+        if mark_missing:
+            mark_gone(Skill.CODE, accepted)
+            version.problems = declared.problems
+            version.save(update_fields=["problems"])
+
+
+def _acceptable(declared: Declared, rows: dict[str, Skill]) -> Iterable[Definition]:
+    def find(name: str) -> Definition | None:
+        return declared.skills.get(name) or snapshot.current().definition(name)
+
+    for name, definition in declared.skills.items():
+        row = rows.get(name)
+        if row and row.origin != Skill.CODE and row.kind not in (Kind.DRAFT, Kind.PYTHON) and not row.retired_at:
+            declared.report(f"Skipped {name}: the catalogue has a {row.kind} skill of that name. Rename or retire one.")
+            continue
+        try:
+            check_flow(definition, find)
+        except Invalid as error:
+            declared.report(f"Skipped {error}")
+            continue
+        yield definition
+
+
+def propose(skill: Skill, definition: Definition, origin: str) -> tuple[Skill, Definition] | None:
+    """What a source's definition makes of a row, or None if it changes nothing."""
+    proposed = definition.as_json()
+    if skill.pk and (skill.baseline, skill.origin, skill.missing) == (proposed, origin, False):
+        return None
+    if skill.pk and skill.origin != origin and skill.retired_at:
+        skill.retired_at, skill.clashes = None, []  # The name was free, and this is a new skill.
+    elif skill.pk:
+        # A draft that gets its code has no baseline: what its operator wrote counts as edits to a blank skill.
+        base = Definition.stored(skill.baseline or {"name": skill.name, "description": "-"})
+        merged = _merge_into(skill, base.as_json(), proposed, skill.definition.as_json())
+        try:
+            definition = parse(Definition, merged, skill.name)
+        except Invalid:  # An operator has bound an argument that is gone. Whoever reads the clash decides anew.
+            definition = parse(Definition, merged | {"bind": proposed["bind"], "enabled": False}, skill.name)
+            skill.clashes = sorted({*skill.clashes, "bind", "enabled"})
+    skill.baseline, skill.origin, skill.missing = proposed, origin, False
+    return skill, definition
+
+
+def _merge_into(row: Proposed, base: Fields, proposed: Fields, current: Fields) -> Fields:
+    merged = merge(base, proposed, current)
+    row.clashes = sorted({*row.clashes, *merged.clashes} & differences(proposed, merged.fields).keys())
+    return merged.fields
+
+
+def _sync_domain(definition: DomainDefinition) -> None:
+    domain = Domain.objects.filter(name=definition.domain).first() or Domain(name=definition.domain)
+    proposed = definition.as_json()
+    if domain.baseline != proposed:
+        base = domain.baseline or DomainDefinition(domain=domain.name).as_json()
+        merged = _merge_into(domain, base, proposed, domain.definition.as_json())
+        saved = store.write_domain(DomainDefinition(**merged))
+        Domain.objects.filter(pk=saved.pk).update(baseline=proposed, clashes=domain.clashes)
+
+
+def mark_gone(origin: str, present: Iterable[str]) -> list[str]:
+    known = Skill.objects.filter(origin=origin, missing=False, retired_at=None).values_list("name", flat=True)
+    gone = sorted(set(known) - set(present))
+    if gone:
+        Skill.objects.filter(name__in=gone).update(missing=True)
+        store.announce()
+    return gone

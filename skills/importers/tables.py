@@ -1,0 +1,114 @@
+"""Reads and writes CSV and XLSX, in which text stays text."""
+
+import csv
+import io
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import regex
+from django.utils.translation import gettext as _
+
+from skills.importers import parsing
+
+MAX_UNPACKED_BYTES = 200 * 1024 * 1024
+MAX_ROWS = 100_000
+MAX_COLUMNS = 200
+MAX_CELL = 32_767
+
+T = TypeVar("T")
+Rows = list[list[str]]
+
+_RISKY = regex.compile(r"'*(?:\s*[=+@-]|[\t\r])")
+csv.field_size_limit(parsing.MAX_BYTES)
+
+
+def to_csv(rows: Iterable[Sequence[Any]]) -> bytes:
+    """With a BOM, without which Excel misreads Chinese. An apostrophe keeps a cell from being taken for a formula."""
+    output = io.StringIO()
+    guarded = ([f"'{cell}" if isinstance(cell, str) and _RISKY.match(cell) else cell for cell in row] for row in rows)
+    csv.writer(output).writerows(guarded)
+    return output.getvalue().encode("utf-8-sig")
+
+
+def to_xlsx(rows: Iterable[Sequence[Any]]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Alignment, Font
+
+    book, wrapped = Workbook(), Alignment(wrap_text=True, vertical="top")
+    sheet = book.worksheets[0]
+    for number, row in enumerate(rows, 1):
+        for column, value in enumerate(row, 1):
+            if len(str(value)) > MAX_CELL:
+                raise parsing.unreadable(
+                    _("Row %(row)d has more text than a cell of Excel holds. Use CSV.") % {"row": number}
+                )
+            cell = sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub("", str(value)))
+            cell.data_type, cell.number_format, cell.alignment = "s", "@", wrapped
+            if number == 1:
+                cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), 32
+    sheet.freeze_panes = "B2"
+    book.save(output := io.BytesIO())
+    return output.getvalue()
+
+
+def is_xlsx(content: bytes) -> bool:
+    return content.startswith(b"PK") and b"xl/workbook" in content
+
+
+def csv_sheet(text: str, recognise: Callable[[Rows], T | None]) -> T | None:
+    """What `recognise` makes of the text's rows, with the first separator for which it makes anything."""
+    lines = list(io.StringIO(text, newline=""))
+    for separator in ",;\t|":
+        read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+        rows = [[_unguarded(cell) for cell in row] for row in _bounded(read(lines))]
+        if sheet := recognise(rows):
+            _check_quotes(lines, read)
+            return sheet
+    return None
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _RISKY.match(cell) else cell
+
+
+def _check_quotes(lines: list[str], read: Callable[..., Any]) -> None:
+    """A quote that is never closed swallows the rows below it. Within one line, a stray quote does no such harm."""
+    reader, start = read(lines), 0
+    for number, _row in enumerate(reader, 1):
+        own, start = lines[start : reader.line_num], reader.line_num
+        try:
+            if len(own) > 1:
+                list(read(own, strict=True))
+        except csv.Error:
+            raise parsing.unreadable(_("Row %(row)d opens a quote that isn't closed.") % {"row": number}) from None
+
+
+def xlsx_sheets(content: bytes) -> list[Rows]:
+    """A cell that Excel took for a formula is read as it was typed."""
+    from openpyxl import load_workbook
+
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_UNPACKED_BYTES:
+            raise parsing.unreadable(
+                _("The workbook unpacks to more than %(limit)d MB.") % {"limit": MAX_UNPACKED_BYTES >> 20}
+            )
+        sheets = load_workbook(io.BytesIO(content), read_only=True).worksheets
+        for sheet in sheets:
+            sheet.reset_dimensions()
+        return [
+            [["" if cell is None else str(cell) for cell in row] for row in _bounded(sheet.values)] for sheet in sheets
+        ]
+    except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, OSError, zlib.error) as error:
+        raise parsing.unreadable(_("The workbook is damaged: %(cause)s.") % {"cause": error}) from None
+
+
+def _bounded(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+    for number, row in enumerate(rows):
+        if number >= MAX_ROWS and any(row):
+            raise parsing.unreadable(_("The sheet has more than %(limit)d rows. Split it.") % {"limit": MAX_ROWS})
+        if number < MAX_ROWS:
+            yield row[:MAX_COLUMNS]

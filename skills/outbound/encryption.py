@@ -1,0 +1,26 @@
+"""Encrypts secrets at rest, under a key made from the installation's secret key."""
+
+from base64 import urlsafe_b64encode
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
+
+from skills.definitions.results import Code, refusal
+
+
+def _cipher() -> Fernet:
+    return Fernet(urlsafe_b64encode(salted_hmac("skills.sealing", "key", algorithm="sha256").digest()))
+
+
+def seal(secret: str) -> str:
+    return _cipher().encrypt(secret.encode()).decode()
+
+
+def unseal(sealed: str) -> str:
+    """Raises SkillError if it was sealed under another key."""
+    try:
+        return _cipher().decrypt(sealed).decode()
+    except InvalidToken:
+        message = _("A stored secret can't be read, because SKILLDESK_SECRET_KEY has changed. Enter it again.")
+        raise refusal(Code.FORBIDDEN, message) from None

@@ -1,0 +1,1 @@
+"""The pages under /audit/, a module for each."""

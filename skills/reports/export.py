@@ -1,0 +1,45 @@
+"""Findings and each skill's use, as CSV or JSON."""
+
+import json
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+
+from accounts.roles import Role
+from skills.audit import report
+from skills.audit.facts import Finding
+from skills.importers import tables
+from skills.reports.filters import Filters
+from skills.reports.usage_table import COLUMNS, usage_rows
+from skills.staff.pages import download, needs
+
+FINDING_COLUMNS = ["kind", "cause", "skills", "summary", "suggestion", "messages", "topic"]
+
+
+@needs(Role.REVIEWER)
+def export(request: HttpRequest, user: User, name: str) -> HttpResponse:
+    filters = Filters(request)
+    subject, _dot, kind = name.partition(".")
+    if subject == "usage":
+        records = usage_rows(filters.period, "skill")
+        rows = [list(COLUMNS), *(list(record.values()) for record in records)]
+    else:
+        findings = report.audit(user, filters.period, filters.grace).findings
+        records = [finding.as_json() for finding in findings]
+        rows = [FINDING_COLUMNS, *map(_finding_row, findings)]
+    if kind == "csv":
+        return download(tables.to_csv(rows), name, "text/csv")
+    return download(json.dumps({subject: records}, ensure_ascii=False, indent=2).encode(), name, "application/json")
+
+
+def _finding_row(finding: Finding) -> list[str]:
+    evidence = finding.evidence
+    return [
+        finding.kind,
+        finding.cause or "",
+        " ".join(finding.skills),
+        evidence["summary"],
+        finding.suggestion,
+        "\n".join(evidence.get("messages", [])),
+        evidence.get("topic", ""),
+    ]

@@ -1,0 +1,119 @@
+"""The audit's first page: the catalogue's health, what to do first, the findings, and each skill's use."""
+
+from collections import Counter
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role, has_role
+from skills.audit import counts, report, summary
+from skills.audit.counts import Period
+from skills.audit.facts import Finding
+from skills.audit.merge_rules import possible_merge
+from skills.catalogue import snapshot
+from skills.catalogue.snapshot import Catalogue
+from skills.models import SampleJob
+from skills.reports import charts, titles
+from skills.reports.filters import Filters
+from skills.reports.usage_table import COLUMNS, usage_rows
+from skills.staff.pages import needs, page
+
+SHOWN_OF_A_KIND = 30
+MAX_OF_A_KIND = 1000
+
+
+@needs(Role.REVIEWER)
+def overview(request: HttpRequest, user: User) -> HttpResponse:
+    filters, order = Filters(request), request.GET.get("order", "-chosen")
+    period = filters.period
+    found = report.audit(user, period, filters.grace)
+    skills = snapshot.current()
+    states, domains = summary.skill_states(found), counts.turns_by(period, "domain")
+    rows = [
+        (row, state := states.get(row["skill"], ""), titles.SKILL_STATES.get(state, ""))
+        for row in usage_rows(period, order)
+    ]
+    return page(
+        request,
+        "audit/overview.html",
+        _("Audit"),
+        filters=filters,
+        not_called=[name for name, state in states.items() if state == "not_called_yet"],
+        health=_health(states),
+        priorities=[_card(finding, skills) for finding in summary.priorities(found)],
+        charts=_charts(period),
+        sections=_sections(found.findings, skills, request.GET.get("all")),
+        kept=[_card(finding, skills) | {"keep": keep} for finding, keep in found.kept],
+        domains=sorted(domains.items(), key=lambda item: -item[1]["turns"])[:20],
+        columns=_columns(order),
+        rows=Paginator(rows, 50).get_page(request.GET.get("page")),
+        has_traffic=counts.has_traffic(),
+        period_is_empty=not domains and not any(found.calls.values()),
+        has_samples=counts.has_sample_history(),
+        sample_job=SampleJob.objects.first(),
+        may_apply=has_role(user, Role.OPERATOR),
+    )
+
+
+def _health(states: dict[str, str]) -> dict[str, Any]:
+    sizes = Counter(states.values())
+    return {
+        "total": len(states),
+        "troubled": len(states) - sizes["healthy"] - sizes["not_called_yet"],
+        "parts": [
+            {"state": state, "title": titles.SKILL_STATES[state], "count": sizes[state]} for state in summary.STATES
+        ],
+    }
+
+
+def _card(finding: Finding, skills: Catalogue) -> dict[str, Any]:
+    return {
+        "finding": finding,
+        "kind": titles.KINDS[finding.kind],
+        "cause": titles.CAUSES.get(finding.cause or ""),
+        "state": summary.state_of(finding),
+        "merge": possible_merge(finding.skills, skills),
+    }
+
+
+def _sections(findings: list[Finding], skills: Catalogue, shown_whole: str | None) -> list[dict[str, Any]]:
+    sections = []
+    for kind in report.KINDS:
+        if own := [finding for finding in findings if finding.kind == kind]:
+            cards = [
+                _card(finding, skills) for finding in own[: MAX_OF_A_KIND if kind == shown_whole else SHOWN_OF_A_KIND]
+            ]
+            sections.append({"kind": kind, "title": titles.KINDS[kind], "count": len(own), "cards": cards})
+    return sections
+
+
+def _columns(order: str) -> list[dict[str, Any]]:
+    return [
+        {
+            "title": title,
+            "order": name if order == f"-{name}" else f"-{name}",
+            "sorted": {name: "ascending", f"-{name}": "descending"}.get(order),
+        }
+        for name, title in COLUMNS.items()
+    ]
+
+
+def _charts(period: Period) -> list[dict[str, Any]]:
+    days, turns = period.days, counts.turns_by(period, "day")
+
+    def total(title: str, name: str) -> dict[str, Any]:
+        return charts.total(title, days, {day: sums[name] for day, sums in turns.items()})
+
+    def for_each_turn(title: str, name: str, unit: str) -> dict[str, Any]:
+        return charts.ratio(title, days, {day: (sums[name], sums["turns"]) for day, sums in turns.items()}, unit)
+
+    return [
+        total(_("Turns"), "turns"),
+        for_each_turn(_("Served by a skill"), "served", "%"),
+        charts.success(days, counts.by_day(period)),
+        for_each_turn(_("Time for a turn"), "duration_ms", " ms"),
+        *([total(_("Tokens"), "tokens")] if any(sums["tokens"] for sums in turns.values()) else []),
+    ]

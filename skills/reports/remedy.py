@@ -1,0 +1,116 @@
+"""The page on which a remedy for a finding is previewed, then proposed or applied."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from accounts.roles import Role, has_role
+from skills.actions import audits
+from skills.actions.catalogue import NeedsConsent
+from skills.audit.merge_rules import possible_merge
+from skills.audit.review_queue import remedy_arguments
+from skills.catalogue import snapshot
+from skills.catalogue.loosening import Loosens
+from skills.definitions.definition import Invalid
+from skills.evaluation.privacy import Viewer
+from skills.lib.errors import Conflict
+from skills.models import AuditAction
+from skills.reports.review import quotable_record
+from skills.staff.pages import needs, page
+from skills.staff.previews import consent_from, preview_context, report_saved, wants_to_save
+
+TITLES = {
+    "disable": gettext_lazy("Disable"),
+    "retire": gettext_lazy("Retire"),
+    "merge": gettext_lazy("Merge"),
+    "separate": gettext_lazy("Add a “when not” to both"),
+    "draft": gettext_lazy("Start a draft skill"),
+    "example": gettext_lazy("Add as an example"),
+    "case": gettext_lazy("Add as a case"),
+}
+
+
+def _text(label: str, *, lines: int = 1, **options: Any) -> forms.CharField:
+    return forms.CharField(
+        label=label, max_length=5000, widget=forms.Textarea({"rows": lines}) if lines > 1 else None, **options
+    )
+
+
+def _form(kind: str, data: dict[str, str]) -> forms.Form:
+    skill, other = data.get("skill", ""), data.get("other", "")
+    pointer = _("Finish the sentence, such as: The user wants …: use %(name)s.")
+    fields = {
+        "merge": {"skill": _text(_("Skill")), "other": _text(_("Merge into"))},
+        "separate": {
+            "skill": _text(_("Skill")),
+            "skill_when_not": _text(_("When not"), lines=2, help_text=pointer % {"name": other}),
+            "other": _text(_("The other skill")),
+            "other_when_not": _text(_("When not"), lines=2, help_text=pointer % {"name": skill}),
+        },
+        "draft": {
+            "name": _text(_("Name")),
+            "description": _text(_("What it does"), lines=2),
+            "messages": _text(_("Examples"), lines=6, required=False),
+        },
+        **{name: {"skill": _text(_("Skill")), "message": _text(_("Message"), lines=2)} for name in ("example", "case")},
+    }.get(kind) or {"skill": _text(_("Skill"))}
+    if kind == "case" and data.get("history"):
+        fields["history"] = _text(_("Earlier messages"), lines=2, required=False)
+    complete = all(data.get(name) for name, field in fields.items() if field.required)
+    form = forms.Form(data if complete or "do" in data else None, initial=data, label_suffix="")
+    form.fields = {**fields, "reason": _text(_("Reason"), required=False)}
+    return form
+
+
+def _proposed(user: User, kind: str, number: str) -> AuditAction | None:
+    if not (number.isdecimal() and len(number) < 18):
+        return None
+    action, viewer = get_object_or_404(AuditAction, pk=number, kind=kind), Viewer.of(user, snapshot.current())
+    skill = action.arguments.get("skill", "")
+    if not (viewer.may_quote(action.record, skill) if action.record else viewer.may_read([skill])):
+        action.arguments = action.subject
+    return action
+
+
+def _action(request: HttpRequest, user: User, kind: str) -> AuditAction:
+    """The proposal that the address names, or a new action, which may be about a message from the review queue."""
+    if proposed := _proposed(user, kind, request.GET.get("proposal", "")):
+        return proposed
+    action = AuditAction(kind=kind, arguments=request.GET.dict(), proposed_by=user)
+    if kind in ("example", "case") and (trace := request.GET.get("record")):
+        action.record = quotable_record(user, trace)
+        action.arguments |= remedy_arguments(action.record, Viewer.of(user, snapshot.current()))
+    return action
+
+
+@needs(Role.REVIEWER)
+def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
+    if kind not in TITLES:
+        raise Http404
+    action = _action(request, user, kind)
+    form = _form(kind, request.POST.dict() or action.arguments | {"reason": action.reason})
+    context: dict[str, Any] = {"form": form, "may_apply": has_role(user, Role.OPERATOR)}
+    if form.is_valid():
+        given = dict(form.cleaned_data)
+        action.reason, action.arguments = given.pop("reason")[:500], given
+        try:
+            if request.POST.get("do") == "propose":
+                audits.propose(user, action)
+                return redirect("audit-actions")
+            if wants_to_save(request):
+                report_saved(request, audits.apply(user, action, consent_from(request)))
+                return redirect("audit-review" if "record" in request.GET else "audit-actions")
+            context |= preview_context(request, audits.rehearse(user, action))
+        except NeedsConsent as refusal:
+            context |= preview_context(request, refusal.preview)
+        except (Invalid, Conflict, Loosens) as error:
+            form.add_error(None, str(error))
+            if kind == "merge":
+                pair = given["other"], given["skill"]
+                context["reversed"] = given if possible_merge(pair, snapshot.current()) == pair else None
+    return page(request, "audit/act.html", str(TITLES[kind]), **context)

@@ -1,0 +1,54 @@
+"""The page on which audits are saved and compared."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role
+from skills.audit import comparison, report
+from skills.audit.counts import Period
+from skills.definitions.definition import Invalid
+from skills.lib.storable import clean_text
+from skills.models import SavedAudit
+from skills.reports import titles
+from skills.staff.pages import needs, page
+
+MAX_SHOWN = 300
+
+
+@needs(Role.REVIEWER)
+def saved(request: HttpRequest, user: User) -> HttpResponse:
+    context: dict[str, Any] = {"audits": SavedAudit.objects.only("label", "created_at")[:200]}
+    try:
+        if request.method == "POST":
+            found = report.audit(user, Period.of_days(report.DEFAULT_DAYS))
+            label = comparison.save(clean_text(request.POST.get("label", "")), found).label
+            messages.success(request, _("The audit is saved as %(label)s.") % {"label": label})
+            return redirect("audit-saved")
+        if request.GET.get("earlier"):
+            context |= _compared(user, [request.GET["earlier"], request.GET.get("later", "")])
+    except Invalid as error:
+        messages.error(request, error.fields["label"])
+    return page(request, "audit/saved.html", _("Saved audits"), **context)
+
+
+def _compared(user: User, labels: list[str]) -> dict[str, Any]:
+    """The older audit is compared with the newer one, in whichever order they were chosen, or with today."""
+    chosen = (comparison.saved_as(clean_text(label)) for label in labels if label)
+    earlier, *rest = sorted(chosen, key=lambda audit: audit.created_at)
+    later = rest[0] if rest else None
+    between, states = comparison.compare(user, earlier, later)
+    sections = [
+        {
+            "state": state,
+            "title": titles.FINDING_STATES[state],
+            "count": len(findings),
+            "rows": [(titles.KINDS[finding["kind"]], finding) for finding in findings[:MAX_SHOWN]],
+        }
+        for state, findings in states.items()
+    ]
+    return {"earlier": earlier, "later": later, "turns": between.turns, "sections": sections}

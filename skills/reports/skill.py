@@ -1,0 +1,39 @@
+"""One skill's use over time, with its latest calls and revisions."""
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role, has_role
+from skills.audit import counts
+from skills.catalogue import snapshot
+from skills.execution import usage
+from skills.models import Skill
+from skills.reports import charts
+from skills.reports.filters import Filters
+from skills.staff.pages import needs, page
+
+
+@needs(Role.REVIEWER)
+def skill(request: HttpRequest, user: User, name: str) -> HttpResponse:
+    row, filters = get_object_or_404(Skill, name=name), Filters(request, dates_only=True)
+    days, found = filters.period.days, counts.by_day(filters.period, row.pk)
+    revisions = list(row.revisions.defer("definition").order_by("-number")[:50])
+    edited = [usage.day_of(revision.created_at) for revision in revisions]
+    return page(
+        request,
+        "audit/skill.html",
+        _("Skill"),
+        skill=row,
+        successor=snapshot.current().find(row.name) if row.retired_at else None,
+        filters=filters,
+        charts=[
+            charts.total(_("Offered"), days, {day: own.offered for day, own in found.items()}, edited),
+            charts.total(_("Chosen"), days, {day: own.chosen for day, own in found.items()}, edited),
+            charts.success(days, found, edited),
+        ],
+        revisions=revisions,
+        calls=row.calls.defer("result", "withheld").order_by("-created_at")[:20],
+        may_apply=has_role(user, Role.OPERATOR),
+    )

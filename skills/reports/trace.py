@@ -1,0 +1,55 @@
+"""Looks up a turn by the reference that its user was shown."""
+
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+
+from accounts.roles import Role, has_role
+from skills.catalogue import snapshot
+from skills.evaluation.masking import masked
+from skills.evaluation.privacy import Viewer
+from skills.models import Call, RoutingRecord
+from skills.staff.pages import needs, page
+
+SHORTEST_REFERENCE = 8
+
+
+@needs(Role.REVIEWER)
+def trace(request: HttpRequest, user: User) -> HttpResponse:
+    bounds = _trace_range(request.GET.get("reference", ""))
+    context = _turn(bounds, user) if bounds else {}
+    return page(request, "audit/trace.html", _("Look up a turn"), **context)
+
+
+def _trace_range(reference: str) -> tuple[UUID, UUID] | None:
+    """The lowest and highest id that start with this reference."""
+    digits = reference.strip(" .").replace("-", "")
+    with suppress(ValueError):
+        if len(digits) >= SHORTEST_REFERENCE:
+            return UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))
+    return None
+
+
+def _turn(bounds: tuple[UUID, UUID], user: User) -> dict[str, Any]:
+    record = RoutingRecord.objects.filter(trace__range=bounds).first()
+    calls = Call.objects.filter(trace__range=(record.trace, record.trace) if record else bounds)
+    context: dict[str, Any] = {
+        "record": record,
+        "calls": [_call_row(call, user) for call in calls.select_related("revision").order_by("created_at")[:200]],
+    }
+    if record:
+        context["text"] = masked(record.text) if Viewer.of(user, snapshot.current()).may_quote(record) else ""
+        context["fault"] = record.fault if has_role(user, Role.ADMIN) else record.fault.partition(" (")[0]
+    return context
+
+
+def _call_row(call: Call, user: User) -> dict[str, Any]:
+    """Other people's calls show the names of their arguments, their codes and their times, and no values."""
+    if call.user_id == user.pk:
+        return {"call": call, "arguments": call.shown_arguments, "summary": (call.result or {}).get("summary", "")}
+    known = call.revision.parsed.properties if call.revision else {}
+    return {"call": call, "arguments": ", ".join(name if name in known else "?" for name in call.arguments)}

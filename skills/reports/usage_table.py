@@ -1,0 +1,34 @@
+"""The table of each skill's use, for the overview and the export."""
+
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from skills.audit import counts
+from skills.audit.counts import Counts, Period
+from skills.audit.facts import audited_entries
+from skills.catalogue import snapshot
+
+COUNT_COLUMNS = {
+    "offered": _("Offered"),
+    "chosen": _("Chosen"),
+    "succeeded": _("Succeeded"),
+    "failed": _("Failed"),
+    "steps": _("As a step"),
+    "mean_ms": _("Mean ms"),
+    "refused": _("Refused"),
+}
+COLUMNS = {"skill": _("Skill"), "domain": _("Domain"), **COUNT_COLUMNS}
+
+
+def usage_rows(period: Period, order: str) -> list[dict[str, Any]]:
+    """`order` is a column's name, after a minus sign for descending."""
+    found = counts.by_skill(period)
+    rows: list[dict[str, Any]] = [
+        {"skill": entry.name, "domain": entry.definition.domain}
+        | {name: getattr(found.get(entry.id, Counts()), name) or 0 for name in COUNT_COLUMNS}
+        for entry in audited_entries(snapshot.current())
+        if period.domain in ("", entry.definition.domain)
+    ]
+    column = order.removeprefix("-") if order.removeprefix("-") in COLUMNS else "chosen"
+    return sorted(rows, key=lambda row: row[column], reverse=order.startswith("-"))

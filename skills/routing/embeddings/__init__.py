@@ -1,0 +1,1 @@
+"""Embedding models, and the index of the skills' vectors."""

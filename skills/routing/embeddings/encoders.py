@@ -1,0 +1,113 @@
+"""Turns texts into unit vectors, with a local model or an endpoint, and stores those of the catalogue."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from django.conf import settings
+from numpy.typing import NDArray
+
+from skills.lib.storable import digest
+from skills.models import Embedding
+from skills.routing.embeddings import calibration
+
+Vectors = NDArray[np.float32]
+Progress = Callable[[int, int], None]
+
+BATCH = 50
+REMEMBERED_MESSAGES = 10_000
+
+
+class Model(Protocol):
+    identity: str
+
+    def embed(self, texts: Sequence[str]) -> Vectors: ...
+
+
+class RemoteModel:
+    BATCH = 10  # The most that DashScope takes.
+
+    def __init__(self, name: str) -> None:
+        import openai
+
+        env = settings.ENV
+        url = env.SKILLDESK_EMBEDDINGS_URL or env.OPENAI_BASE_URL
+        self.identity, self._name = f"{url} {name}", name
+        self._client = openai.OpenAI(
+            base_url=url,
+            api_key=env.SKILLDESK_EMBEDDINGS_KEY or env.OPENAI_API_KEY or "none",
+            timeout=10,
+            max_retries=1,
+        )
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        rows: list[list[float]] = []
+        for start in range(0, len(texts), self.BATCH):
+            batch = [text[:2000] or " " for text in texts[start : start + self.BATCH]]
+            answer = self._client.embeddings.create(model=self._name, input=batch, encoding_format="float")
+            rows += [item.embedding for item in sorted(answer.data, key=lambda item: item.index or 0)]
+        if len(rows) != len(texts):
+            raise ValueError(f"the endpoint gave {len(rows)} vectors for {len(texts)} texts")
+        return np.array(rows, np.float32)
+
+
+def unit(vectors: Vectors) -> Vectors:
+    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return scaled.astype(np.float32)
+
+
+class Encoder:
+    def __init__(self, model: Model, *, store: bool = True) -> None:
+        self.model, self._store = model, store
+        self._messages: OrderedDict[str, Vectors] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @cached_property
+    def scale(self) -> calibration.Scale:
+        vectors = self.catalogue_texts(calibration.TEXTS)
+        return calibration.fit(np.array([vectors[text] for text in calibration.TEXTS]))
+
+    def stored(self, texts: Iterable[str]) -> dict[str, Vectors]:
+        keys = {digest([self.model.identity, text]): text for text in texts}
+        rows = Embedding.objects.in_bulk(keys).values() if self._store and keys else []
+        return {keys[row.key]: np.frombuffer(row.vector, np.float32) for row in rows}
+
+    def catalogue_texts(
+        self, texts: Iterable[str], progress: Progress = lambda done, total: None
+    ) -> dict[str, Vectors]:
+        """Embed only what isn't stored yet, and store it as it goes, so that an interruption loses little."""
+        wanted = list(dict.fromkeys(texts))
+        vectors = self.stored(wanted)
+        missing = [text for text in wanted if text not in vectors]
+        for start in range(0, len(missing), BATCH):
+            batch = missing[start : start + BATCH]
+            vectors |= zip(batch, unit(self.model.embed(batch)), strict=True)
+            if self._store:
+                rows = [Embedding(digest([self.model.identity, text]), vectors[text].tobytes()) for text in batch]
+                Embedding.objects.bulk_create(rows, ignore_conflicts=True)
+            progress(start + len(batch), len(missing))
+        return vectors
+
+    def remember(self, vectors: dict[str, Vectors]) -> None:
+        with self._lock:
+            self._messages |= vectors
+            while len(self._messages) > REMEMBERED_MESSAGES:
+                self._messages.popitem(last=False)
+
+    def forget(self) -> None:
+        with self._lock:
+            self._messages.clear()
+
+    def unknown(self, texts: Iterable[str]) -> list[str]:
+        return [text for text in dict.fromkeys(texts) if text not in self._messages]
+
+    def messages(self, texts: Sequence[str]) -> Vectors:
+        """Users' words are never stored as vectors. Recent ones are remembered in memory."""
+        vectors = {text: vector for text in texts if (vector := self._messages.get(text)) is not None}
+        if missing := [text for text in dict.fromkeys(texts) if text not in vectors]:
+            vectors |= zip(missing, unit(self.model.embed(missing)), strict=True)
+            self.remember(vectors)
+        return np.array([vectors[text] for text in texts])

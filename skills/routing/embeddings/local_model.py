@@ -1,0 +1,164 @@
+"""A sentence-embedding model on this machine's CPU: fetching it, converting it once, and running it."""
+
+import json
+import shutil
+import subprocess
+import sys
+import threading
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from skills.lib.storable import digest
+
+FORMAT = 1
+MAX_TOKENS = 128
+PUBLISHED = ["config.json", "1_Pooling/config.json", "tokenizer.json", "sentencepiece.bpe.model", "model.safetensors"]
+
+Progress = Callable[[int, int], None]
+
+
+def cache_folder(name: str) -> Path:
+    """Outside the data folder: it is large, shared by installations, and can always be made again."""
+    weights = Path(name).expanduser() / "model.safetensors"
+    identity = [FORMAT, name, weights.stat().st_size, weights.stat().st_mtime] if weights.exists() else [FORMAT, name]
+    return platformdirs.user_cache_path("skilldesk") / f"{Path(name).name}-{digest(identity)[:12]}"
+
+
+def is_at_hand(name: str) -> bool:
+    return Path(name).expanduser().is_dir() or (cache_folder(name) / "checksums.json").exists()
+
+
+def load(name: str, downloading: Progress) -> "LocalModel":
+    """A damaged cache is noticed by its checksums, and made again."""
+    folder = cache_folder(name)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not _is_whole(folder):
+            source = Path(name).expanduser()
+            if source.is_dir():
+                _convert(source, folder)
+            else:
+                try:
+                    _convert(_download(name, downloading, again=False), folder)
+                except ValueError:  # The hub's own cache may be what is damaged.
+                    _convert(_download(name, downloading, again=True), folder)
+    return LocalModel(folder)
+
+
+def _checksums(folder: Path) -> str:
+    sums = {}
+    for path in sorted(folder.glob("*")):
+        if path.name != "checksums.json":
+            with path.open("rb") as file:
+                sums[path.name] = 0
+                while block := file.read(1 << 20):
+                    sums[path.name] = zlib.crc32(block, sums[path.name])
+    return json.dumps(sums)
+
+
+def _is_whole(folder: Path) -> bool:
+    recorded = folder / "checksums.json"
+    return recorded.exists() and recorded.read_bytes() == _checksums(folder).encode()
+
+
+def _download(name: str, downloading: Progress, *, again: bool) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *args: Any, total: int | None = None, initial: int = 0, **options: Any) -> None:
+            super().__init__(total=total, initial=initial, disable=True)
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            downloading(int(self.n), int(self.total or 0))
+
+    folder = Path(hf_hub_download(name, "config.json", force_download=again, tqdm_class=Bar)).parent
+    for file in PUBLISHED[1:]:
+        try:
+            hf_hub_download(name, file, force_download=again and (folder / file).exists(), tqdm_class=Bar)
+        except EntryNotFoundError:
+            if file == "model.safetensors":
+                raise
+    return folder
+
+
+def _convert(source: Path, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    script = Path(__file__).with_name("conversion.py")
+    done = subprocess.run([sys.executable, "-P", script, source, folder], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise ValueError(
+            f"can't convert {source}: {(done.stderr.strip() or 'the converter was killed').splitlines()[-1]}"
+        )
+    for file in PUBLISHED[1:-1]:
+        if (source / file).exists():
+            shutil.copyfile(source / file, folder / file.replace("1_Pooling/config", "pooling"))
+    try:
+        LocalModel(folder).embed(["check"])
+    except Exception as error:
+        raise ValueError(f"can't run {source}: {error}") from error
+    (folder / "checksums.json").write_text(_checksums(folder))
+
+
+class LocalModel:
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime
+
+        self.identity = folder.name
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # Requests run side by side already, and idle workers spin.
+        options.enable_cpu_mem_arena = False
+        self._session = onnxruntime.InferenceSession(folder / "encoder.onnx", options, ["CPUExecutionProvider"])
+        self._words = np.load(folder / "words.npy", mmap_mode="r")
+        self._file, self._reading = (folder / "words.npy").open("rb", buffering=0), threading.Lock()
+        self._positions = np.load(folder / "positions.npy")[:MAX_TOKENS]
+        pooling = folder / "pooling.json"
+        self._first_token = pooling.exists() and json.loads(pooling.read_text()).get("pooling_mode_cls_token")
+        self._tokenise = _tokeniser(folder)
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One text at a time: 8-bit activations are scaled by batch, and a vector mustn't depend on its neighbours."""
+        return np.array([self._embed(text) for text in texts], dtype=np.float32)
+
+    def _embed(self, text: str) -> Any:
+        ids = self._tokenise(text[: MAX_TOKENS * 12])
+        ids = ids[:-1][: len(self._positions) - 1] + ids[-1:]
+        states = self._session.run(None, {"tokens": (self._rows(ids) + self._positions[: len(ids)])[None]})[0][0]
+        return states[0] if self._first_token else states.mean(axis=0)
+
+    def _rows(self, ids: list[int]) -> Any:
+        # Read, not touched through the mapping, which would keep whole runs of the file resident.
+        size, start = self._words.strides[0], self._words.offset
+        rows = np.empty((len(ids), self._words.shape[1]), self._words.dtype)
+        with self._reading:
+            for row, number in zip(rows, ids, strict=True):
+                self._file.seek(start + size * number)
+                self._file.readinto(row.data)
+        return rows
+
+
+def _tokeniser(folder: Path) -> Callable[[str], list[int]]:
+    if (
+        folder / "sentencepiece.bpe.model"
+    ).exists():  # A fraction of the memory of the same vocabulary in `tokenizers`.
+        import sentencepiece
+
+        pieces = sentencepiece.SentencePieceProcessor(model_file=str(folder / "sentencepiece.bpe.model"))
+        # XLM-RoBERTa's numbering: <s> is 0, </s> is 2, <unk> is 3, and every other piece is one higher.
+        return lambda text: [0, *(piece + 1 if piece else 3 for piece in pieces.encode(text)), 2]
+    from tokenizers import Tokenizer
+
+    definition = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    definition.padding = None
+    tokenizer = definition.compile()
+    return lambda text: list(tokenizer.encode(text).ids)

@@ -1,0 +1,128 @@
+"""This process's embedding model. Whatever is slow happens in the background, while routing goes on by keywords."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from django.conf import settings
+from django.db import connections
+from django.utils.translation import gettext as _
+
+from skills.catalogue.snapshot import Entry
+from skills.lib.process import PerProcess
+from skills.routing.embeddings import index as semantic
+from skills.routing.embeddings import local_model
+from skills.routing.embeddings.encoders import Encoder, Model, RemoteModel
+
+logger = logging.getLogger(__name__)
+
+AT_ONCE = 100
+"""An edit with no more new texts than this is embedded before the next message is routed."""
+RETRY_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Status:
+    state: Literal["off", "absent", "downloading", "loading", "embedding", "ready", "failed"]
+    percent: int = 0
+    cause: str = ""
+
+    def __str__(self) -> str:
+        return {
+            "off": _("Routing is by keywords alone, because SKILLDESK_EMBEDDINGS is off."),
+            "absent": _("Routing is by keywords alone. `skilldesk serve` downloads the embedding model."),
+            "downloading": _("Downloading the embedding model: %(percent)d%%. Routing is by keywords meanwhile."),
+            "loading": _("Loading the embedding model. Routing is by keywords meanwhile."),
+            "embedding": _("Embedding the catalogue: %(percent)d%%. Routing is by keywords meanwhile."),
+            "ready": _("Routing is by meaning and keywords."),
+            "failed": _("Routing is by keywords alone, because the embedding model failed: %(cause)s"),
+        }[self.state] % {"percent": self.percent, "cause": self.cause}
+
+
+class Embeddings:
+    def __init__(self, name: str, *, store: bool = True) -> None:
+        self.name, self._store = name, store
+        self.status = Status("off" if name == "off" else "absent")
+        self.encoder: Encoder | None = None
+        self.on_status: Callable[[Status], None] = lambda status: None
+        self._working = threading.Lock()
+        self._resting_until = 0.0
+
+    @property
+    def is_at_hand(self) -> bool:
+        return self.name.startswith("api:") or local_model.is_at_hand(self.name)
+
+    @property
+    def usable(self) -> bool:
+        return self.encoder is not None and time.monotonic() >= self._resting_until
+
+    def _report(self, status: Status) -> None:
+        previous, self.status = self.status, status
+        if (previous.state, previous.percent // 10) != (status.state, status.percent // 10):
+            self.on_status(status)
+
+    def fail(self, error: Exception) -> None:
+        logger.info("The embedding model failed.", exc_info=error)
+        self._resting_until = time.monotonic() + RETRY_SECONDS
+        self._report(
+            Status(
+                "failed", cause=f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error) else ''}"
+            )
+        )
+
+    def prepare(self, entries: Sequence[Entry]) -> None:
+        """Load the model and embed the skills, on this thread. A failure is reported, not raised."""
+        if self.name == "off":
+            return
+        with self._working:
+            try:
+                self.encoder = self.encoder or Encoder(self._load(), store=self._store)
+                semantic.SemanticIndex(self.encoder, entries, self._progress("embedding"))
+            except Exception as error:
+                self.fail(error)
+            else:
+                self._report(Status("ready"))
+
+    def prepare_in_background(self, entries: Sequence[Entry]) -> None:
+        def work() -> None:
+            self.prepare(entries)
+            connections.close_all()
+
+        if not self._working.locked():
+            threading.Thread(target=work, name="embeddings", daemon=True).start()
+
+    def _load(self) -> Model:
+        self._report(Status("loading"))
+        if self.name.startswith("api:"):
+            return RemoteModel(self.name.removeprefix("api:"))
+        return local_model.load(self.name, self._progress("downloading", above=50_000_000))
+
+    def _progress(self, state: Literal["downloading", "embedding"], above: int = AT_ONCE) -> Callable[[int, int], None]:
+        return lambda done, total: self._report(Status(state, 100 * done // total)) if total > above else None
+
+    def index(self, entries: Sequence[Entry]) -> semantic.SemanticIndex | None:
+        """None until every skill has its vector."""
+        if self.encoder is None or not self.usable or self._working.locked():
+            return None
+        try:
+            needed = semantic.texts_needed(self.encoder, entries)
+            if len(needed) > AT_ONCE and len(needed) - len(self.encoder.stored(needed)) > AT_ONCE:
+                self.prepare_in_background(entries)
+                return None
+            index = semantic.SemanticIndex(self.encoder, entries)
+        except Exception as error:
+            self.fail(error)
+            return None
+        self._report(Status("ready"))
+        return index
+
+
+_instances = PerProcess(dict[str, Embeddings], is_cache=True)
+
+
+def current() -> Embeddings:
+    name, instances = settings.ENV.SKILLDESK_EMBEDDINGS, _instances.get()
+    return instances.get(name) or instances.setdefault(name, Embeddings(name))

@@ -1,0 +1,1 @@
+"""What the admin's and the audit's pages share."""

@@ -1,0 +1,85 @@
+"""What the pages for operators and reviewers share."""
+
+from collections.abc import Callable
+from difflib import SequenceMatcher
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+import regex
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from accounts.access import requester
+from accounts.roles import Role
+from skills.catalogue.editing import Proposal
+from skills.catalogue.merge import differences
+from skills.definitions.definition import Definition
+from skills.importers import parsing
+
+P = ParamSpec("P")
+
+MAX_SHOWN = 200
+
+
+def needs(
+    role: Role,
+) -> Callable[[Callable[Concatenate[HttpRequest, User, P], HttpResponse]], Callable[..., HttpResponse]]:
+    def guard(view: Callable[Concatenate[HttpRequest, User, P], HttpResponse]) -> Callable[..., HttpResponse]:
+        @wraps(view)
+        def guarded(request: HttpRequest, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
+            if not request.user.is_authenticated:
+                return redirect_to_login(request.get_full_path())
+            return view(request, requester(request, role), *args, **kwargs)
+
+        return guarded
+
+    return guard
+
+
+def page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+    return render(request, template, admin.site.each_context(request) | {"title": title} | context)
+
+
+def download(content: bytes, name: str, kind: str) -> HttpResponse:
+    return HttpResponse(content, content_type=kind, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+def as_text(value: Any) -> str:
+    if value in (None, [], {}):
+        return ""
+    return value if isinstance(value, str) else parsing.as_yaml(value).removesuffix("...\n").strip()
+
+
+def field_diffs(before: dict[str, Any], after: dict[str, Any]) -> list[dict[str, Any]]:
+    """For each changed field, its text in pieces that are `equal`, `delete` or `insert`."""
+    diffs = []
+    for name, values in differences(before, after).items():
+        old, new = (regex.findall(r"(?s)[A-Za-z0-9_]+|.", as_text(value)[:20_000]) for value in values)
+        pieces: list[tuple[str, str]] = []
+        for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+            pieces += (
+                [(tag, "".join(old[a:b]))]
+                if tag == "equal"
+                else [("delete", "".join(old[a:b])), ("insert", "".join(new[c:d]))]
+            )
+        diffs.append({"field": name, "pieces": [piece for piece in pieces if piece[1]]})
+    return diffs
+
+
+def proposal_diffs(proposal: Proposal) -> list[dict[str, Any]]:
+    shown: list[dict[str, Any]] = [{"name": name, "retired": True} for name in proposal.retired]
+    for domain in proposal.domains:
+        shown.append(
+            {
+                "name": domain.domain,
+                "diffs": field_diffs(proposal.before.domain(domain.domain).as_json(), domain.as_json()),
+            }
+        )
+    for skill in proposal.skills[:MAX_SHOWN]:
+        old = proposal.old(skill.name)
+        base = old or Definition.blank(skill.name)
+        shown.append({"name": skill.name, "new": old is None, "diffs": field_diffs(base.as_json(), skill.as_json())})
+    return shown

@@ -1,0 +1,51 @@
+"""Shows an edit's preview in a form, and reads back what its author accepted. See `templates/staff/preview.html`."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from skills.actions.catalogue import Consent
+from skills.evaluation.preview_result import Preview
+from skills.staff.pages import as_text, field_diffs, proposal_diffs
+
+
+def consent_from(request: HttpRequest) -> Consent:
+    posted = request.POST
+    keep_saved = [
+        name.removeprefix("clash:") for name in posted if name.startswith("clash:") and posted[name] == "saved"
+    ]
+    return Consent(posted.get("do") == "force", posted.get("seen", "").split(), keep_saved)
+
+
+def wants_to_save(request: HttpRequest) -> bool:
+    return request.POST.get("do") in ("save", "force")
+
+
+def preview_context(request: HttpRequest, found: Preview) -> dict[str, Any]:
+    proposal, keep_saved = found.proposal, consent_from(request).keep_saved
+    return {
+        "preview": found,
+        "changes": proposal_diffs(proposal),
+        "not_saved": wants_to_save(request),
+        "clashes": [
+            {
+                "clash": clash,
+                "saved": as_text(clash.saved),
+                "edited": as_text(clash.edited),
+                "keep_saved": clash.key in keep_saved,
+            }
+            for clash in proposal.clashes
+        ],
+        "saved_since": [(name, field_diffs(*sides)) for name, sides in proposal.saved_since.items()],
+    }
+
+
+def report_saved(request: HttpRequest, found: Preview) -> None:
+    if not found.proposal:
+        messages.success(request, _("The catalogue already says this, so nothing changes."))
+    elif found.proposal.saved_since:
+        messages.success(request, _("Saved, together with the changes that were made while you were editing."))
+    else:
+        messages.success(request, _("Saved. The next message uses it."))

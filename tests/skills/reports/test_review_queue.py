@@ -1,0 +1,57 @@
+"""Which rated messages reach the review queue."""
+
+from skills.audit.review_queue import waiting_items
+from skills.catalogue import snapshot
+from skills.evaluation.privacy import Viewer
+from tests.support.people import add_skills
+from tests.support.waiting import until
+
+QUESTION = "Tell the zebra's feeding time"
+
+
+def queue():
+    items = waiting_items(Viewer.of(None, snapshot.current()))
+    return [(item.history, item.text, item.record.rating, item.skill) for item in items]
+
+
+def rate(user, events, rating):
+    assert user.post(f"turns/{events[0]['turn']}/rating/", rating=rating).status_code < 300
+
+
+def test_a_thumbs_down_after_a_pick_queues_the_message_that_was_asked(user, reviewer):
+    add_skills(*({"name": name, "description": f"{QUESTION}.", "text": name} for name in ("get_aa", "get_bb")))
+    user.say(QUESTION)
+    picked = user.say("2")
+    assert queue() == [([], QUESTION, 0, "get_bb")]
+    reviewer.browser.post(f"/audit/review/{waiting_items(Viewer.of(None, snapshot.current()))[0].record.pk}/")
+    assert queue() == []
+    rate(user, picked, -1)
+    assert queue() == [([], QUESTION, -1, "")]
+    assert "Bad reply" in reviewer.browser.get("/audit/review/").text
+
+
+def test_a_thumbs_down_on_a_follow_up_is_queued_with_what_it_follows(user, reviewer, operator):
+    user.say("hello")
+    user.say("Is JACKET-001 in stock?")
+    follow_up = user.say("And PANTS-002?")
+    rate(user, follow_up, 1)
+    assert queue() == []
+    rate(user, follow_up, -1)
+    assert queue() == [(["Is JACKET-001 in stock?"], "And PANTS-002?", -1, "")]
+    assert "Is JACKET-001 in stock?" in reviewer.browser.get("/audit/review/").text
+    operator.browser.post(f"/audit/review/{follow_up[0]['turn']}/", {"do": "case", "skill": "query_inventory"})
+    added = snapshot.current().definition("query_inventory").cases[-1]
+    assert (added.history, added.message, queue()) == (["Is JACKET-001 in stock?"], "And PANTS-002?", [])
+    assert "JACKET" not in operator.browser.get("/audit/changes/").text
+
+
+def test_a_thumbs_down_on_a_background_result_queues_the_message_that_started_it(user, monkeypatch):
+    monkeypatch.setattr("skills.demo.skills.pricing.SECONDS_A_CHANNEL", 0)
+    user.say("Compare prices for JACKET-001")
+
+    def results():
+        events = user.get(f"conversations/{user.conversation}/events/").json()["results"]
+        return [event for event in events if event["type"] == "call.finished"]
+
+    rate(user, until(results), -1)
+    assert queue() == [([], "Compare prices for JACKET-001", -1, "")]
