@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.address import public_url
-from accounts.models import Invitation, Token, digest
+from accounts.models import Invitation, Token, hash_secret
 from accounts.names import find_user
 from accounts.roles import Role, grant, members, require_role
 
@@ -80,7 +80,7 @@ def delete_users(actor: User, users: Collection[User]) -> None:
 def issue_token(user: User, life: timedelta | None = None) -> str:
     secret = f"sd_{secrets.token_urlsafe(32)}"
     expires_at = timezone.now() + life if life else None
-    Token.objects.create(user=user, digest=digest(secret), hint=secret[:8], expires_at=expires_at)
+    Token.objects.create(user=user, digest=hash_secret(secret), hint=secret[:8], expires_at=expires_at)
     return secret
 
 
@@ -95,7 +95,7 @@ def revoke_panel_tokens(user: User) -> None:
 
 def token_user(secret: str) -> User | None:
     alive = Q(tokens__expires_at=None) | Q(tokens__expires_at__gt=timezone.now())
-    return User.objects.filter(alive, tokens__digest=digest(secret), is_active=True).first()
+    return User.objects.filter(alive, tokens__digest=hash_secret(secret), is_active=True).first()
 
 
 @transaction.atomic
@@ -103,7 +103,7 @@ def invite(user: User | None) -> str:
     """A new one-time link, which replaces any earlier one for the same person."""
     secret = secrets.token_urlsafe(32)
     Invitation.objects.filter(user=user).delete()
-    Invitation.objects.create(user=user, digest=digest(secret), expires_at=timezone.now() + INVITATION_LIFE)
+    Invitation.objects.create(user=user, digest=hash_secret(secret), expires_at=timezone.now() + INVITATION_LIFE)
     return public_url(reverse("welcome", args=[secret]))
 
 
@@ -112,7 +112,7 @@ def administrator_can_sign_in() -> bool:
 
 
 def open_invitation(secret: str) -> Invitation:
-    invitation = Invitation.objects.filter(digest=digest(secret), expires_at__gt=timezone.now()).first()
+    invitation = Invitation.objects.filter(digest=hash_secret(secret), expires_at__gt=timezone.now()).first()
     if invitation is None:
         raise Http404
     is_usable = invitation.user.is_active if invitation.user else not administrator_can_sign_in()

@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from accounts.models import ExternalIdentity, Token, UsedTicket, digest
+from accounts.models import ExternalIdentity, Token, UsedTicket, hash_secret
 from accounts.names import name_key
 from accounts.roles import Role
 
@@ -59,7 +59,7 @@ def customer(ticket: str) -> User:
     """Use the token up, and return its user, who is created the first time. Raises PermissionDenied."""
     claims = _claims(ticket)
     # By what was signed: a signature has more than one spelling.
-    key = digest(claims.jti or ticket.rpartition(".")[0])
+    key = hash_secret(claims.jti or ticket.rpartition(".")[0])
     expiry = datetime.fromtimestamp(claims.exp, UTC) + 2 * CLOCK_SKEW
     if not UsedTicket.objects.get_or_create(digest=key, defaults={"expires_at": expiry})[1]:
         raise _refused(_("it has been used already."))
@@ -90,6 +90,6 @@ def is_customer(user: User) -> bool:
     return ExternalIdentity.objects.filter(user=user, from_host=True).exists()
 
 
-def forget_expired() -> None:
+def delete_expired_tickets() -> None:
     UsedTicket.objects.filter(expires_at__lt=timezone.now()).delete()
     Token.objects.filter(expires_at__lt=timezone.now()).delete()

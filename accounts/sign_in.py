@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from accounts import rates
 from accounts.forms import SignInForm
-from accounts.models import digest
+from accounts.models import hash_secret
 from accounts.names import name_key
 
 FOR_A_NAME = "10 per 5 minutes"
@@ -29,7 +29,7 @@ class SignIn(LoginView):
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """An attempt is counted before it is checked, so that many at once count too."""
-        name = digest(name_key(request.POST.get("username", "")))
+        name = hash_secret(name_key(request.POST.get("username", "")))
         wait = rates.seconds_until_allowed(FOR_AN_ADDRESS, "sign-in from", _address(request))
         if wait := wait or rates.seconds_until_allowed(FOR_A_NAME, "sign-in as", name):
             refusal = _("Too many attempts. Try again in %(minutes)d min.") % {"minutes": math.ceil(wait / 60)}

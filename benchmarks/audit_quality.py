@@ -20,7 +20,7 @@ def twins(folder: Path) -> None:
     from skills.audit.facts import gather
     from skills.audit.overlap import overlap
     from skills.definitions.definition import Definition
-    from skills.evaluation.privacy import Viewer
+    from skills.evaluation.privacy import MessageViewer
     from skills.routing.router import Router
 
     catalogue, cases = harness.read_set(folder)
@@ -37,7 +37,7 @@ def twins(folder: Path) -> None:
             for twin, name in planted.items()
         )
         router = Router.prepared(live.changed(added))
-        found = overlap(gather(router, Viewer.of(None, router.catalogue), Period.of_days(30), 0))
+        found = overlap(gather(router, MessageViewer.of(None, router.catalogue), Period.of_days(30), 0))
         first = [set(finding.skills) for finding in sorted(found, key=lambda finding: -finding.weight)[:30]]
         counts.append(sum(set(pair) in first for pair in planted.items()))
     print(f"Twins among the first 30 overlap findings, of 15, for each seed: {counts}")
@@ -63,7 +63,7 @@ def learning(folder: Path) -> None:
             router = Router.prepared(catalogue.changed(taught))
             preview.embed_cases(router, shuffled[400:])
             scores[confirmed].append(
-                mean(trials.on_router(router.test_view, case, quick=True).passed for case in shuffled[400:])
+                mean(trials.run_on_router(router.test_view, case, quick=True).passed for case in shuffled[400:])
             )
     for confirmed, shares in scores.items():
         print(f"Top-1 on {len(single) - 400} other messages after {confirmed} confirmed ones: {mean(shares):.1%}")

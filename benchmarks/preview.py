@@ -20,9 +20,9 @@ def main(folder: Path) -> None:
     from django.core.management import CommandError, call_command
 
     from skills.actions import catalogue as actions
-    from skills.catalogue import snapshot
     from skills.catalogue.editing import Edit
-    from skills.routing.embeddings import provider
+    from skills.catalogue.snapshot import current_catalogue
+    from skills.routing.embeddings.provider import current_embeddings
 
     found, cases = harness.read_set(folder)
     skills = {name: entry.definition.as_json() for name, entry in islice(found.entries.items(), 1000)}
@@ -44,7 +44,7 @@ def main(folder: Path) -> None:
         )
 
     cold = harness.seconds(test)
-    provider.current().prepare(list(snapshot.current().entries.values()))
+    current_embeddings().prepare(list(current_catalogue().entries.values()))
     first = harness.seconds(lambda: actions.preview(None, greedy(1)))
     edits = map(greedy, range(2, 99))
     later = harness.seconds(lambda: actions.preview(None, next(edits)), repeat=5)

@@ -23,7 +23,7 @@ def main(folders: list[Path]) -> None:
         catalogue, cases = harness.read_set(folder)
         for router in (Router(catalogue, Embeddings("off")), Router.prepared(catalogue)):
             preview.embed_cases(router, cases)
-            report = summarise([trials.on_router(router.test_view, case) for case in cases], catalogue)
+            report = summarise([trials.run_on_router(router.test_view, case) for case in cases], catalogue)
             figures = ["" if report[name] is None else f"{100 * report[name]:.1f}" for name in COLUMNS]
             print(f"| {folder.name} | {len(catalogue.entries)} | {router.mode} |", " | ".join(figures), "|", flush=True)
 

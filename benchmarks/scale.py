@@ -28,15 +28,15 @@ def main(folders: list[Path]) -> None:
     from skills.audit.overlap import alike_pairs
     from skills.catalogue.snapshot import Catalogue
     from skills.llm import chat_api, prompt
-    from skills.llm.messages import Request, Said
+    from skills.llm.messages import ModelRequest, TextMessage
     from skills.routing import shortlist
     from skills.routing.decisions import Route
-    from skills.routing.embeddings import provider
+    from skills.routing.embeddings.provider import current_embeddings
     from skills.routing.extraction.filling import Memory
     from skills.routing.router import Router
 
     before = megabytes()
-    provider.current().prepare([])
+    current_embeddings().prepare([])
     print(f"The embedding model adds {megabytes() - before} MB.")
 
     sets, chance, now = [harness.read_set(folder) for folder in folders], random.Random(0), timezone.now()
@@ -54,8 +54,8 @@ def main(folders: list[Path]) -> None:
             router.semantic.encoder.forget()
             start = time.process_time()
             route = Route(router.test_view, message, Memory(), now)
-            spent, offer = time.process_time() - start, shortlist.shortlist(router.test_view, route, 12)
-            request = Request(prompt.instructions(offer, now), [Said("user", message)], prompt.tools(offer))
+            spent, offer = time.process_time() - start, shortlist.build_shortlist(router.test_view, route, 12)
+            request = ModelRequest(prompt.instructions(offer, now), [TextMessage("user", message)], prompt.tools(offer))
             costs[size].append((spent, len(json.dumps(chat_api.body(request), ensure_ascii=False).encode())))
     (small_cpu, small_size), (cpu, size) = (
         [mean(column) for column in zip(*rows, strict=True)] for rows in costs.values()

@@ -62,7 +62,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         self.open, self.sending = True, asyncio.Lock()
         broadcast.listen_here()
         await self.accept(BEARER if BEARER in self.scope["subprotocols"] else None)
-        await self.channel_layer.group_add(broadcast.group(self.conversation_id), self.channel_name)
+        await self.channel_layer.group_add(broadcast.group_name(self.conversation_id), self.channel_name)
         await self._catch_up()
         await self._show_text_so_far()
         heartbeat.join(self)
@@ -77,7 +77,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
 
     async def disconnect(self, code: int) -> None:
         self.open = False
-        await self.channel_layer.group_discard(broadcast.group(self.conversation_id), self.channel_name)
+        await self.channel_layer.group_discard(broadcast.group_name(self.conversation_id), self.channel_name)
 
     async def beat(self, latest: int | None) -> None:
         async with self.sending:
@@ -123,13 +123,13 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         frame: live_text.Frame | None = message["frame"]
         async with self.sending:
             if frame and frame["offset"] > self._length_shown(frame):
-                frame = await _query(live_text.so_far, frame["turn"], frame["part"])
+                frame = await _query(live_text.text_so_far, frame["turn"], frame["part"])
             await self._send_frame(frame)
 
     async def _show_text_so_far(self) -> None:
         def read() -> live_text.Frame | None:
             turn = Turn.objects.filter(scope=self.conversation_id, state=Turn.State.RUNNING).first()
-            return live_text.so_far(turn.id, len(turn.rounds)) if turn else None
+            return live_text.text_so_far(turn.id, len(turn.rounds)) if turn else None
 
         await self._send_frame(await _query(read))
 

@@ -10,7 +10,9 @@ from chat.turns import handoff
 from skills.jobs import workers
 from skills.jobs.periodic import hourly
 
-workers.queues["turns"] = workers.Queue(Turn, runner.conduct)
+workers.queues["turns"] = workers.Queue(Turn, runner.run_turn)
 workers.chores.append(handoff.end_overdue)
-workers.chores += map(hourly, [personal_data.forget_old_conversations, host.forget_expired, SessionStore.clear_expired])
+workers.chores += map(
+    hourly, [personal_data.delete_old_conversations, host.delete_expired_tickets, SessionStore.clear_expired]
+)
 workers.chores.append(samples.resume_abandoned)

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from accounts.authentication import bearer_user
 from accounts.roles import Role, has_role
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.jobs import workers
 from skills.models import Call, DailyTurns, DailyUsage, Reason, Traffic
 
@@ -31,7 +31,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 class _Deployment(Collector):
     def collect(self) -> Iterator[Metric]:
-        yield GaugeMetricFamily("skilldesk_skills", "Skills in the catalogue.", len(snapshot.current().entries))
+        yield GaugeMetricFamily("skilldesk_skills", "Skills in the catalogue.", len(current_catalogue().entries))
         yield from _turns()
         yield from _calls()
         yield from _queues()

@@ -6,6 +6,6 @@ from skills.jobs import workers
 from skills.jobs.periodic import hourly
 from skills.models import Call
 
-workers.queues["jobs"] = workers.Queue(Call, calls.conduct)
+workers.queues["jobs"] = workers.Queue(Call, calls.run_call)
 workers.chores.append(calls.expire_waits)
-workers.chores += map(hourly, [maintenance.forget_old_calls, maintenance.save_weekly_audit, sources.refresh_all])
+workers.chores += map(hourly, [maintenance.delete_old_calls, maintenance.save_weekly_audit, sources.refresh_all])

@@ -12,12 +12,12 @@ from hypothesis import settings as hypothesis_settings
 
 from config.environment import DEFAULT_EMBEDDINGS
 from skills.actions import backups
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import registry
 from skills.importers import loading, sync
 from skills.jobs import workers
 from skills.lib import process
-from skills.routing.embeddings import provider
+from skills.routing.embeddings.provider import current_embeddings
 from tests.support.model import ScriptedModel
 from tests.support.people import Person, command
 from tests.support.processes import Installation
@@ -116,8 +116,8 @@ def model(env):
 def semantic(env):
     """The real embedding model, which is downloaded the first time."""
     env(SKILLDESK_EMBEDDINGS=DEFAULT_EMBEDDINGS)
-    provider.current().prepare(list(snapshot.current().entries.values()))
-    assert provider.current().status.state == "ready", provider.current().status
+    current_embeddings().prepare(list(current_catalogue().entries.values()))
+    assert current_embeddings().status.state == "ready", current_embeddings().status
 
 
 @pytest.fixture

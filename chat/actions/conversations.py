@@ -19,15 +19,15 @@ from chat.streaming import events
 from chat.turns import answers, handoff, lifecycle, questions, versions
 from chat.turns.language import reply_language
 from skills.audit import review_queue
-from skills.catalogue import snapshot
 from skills.catalogue.access import Audience, traffic_of, usable_skill
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
 from skills.definitions.params import active_language
 from skills.execution import call_state
 from skills.jobs import leases, workers
-from skills.lib.errors import Conflict, TooMany
+from skills.lib.errors import Conflict, RateLimited
 from skills.lib.shorten import clip
-from skills.lib.storable import clean_text
+from skills.lib.storable import storable_text
 from skills.models import Scope
 
 MAX_MESSAGE = 20_000
@@ -60,7 +60,7 @@ def update_conversation(user: User, conversation_id: UUID, **fields: Any) -> Con
 
 
 def _check_domain(user: User, name: str) -> None:
-    domain = snapshot.current().domains.get(name) if name else None
+    domain = current_catalogue().domains.get(name) if name else None
     if name and not (domain and Audience.of(user).admits(domain.groups)):
         raise Invalid({"domain": _("There is no domain named %(name)s.") % {"name": name}})
 
@@ -77,7 +77,7 @@ def checked_text(text: str) -> str:
         raise Invalid({"text": _("The message is empty.")})
     if len(text) > MAX_MESSAGE:
         raise Invalid({"text": _("The message is too long: the limit is 20,000 characters.")})
-    return clean_text(text.strip())
+    return storable_text(text.strip())
 
 
 def send(user: User, conversation_id: UUID, message: Message) -> UUID:
@@ -116,7 +116,7 @@ def _answer_open_form(user: User, turn: Turn, message: Message, answer: answers.
     _record_message(turn, turn.text, message)
     lifecycle.begin_without_worker(turn)
     answer.give(user, turn)
-    lifecycle.finish(turn, lifecycle.Ending())
+    lifecycle.finish(turn, lifecycle.TurnEnding())
 
 
 def _record_message(turn: Turn, text: str, message: Message) -> None:
@@ -140,14 +140,14 @@ def _unless_running(conversation: Conversation) -> Turn | None:
 
 def _limit_rate(user: User) -> None:
     if workers.queues["turns"].is_full():
-        raise TooMany(_("Too much is waiting to be done. Try again in a moment."), seconds=5)
+        raise RateLimited(_("Too much is waiting to be done. Try again in a moment."), seconds=5)
     rate = settings.ENV.SKILLDESK_MESSAGE_RATE
     if seconds := rates.seconds_until_allowed(rate, "messages", user.pk):
-        raise TooMany(_("Too many messages: the limit is %(rate)s. Wait a moment.") % {"rate": rate}, seconds)
+        raise RateLimited(_("Too many messages: the limit is %(rate)s. Wait a moment.") % {"rate": rate}, seconds)
 
 
 def _new_turn(user: User, conversation: Conversation, text: str, message: Message) -> Turn:
-    previous, skills = versions.last_message_turn(conversation.pk), snapshot.current()
+    previous, skills = versions.last_message_turn(conversation.pk), current_catalogue()
     plan = answers.pick(previous, text, message.skill, skills, message.seen)
     if plan:
         usable_skill(user, plan["skill"], skills)
@@ -178,7 +178,7 @@ def _open(conversation: Conversation, turn: Turn, message: Message) -> None:
     _record_message(turn, turn.text, message)
     if conversation.handed_off_at:  # The agent stays quiet.
         turn.started_at = timezone.now()
-        lifecycle.finish(turn, lifecycle.Ending(outcome=Outcome.HANDED_OFF))
+        lifecycle.finish(turn, lifecycle.TurnEnding(outcome=Outcome.HANDED_OFF))
     else:
         lifecycle.begin(turn)
 

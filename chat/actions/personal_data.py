@@ -94,7 +94,7 @@ def _is_quote(quote: str, originals: set[str]) -> bool:
     return bool("".join(pieces).strip()) and any(fnmatchcase(original, pattern) for original in originals)
 
 
-def forget_old_conversations() -> None:
+def delete_old_conversations() -> None:
     if limit := retention_limit():
         for scope in Scope.objects.filter(conversation__updated_at__lt=limit).exclude(calls__expires_at__isnull=False):
             delete_scopes(Scope.objects.filter(pk=scope.pk))

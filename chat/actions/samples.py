@@ -178,12 +178,12 @@ def _sample_handlers(modules: list[ModuleType]) -> Iterator[list[str]]:
     finally:
         for name in set(registry.handlers) - known:
             del registry.handlers[name]
-        store.announce()
+        store.bump_version()
 
 
 def _store_skills(names: list[str], gone: list[str]) -> None:
     with store.locked():
-        rows = store.rows(names)
+        rows = store.skill_rows(names)
         if taken := [name for name, row in rows.items() if row.origin != ORIGIN]:
             raise Conflict(
                 _("Sample history needs the name %(name)s, which one of your skills has.") % {"name": taken[0]}
@@ -191,12 +191,14 @@ def _store_skills(names: list[str], gone: list[str]) -> None:
         proposals = [
             sync.propose(rows.get(name, Skill()), registry.handlers[name].definition, ORIGIN) for name in names
         ]
-        store.write_skills([proposal for proposal in proposals if proposal], store.Note(reason="Sample history"))
+        store.write_skills(
+            [proposal for proposal in proposals if proposal], store.RevisionNote(reason="Sample history")
+        )
         long_ago = timezone.now() - timedelta(days=DAYS)
         Skill.objects.filter(origin=ORIGIN).update(created_at=long_ago, retired_at=None)
         Skill.objects.filter(origin=ORIGIN, name__in=gone).update(missing=True)
         Revision.objects.filter(skill__origin=ORIGIN).update(created_at=long_ago)
-        store.announce()
+        store.bump_version()
 
 
 def _converse(user: User, text: str, script: object, ago: timedelta) -> None:
@@ -206,7 +208,7 @@ def _converse(user: User, text: str, script: object, ago: timedelta) -> None:
     with leases.locked(conversation.pk):
         events.append(conversation.pk, "message.created", turn.id, role="user", text=text)
         lifecycle.begin(turn, dispatch=False)  # Only this process has the handlers.
-    runner.see_through(turn.id)
+    runner.run_and_wait(turn.id)
     for model in (Call, RoutingRecord):
         model.objects.filter(trace=turn.id).update(created_at=F("created_at") - ago)
 
@@ -217,7 +219,7 @@ def _delete_history() -> None:
     User.objects.filter(username=USER).delete()
     _delete_counts()
     Skill.objects.filter(origin=ORIGIN, retired_at=None).update(retired_at=timezone.now())
-    store.announce()
+    store.bump_version()
 
 
 def _delete_counts() -> None:

@@ -13,10 +13,10 @@ from chat import access
 from chat.actions import conversations, search
 from chat.api.pagination import ConversationPagination, EventPagination, EventRangeSerializer
 from chat.models import Conversation, Event, Turn
-from skills.api.protocol import ListView, View, documented
+from skills.api.protocol import AuthenticatedView, ListView, documented
 
 
-class ConversationShape(serializers.Serializer[Any]):
+class ConversationSerializer(serializers.Serializer[Any]):
     id = serializers.UUIDField(read_only=True)
     title = serializers.CharField(
         max_length=200,
@@ -39,14 +39,14 @@ class ConversationShape(serializers.Serializer[Any]):
         return name or ""
 
 
-class ListedConversationSerializer(ConversationShape):
+class ListedConversationSerializer(ConversationSerializer):
     match = serializers.SerializerMethodField(help_text="In a search, the `seq` and an `excerpt` of the best message.")
 
     def get_match(self, conversation: Conversation) -> dict[str, Any] | None:
         return search.match_of(conversation, self.context["words"])
 
 
-class ConversationFilter(serializers.Serializer[Any]):
+class ConversationFilterSerializer(serializers.Serializer[Any]):
     q = serializers.CharField(
         required=False,
         allow_blank=True,
@@ -55,7 +55,7 @@ class ConversationFilter(serializers.Serializer[Any]):
     )
 
 
-class EventShape(serializers.Serializer[Any]):
+class EventSerializer(serializers.Serializer[Any]):
     seq = serializers.IntegerField()
     type = serializers.CharField()
     turn = serializers.UUIDField(allow_null=True)
@@ -68,34 +68,36 @@ def with_state(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
 
 
 def show(conversation: Conversation) -> Any:
-    return ConversationShape(with_state(Conversation.objects.filter(pk=conversation.pk)).get()).data
+    return ConversationSerializer(with_state(Conversation.objects.filter(pk=conversation.pk)).get()).data
 
 
-class Conversations(ListView):
+class ConversationsView(ListView):
     pagination_class = ConversationPagination
 
-    @documented({200: ListedConversationSerializer(many=True)}, query=ConversationFilter, name="conversations_list")
+    @documented(
+        {200: ListedConversationSerializer(many=True)}, query=ConversationFilterSerializer, name="conversations_list"
+    )
     def get(self, request: Request) -> Response:
         found = Conversation.objects.filter(user=self.user).order_by("-pinned", "-updated_at")
-        if words := search.words_of(self.query(ConversationFilter).get("q", "")):
+        if words := search.words_of(self.query(ConversationFilterSerializer).get("q", "")):
             found = search.matching(found, words)
         return self.page(
             with_state(found), lambda one: ListedConversationSerializer(one, context={"words": words}).data
         )
 
-    @documented({201: ConversationShape}, ConversationShape)
+    @documented({201: ConversationSerializer}, ConversationSerializer)
     def post(self, request: Request) -> Response:
-        return Response(show(conversations.start_conversation(self.user, **self.body(ConversationShape))), 201)
+        return Response(show(conversations.start_conversation(self.user, **self.body(ConversationSerializer))), 201)
 
 
-class OneConversation(View):
-    @documented({200: ConversationShape})
+class OneConversationView(AuthenticatedView):
+    @documented({200: ConversationSerializer})
     def get(self, request: Request, id: UUID) -> Response:
         return Response(show(access.readable_conversation(self.user, id)))
 
-    @documented({200: ConversationShape}, ConversationShape)
+    @documented({200: ConversationSerializer}, ConversationSerializer)
     def patch(self, request: Request, id: UUID) -> Response:
-        return Response(show(conversations.update_conversation(self.user, id, **self.body(ConversationShape))))
+        return Response(show(conversations.update_conversation(self.user, id, **self.body(ConversationSerializer))))
 
     @documented({204: None})
     def delete(self, request: Request, id: UUID) -> Response:
@@ -103,10 +105,10 @@ class OneConversation(View):
         return Response(status=204)
 
 
-class Events(ListView):
+class EventsView(ListView):
     pagination_class = EventPagination
 
-    @documented({200: EventShape(many=True)}, query=EventRangeSerializer, name="conversations_events_retrieve")
+    @documented({200: EventSerializer(many=True)}, query=EventRangeSerializer, name="conversations_events_retrieve")
     def get(self, request: Request, id: UUID) -> Response:
         conversation = access.readable_conversation(self.user, id)
         return self.page(Event.objects.filter(conversation=conversation), Event.as_json)

@@ -11,14 +11,14 @@ from accounts.roles import Role
 from chat.actions import conversations
 from chat.models import Conversation
 from chat.turns import handoff
-from skills.api.protocol import ListView, View, documented
+from skills.api.protocol import AuthenticatedView, ListView, documented
 
 
-class HandoffShape(serializers.Serializer[Any]):
+class HandoffSerializer(serializers.Serializer[Any]):
     handed_off = serializers.BooleanField()
 
 
-class Waiting(serializers.Serializer[Any]):
+class WaitingSerializer(serializers.Serializer[Any]):
     id = serializers.UUIDField()
     title = serializers.CharField()
     user = serializers.SerializerMethodField()
@@ -36,45 +36,45 @@ class Waiting(serializers.Serializer[Any]):
         return user.identity.external_id if hasattr(user, "identity") else user.username
 
 
-class StaffMessage(serializers.Serializer[Any]):
+class StaffMessageSerializer(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True, trim_whitespace=False)
     client_id = serializers.CharField(
         max_length=128, default="", allow_blank=True, help_text="A reply with a known one isn't sent again."
     )
 
 
-class HandOff(View):
-    @documented({200: HandoffShape})
+class HandOffView(AuthenticatedView):
+    @documented({200: HandoffSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         return Response({"handed_off": handoff.ask_for_a_person(self.user, id)})
 
 
-class HandBack(View):
-    @documented({200: HandoffShape})
+class HandBackView(AuthenticatedView):
+    @documented({200: HandoffSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         handoff.hand_back(self.user, id)
         return Response({"handed_off": False})
 
 
-class Queue(ListView):
+class QueueView(ListView):
     role = Role.SUPPORT
 
-    @documented({200: Waiting(many=True)}, name="handoffs_retrieve")
+    @documented({200: WaitingSerializer(many=True)}, name="handoffs_retrieve")
     def get(self, request: Request) -> Response:
-        return self.page(handoff.queue(self.user), lambda conversation: Waiting(conversation).data)
+        return self.page(handoff.queue(self.user), lambda conversation: WaitingSerializer(conversation).data)
 
 
-class Reply(View):
+class ReplyView(AuthenticatedView):
     role = Role.SUPPORT
 
-    @documented({204: None}, StaffMessage)
+    @documented({204: None}, StaffMessageSerializer)
     def post(self, request: Request, id: UUID) -> Response:
-        message = self.body(StaffMessage)
+        message = self.body(StaffMessageSerializer)
         handoff.reply(self.user, id, conversations.checked_text(message["text"]), message["client_id"])
         return Response(status=204)
 
 
-class Typing(View):
+class TypingView(AuthenticatedView):
     role = Role.SUPPORT
 
     @documented({204: None})

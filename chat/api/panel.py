@@ -7,28 +7,28 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import actions, host
-from skills.api.protocol import OpenView, View, documented
+from skills.api.protocol import AuthenticatedView, OpenView, documented
 
 
-class Ticket(serializers.Serializer[Any]):
+class TicketSerializer(serializers.Serializer[Any]):
     token = serializers.CharField(max_length=20_000, help_text="The JWT that the host has signed.")
 
 
-class PanelToken(serializers.Serializer[Any]):
+class PanelTokenSerializer(serializers.Serializer[Any]):
     token = serializers.CharField(help_text="A bearer token for two hours.")
     user = serializers.IntegerField()
 
 
-class PanelTokens(OpenView):
+class PanelTokensView(OpenView):
     authentication_classes = permission_classes = ()
 
-    @documented({201: PanelToken}, Ticket)
+    @documented({201: PanelTokenSerializer}, TicketSerializer)
     def post(self, request: Request) -> Response:
-        user = host.customer(self.body(Ticket)["token"])
+        user = host.customer(self.body(TicketSerializer)["token"])
         return Response({"token": actions.issue_token(user, host.PANEL_TOKEN_LIFE), "user": user.pk}, 201)
 
 
-class RevokePanelTokens(View):
+class RevokePanelTokensView(AuthenticatedView):
     @documented({204: None})
     def post(self, request: Request) -> Response:
         actions.revoke_panel_tokens(self.user)

@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from chat.actions import conversations
-from skills.api.protocol import View, documented
+from skills.api.protocol import AuthenticatedView, documented
 
 
-class MessageShape(serializers.Serializer[Any]):
+class MessageSerializer(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True, trim_whitespace=False, help_text="1 to 20,000 characters.")
     client_id = serializers.CharField(
         max_length=128, allow_blank=True, allow_null=True, required=False, help_text="Makes sending again harmless."
@@ -29,51 +29,51 @@ class MessageShape(serializers.Serializer[Any]):
     )
 
 
-class TurnShape(serializers.Serializer[Any]):
+class TurnSerializer(serializers.Serializer[Any]):
     turn = serializers.UUIDField()
 
 
-class Rewording(serializers.Serializer[Any]):
+class RewordingSerializer(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True, trim_whitespace=False, required=False)
 
 
-class Rating(serializers.Serializer[Any]):
+class RatingSerializer(serializers.Serializer[Any]):
     rating = serializers.IntegerField(min_value=-1, max_value=1, help_text="1 for good, -1 for bad, 0 to take it back.")
 
 
-class Messages(View):
-    @documented({202: TurnShape}, MessageShape)
+class MessagesView(AuthenticatedView):
+    @documented({202: TurnSerializer}, MessageSerializer)
     def post(self, request: Request, id: UUID) -> Response:
         message = conversations.Message(
-            **{name: value for name, value in self.body(MessageShape).items() if value is not None}
+            **{name: value for name, value in self.body(MessageSerializer).items() if value is not None}
         )
         return Response({"turn": conversations.send(self.user, id, message)}, 202)
 
 
-class Stop(View):
-    @documented({200: TurnShape})
+class StopView(AuthenticatedView):
+    @documented({200: TurnSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         conversations.stop(self.user, id)
         return Response({"turn": id})
 
 
-class Redo(View):
-    @documented({202: TurnShape}, Rewording)
+class RedoView(AuthenticatedView):
+    @documented({202: TurnSerializer}, RewordingSerializer)
     def post(self, request: Request, id: UUID) -> Response:
         """Regenerate the last turn or, with `text`, edit its message and send it again."""
-        return Response({"turn": conversations.redo(self.user, id, self.body(Rewording).get("text"))}, 202)
+        return Response({"turn": conversations.redo(self.user, id, self.body(RewordingSerializer).get("text"))}, 202)
 
 
-class Select(View):
-    @documented({200: TurnShape})
+class SelectView(AuthenticatedView):
+    @documented({200: TurnSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         """Make this turn the selected version of a message that was regenerated or edited."""
         conversations.select_version(self.user, id)
         return Response({"turn": id})
 
 
-class Rate(View):
-    @documented({200: TurnShape}, Rating)
+class RateView(AuthenticatedView):
+    @documented({200: TurnSerializer}, RatingSerializer)
     def post(self, request: Request, id: UUID) -> Response:
-        conversations.rate(self.user, id, self.body(Rating)["rating"])
+        conversations.rate(self.user, id, self.body(RatingSerializer)["rating"])
         return Response({"turn": id})

@@ -8,11 +8,11 @@ from collections.abc import Collection
 from django.core.management.base import OutputWrapper
 
 from chat.streaming import broadcast, heartbeat
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.jobs import leases, workers
 from skills.llm import client, transport
-from skills.management.console import narrate
-from skills.routing.embeddings import provider
+from skills.management.console import with_progress_output
+from skills.routing.embeddings.provider import current_embeddings
 
 
 def start(stream: OutputWrapper, queues: Collection[str]) -> None:
@@ -24,8 +24,8 @@ def start(stream: OutputWrapper, queues: Collection[str]) -> None:
     if queues:
         leases.keeper.get()
         workers.start(queues)
-    model = narrate(provider.current(), stream, quiet=())
-    model.prepare_in_background(list(snapshot.current().entries.values()))
+    model = with_progress_output(current_embeddings(), stream, quiet=())
+    model.prepare_in_background(list(current_catalogue().entries.values()))
     if "turns" in queues and client.is_configured():
         threading.Thread(target=transport.warm_up, daemon=True).start()
     gc.freeze()  # What is loaded by now stays, so collections needn't walk through it.

@@ -9,11 +9,11 @@ from chat.models import Outcome, Turn
 from chat.responders import builtins, direct
 from chat.streaming.live_text import LiveReply
 from chat.turns import handoff, rounds
-from chat.turns.attempt import Run, reasoning
-from chat.turns.lifecycle import Ending
-from skills.lib.tracing import reference
+from chat.turns.attempt import TurnAttempt, reasoning
+from chat.turns.lifecycle import TurnEnding
+from skills.lib.tracing import short_reference
 from skills.llm import client, prompt
-from skills.llm.messages import Fault, ModelError, Reply, Request
+from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest
 from skills.llm.reply_text import has_call_markup
 from skills.models import Assistant
 from skills.routing import shortlist
@@ -21,10 +21,10 @@ from skills.routing import shortlist
 logger = logging.getLogger(__name__)
 
 
-def respond(run: Run) -> Ending:
+def respond(run: TurnAttempt) -> TurnEnding:
     turn = run.turn
     if "offered" not in turn.plan:
-        offer = shortlist.shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST)
+        offer = shortlist.build_shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST)
         run.decide(offer.entries, preferred=offer.preferred)
     while True:
         run.settle_calls()
@@ -45,16 +45,16 @@ def respond(run: Run) -> Ending:
         run.commit_round(builtins.interpret(run, reply.uses), reply)
 
 
-def _ask(run: Run, live: LiveReply, out_of_steps: bool) -> Reply:
+def _ask(run: TurnAttempt, live: LiveReply, out_of_steps: bool) -> ModelReply:
     turn = run.turn
-    offer = shortlist.offer(run.view, turn.plan["offered"], turn.plan["preferred"])
+    offer = shortlist.shortlist_of(run.view, turn.plan["offered"], turn.plan["preferred"])
     instructions = prompt.instructions(offer, turn.now, Assistant.current().persona)
 
-    def attempt(budget: int) -> Reply:
+    def attempt(budget: int) -> ModelReply:
         transcript = run.history.transcript(budget)
         if out_of_steps:  # Not streamed, because it may turn out to be call markup.
-            return client.complete(Request(f"{instructions}\n\n{prompt.LAST_STEP}", transcript), lease=run.lease)
-        return client.complete(Request(instructions, transcript, prompt.tools(offer)), live, run.lease)
+            return client.complete(ModelRequest(f"{instructions}\n\n{prompt.LAST_STEP}", transcript), lease=run.lease)
+        return client.complete(ModelRequest(instructions, transcript, prompt.tools(offer)), live, run.lease)
 
     try:
         return attempt(settings.ENV.SKILLDESK_HISTORY_TOKENS)
@@ -65,23 +65,23 @@ def _ask(run: Run, live: LiveReply, out_of_steps: bool) -> Reply:
         return attempt(settings.ENV.SKILLDESK_HISTORY_TOKENS // 8)
 
 
-def _answer(turn: Turn, reply: Reply, out_of_steps: bool) -> Ending:
+def _answer(turn: Turn, reply: ModelReply, out_of_steps: bool) -> TurnEnding:
     notes = {
         "complete": "",
         "length": _("The answer was cut short because it was too long."),
         "filtered": _("The model's provider stopped this answer."),
     }
     if out_of_steps and (not reply.text or has_call_markup(reply.text)):
-        return Ending(_join(_("I couldn't finish this in the steps that I have."), *_found(turn)))
+        return TurnEnding(_join(_("I couldn't finish this in the steps that I have."), *_found(turn)))
     text = (
         _join(reply.text, notes[reply.ending])
         or _join(*_found(turn))
         or _("I have no answer to that. Please put it another way.")
     )
-    return Ending(text, extras=reasoning(reply))
+    return TurnEnding(text, extras=reasoning(reply))
 
 
-def _without_the_model(run: Run, error: ModelError, shown: str) -> Ending:
+def _without_the_model(run: TurnAttempt, error: ModelError, shown: str) -> TurnEnding:
     turn = run.turn
     logger.error("The model couldn't answer: %s", error)
     turn.plan["fault"] = str(error)
@@ -92,13 +92,13 @@ def _without_the_model(run: Run, error: ModelError, shown: str) -> Ending:
         return direct.take_over(run)
     else:
         apology = _("I can't reach the model just now. Please try again in a moment.")
-    note = _("Reference: %(reference)s.") % {"reference": reference(turn.id)}
-    return Ending(_join(shown, *_found(turn), f"{apology} {note}"), Outcome.FAILED)
+    note = _("Reference: %(reference)s.") % {"reference": short_reference(turn.id)}
+    return TurnEnding(_join(shown, *_found(turn), f"{apology} {note}"), Outcome.FAILED)
 
 
 def _found(turn: Turn) -> list[str]:
     """What the turn's calls came to, for when the model doesn't say."""
-    return list(dict.fromkeys(direct.told(use) for use in rounds.uses(turn) if "call" in use))
+    return list(dict.fromkeys(direct.result_summary(use) for use in rounds.uses(turn) if "call" in use))
 
 
 def _join(*paragraphs: str) -> str:

@@ -3,46 +3,46 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chat.turns.attempt import Run, Wanted
+from chat.turns.attempt import CallRequest, TurnAttempt
 from skills.definitions import arguments
-from skills.definitions.results import Code, Result, refusal
+from skills.definitions.results import Code, Result, pipeline_error
 from skills.lib.shorten import clip
 from skills.llm import prompt
 from skills.llm.messages import ToolUse
-from skills.llm.tools import wire_name
+from skills.llm.tools import tool_name
 from skills.routing import shortlist
 
 MAX_CALLS_IN_A_ROUND = 20
 
 
-def interpret(run: Run, uses: Sequence[ToolUse]) -> list[Wanted]:
+def interpret(run: TurnAttempt, uses: Sequence[ToolUse]) -> list[CallRequest]:
     wanted = [_interpret(run, use) for use in uses[:MAX_CALLS_IN_A_ROUND]]
-    too_many = refusal(
+    too_many = pipeline_error(
         Code.RATE_LIMITED, f"Not run: a round may have {MAX_CALLS_IN_A_ROUND} calls, and later ones were dropped."
     )
-    return wanted + [Wanted(_sendable(use), result=too_many.result()) for use in uses[MAX_CALLS_IN_A_ROUND:][:20]]
+    return wanted + [CallRequest(_sendable(use), result=too_many.result()) for use in uses[MAX_CALLS_IN_A_ROUND:][:20]]
 
 
 def _sendable(use: ToolUse) -> ToolUse:
     """A made-up name goes back to the provider in every later request, so it has to be one that they accept."""
-    return replace(use, name=wire_name(use.name))
+    return replace(use, name=tool_name(use.name))
 
 
-def _interpret(run: Run, use: ToolUse) -> Wanted:
+def _interpret(run: TurnAttempt, use: ToolUse) -> CallRequest:
     if use.name == prompt.SEARCH_SKILLS.name:
-        return Wanted(use, result=_search(run, use))
+        return CallRequest(use, result=_search(run, use))
     if use.name == prompt.HAND_OFF.name:
         run.turn.plan["hand_off"] = clip(str(use.arguments.get("reason") or ""), 300)
-        return Wanted(use, result=Result("A person has been asked for."))
-    originals = {wire_name(name): name for name in run.turn.plan["offered"]}
+        return CallRequest(use, result=Result("A person has been asked for."))
+    originals = {tool_name(name): name for name in run.turn.plan["offered"]}
     hints = {} if use.unparsed is None else {"unparsed": use.unparsed}
-    return Wanted(_sendable(use), originals.get(use.name, use.name), hints=hints)
+    return CallRequest(_sendable(use), originals.get(use.name, use.name), hints=hints)
 
 
-def _search(run: Run, use: ToolUse) -> Result:
-    given = arguments.mend(use.arguments, prompt.SEARCH_SKILLS.parameters)
-    if faults := arguments.faults(given, prompt.SEARCH_SKILLS.parameters):
-        return refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults)).result()
+def _search(run: TurnAttempt, use: ToolUse) -> Result:
+    given = arguments.coerce(use.arguments, prompt.SEARCH_SKILLS.parameters)
+    if faults := arguments.validation_errors(given, prompt.SEARCH_SKILLS.parameters):
+        return pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(faults)).result()
     found = shortlist.search(run.view, given["query"], given.get("domain", ""), already=len(run.turn.plan["offered"]))
     run.decide(found)
     return prompt.search_result(found)

@@ -9,30 +9,30 @@ from chat.models import Outcome, Turn
 from chat.responders import lookups
 from chat.streaming import events
 from chat.turns import handoff, rounds
-from chat.turns.attempt import Run, Wanted
-from chat.turns.lifecycle import Ending
-from skills.definitions.arguments import allowed
+from chat.turns.attempt import CallRequest, TurnAttempt
+from chat.turns.lifecycle import TurnEnding
+from skills.definitions.arguments import describe_allowed
 from skills.lib.shorten import clip
-from skills.lib.tracing import reference
+from skills.lib.tracing import short_reference
 from skills.llm.messages import ToolUse
-from skills.llm.tools import wire_name
+from skills.llm.tools import tool_name
 from skills.models import Call
 from skills.routing import shortlist
-from skills.routing.extraction.filling import Request, request_for
+from skills.routing.extraction.filling import FilledCall, request_for
 from skills.routing.small_talk import asks_for_a_person, is_small_talk
 
 
-def respond(run: Run) -> Ending:
+def respond(run: TurnAttempt) -> TurnEnding:
     ending = _respond(run)
     if "fault" not in run.turn.plan:
         return ending
     notice = _("The model isn't available just now, so I answered without it. Reference: %(reference)s.")
     served = run.turn.rounds or ending.choices or run.turn.kind == Turn.Kind.REPORT
-    text = f"{ending.text}\n\n_{notice % {'reference': reference(run.turn.id)}}_"
+    text = f"{ending.text}\n\n_{notice % {'reference': short_reference(run.turn.id)}}_"
     return replace(ending, text=text, outcome=Outcome.DONE if served else Outcome.FAILED)
 
 
-def take_over(run: Run) -> Ending:
+def take_over(run: TurnAttempt) -> TurnEnding:
     """Conduct a turn that the model couldn't."""
     turn = run.turn
     turn.responder = Turn.Responder.DIRECT
@@ -42,10 +42,10 @@ def take_over(run: Run) -> Ending:
     return respond(run)
 
 
-def _respond(run: Run) -> Ending:
+def _respond(run: TurnAttempt) -> TurnEnding:
     turn = run.turn
     if turn.kind == Turn.Kind.REPORT:
-        return Ending(turn.report_of.outcome["summary"] if turn.report_of else "")
+        return TurnEnding(turn.report_of.outcome["summary"] if turn.report_of else "")
     if "requests" not in turn.plan:
         _decide(run)
     if "hand_off" in turn.plan:
@@ -60,15 +60,15 @@ def _respond(run: Run) -> Ending:
         run.commit_round([_wanted(run, request) for request in turn.plan["requests"]])
     lookups.resolve_typed_answers(run)
     run.settle_calls()
-    said = [told(use) for use in rounds.uses(turn) if use.get("key") == "request"]
+    said = [result_summary(use) for use in rounds.uses(turn) if use.get("key") == "request"]
     if turn.plan["choices"]:
         return _choices(run, "\n\n".join([*said, _("As for the rest of your message, is it one of these?")]))
-    return Ending("\n\n".join(said))
+    return TurnEnding("\n\n".join(said))
 
 
-def _decide(run: Run) -> None:
+def _decide(run: TurnAttempt) -> None:
     turn, view = run.turn, run.view
-    requests: list[Request] = []
+    requests: list[FilledCall] = []
     if "skill" not in turn.plan:
         requests = run.route.requests if run.route.decision == "run" else []
     elif entry := view.catalogue.find(turn.plan["skill"]):  # The user picked it.
@@ -80,7 +80,7 @@ def _decide(run: Run) -> None:
     run.decide(offered, requests=[request.as_json() for request in requests], choices=[entry.name for entry in choices])
 
 
-def _wanted(run: Run, request: dict[str, Any]) -> Wanted:
+def _wanted(run: TurnAttempt, request: dict[str, Any]) -> CallRequest:
     values = dict(request["arguments"])
     options: dict[str, dict[str, Any]] = {
         name: {"x-options": [{"value": value, "label": str(value)} for value in found]}
@@ -92,16 +92,16 @@ def _wanted(run: Run, request: dict[str, Any]) -> Wanted:
         found = lookups.look_up(run, request["skill"], parameter, search)
         values |= found.arguments
         options |= found.options
-    return Wanted(ToolUse(wire_name(request["skill"]), values), request["skill"], "request", {"options": options})
+    return CallRequest(ToolUse(tool_name(request["skill"]), values), request["skill"], "request", {"options": options})
 
 
-def _unusable(run: Run, skill: str, parameter: str) -> str:
+def _unusable(run: TurnAttempt, skill: str, parameter: str) -> str:
     definition = run.view.catalogue.definition(skill)
     rule = definition.properties.get(parameter, {}) if definition else {}
-    return _("I couldn't use the value in your message. It must be %(allowed)s.") % {"allowed": allowed(rule)}
+    return _("I couldn't use the value in your message. It must be %(allowed)s.") % {"allowed": describe_allowed(rule)}
 
 
-def told(use: rounds.Use) -> str:
+def result_summary(use: rounds.Use) -> str:
     """A call's outcome in words for the user."""
     if use["result"] == rounds.SUBMITTED.as_json():
         return _("I've started on that, and will post the result here.")
@@ -109,18 +109,18 @@ def told(use: rounds.Use) -> str:
     return clip((call.outcome if call else use["result"])["summary"], 100_000)
 
 
-def _choices(run: Run, text: str) -> Ending:
+def _choices(run: TurnAttempt, text: str) -> TurnEnding:
     entries = filter(None, map(run.view.catalogue.find, run.turn.plan["choices"]))
     titles = {entry.name: entry.title(run.turn.language) for entry in entries}
-    return Ending(text, choices=titles, extras={"offer_person": True})
+    return TurnEnding(text, choices=titles, extras={"offer_person": True})
 
 
-def _nothing_fits(run: Run) -> Ending:
-    abilities = "\n".join(f"- {entry.title(run.turn.language)}" for entry in shortlist.sampler(run.view))
+def _nothing_fits(run: TurnAttempt) -> TurnEnding:
+    abilities = "\n".join(f"- {entry.title(run.turn.language)}" for entry in shortlist.sample_skills(run.view))
     if not abilities:
         text = _("There is nothing that I can do for you yet.")
     elif is_small_talk(run.turn.text):
         text = _("I'm here to help. Here are some things that I can do:")
     else:
         text = _("I can't help with that. Here are some things that I can do:")
-    return Ending(f"{text}\n\n{abilities}".strip(), extras={"offer_person": True})
+    return TurnEnding(f"{text}\n\n{abilities}".strip(), extras={"offer_person": True})

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chat.turns import rounds
-from chat.turns.attempt import Run, Wanted
+from chat.turns.attempt import CallRequest, TurnAttempt
 from skills.definitions.arguments import Arguments
 from skills.definitions.params import lookup_of
 from skills.definitions.results import Status
 from skills.execution import call_state
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 from skills.llm.messages import ToolUse
-from skills.llm.tools import wire_name
+from skills.llm.tools import tool_name
 from skills.models import Call, Reason
 from skills.routing.extraction.lookups import matches
 
@@ -23,14 +23,14 @@ class Found:
     """What to add to the parameter's field in the form."""
 
 
-def look_up(run: Run, skill: str, parameter: str, search: Arguments) -> Found:
+def look_up(run: TurnAttempt, skill: str, parameter: str, search: Arguments) -> Found:
     definition = run.view.catalogue.definition(skill)
     rule = definition.properties.get(parameter, {}) if definition else {}
     if not (lookup := lookup_of(rule)):
         return Found()
-    key = digest([lookup.skill, search])  # Two requests that need the same lookup share it.
+    key = content_hash([lookup.skill, search])  # Two requests that need the same lookup share it.
     if not any(use.get("key") == key for use in rounds.uses(run.turn)):
-        run.commit_round([Wanted(ToolUse(wire_name(lookup.skill), search), lookup.skill, key, {"lookup": True})])
+        run.commit_round([CallRequest(ToolUse(tool_name(lookup.skill), search), lookup.skill, key, {"lookup": True})])
     run.advance_calls()
     call = Call.objects.get(pk=next(use["call"] for use in rounds.uses(run.turn) if use.get("key") == key))
     options = matches(lookup, parameter, rule, call.whole_outcome["data"]) if call.status == Status.SUCCESS else []
@@ -41,7 +41,7 @@ def look_up(run: Run, skill: str, parameter: str, search: Arguments) -> Found:
     return Found(options={parameter: {"x-note": call.outcome["summary"]}} if call.finished else {})
 
 
-def resolve_typed_answers(run: Run) -> None:
+def resolve_typed_answers(run: TurnAttempt) -> None:
     """The user answered a form with words to look up, rather than with the value itself."""
     if not (typed := run.turn.plan.get("typed")):
         return

@@ -10,46 +10,46 @@ from django.utils.translation import gettext as _
 from chat.models import Outcome, Turn
 from chat.responders import agent, direct, scripted
 from chat.turns import handoff, lifecycle
-from chat.turns.attempt import Paused, Run
+from chat.turns.attempt import Paused, TurnAttempt
 from skills.execution import call_state
 from skills.jobs import leases
-from skills.lib.tracing import reference, traced
+from skills.lib.tracing import short_reference, traced
 
 logger = logging.getLogger(__name__)
 
 
-def conduct(turn_id: UUID | str) -> None:
+def run_turn(turn_id: UUID | str) -> None:
     with leases.claim(Turn, turn_id) as claimed:
         if claimed is None:
             return
         turn, lease = claimed
         with traced(turn.id), translation.override(turn.language):
             try:
-                _conduct(turn, lease)
+                _run_claimed_turn(turn, lease)
             except Paused:
                 pass
             except Exception as error:
-                if leases.database_is_gone(error):
+                if leases.is_connection_error(error):
                     raise
                 logger.exception("The turn failed.")
                 _fail(turn, lease)
 
 
-def see_through(turn_id: UUID) -> None:
+def run_and_wait(turn_id: UUID) -> None:
     """Conduct a turn on this thread or, if a worker was quicker, wait for it."""
-    conduct(turn_id)
+    run_turn(turn_id)
     while Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING).exists():
         time.sleep(0.01)
-        conduct(turn_id)
+        run_turn(turn_id)
 
 
-def _conduct(turn: Turn, lease: leases.Lease) -> None:
+def _run_claimed_turn(turn: Turn, lease: leases.Lease) -> None:
     if turn.losses >= leases.MAX_LOSSES:
         logger.error("The turn was interrupted %d times, and is given up.", turn.losses)
         _fail(turn, lease)
         return
     responder = scripted if "script" in turn.plan else agent if turn.responder == Turn.Responder.AGENT else direct
-    ending = responder.respond(Run(turn, lease))
+    ending = responder.respond(TurnAttempt(turn, lease))
     with lease.store():
         if ending.outcome == Outcome.HANDED_OFF:
             handoff.start(turn.scope_id, turn.plan["hand_off"], turn.id)
@@ -57,7 +57,9 @@ def _conduct(turn: Turn, lease: leases.Lease) -> None:
 
 
 def _fail(turn: Turn, lease: leases.Lease) -> None:
-    text = _("Something went wrong. Please try again. Reference: %(reference)s.") % {"reference": reference(turn.id)}
+    text = _("Something went wrong. Please try again. Reference: %(reference)s.") % {
+        "reference": short_reference(turn.id)
+    }
     with lease.store():
         turn.refresh_from_db()
-        lifecycle.interrupt(turn, call_state.stopped(), lifecycle.Ending(text, Outcome.FAILED))
+        lifecycle.interrupt(turn, call_state.stopped(), lifecycle.TurnEnding(text, Outcome.FAILED))

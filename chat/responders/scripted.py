@@ -2,17 +2,17 @@
 
 from django.conf import settings
 
-from chat.turns.attempt import Run, Wanted
-from chat.turns.lifecycle import Ending
+from chat.turns.attempt import CallRequest, TurnAttempt
+from chat.turns.lifecycle import TurnEnding
 from skills.llm.messages import ToolUse
 from skills.routing import shortlist
 
 
-def respond(run: Run) -> Ending:
+def respond(run: TurnAttempt) -> TurnEnding:
     turn = run.turn
     if "offered" not in turn.plan:
-        run.decide(shortlist.shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST).entries)
+        run.decide(shortlist.build_shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST).entries)
     if turn.plan["script"] and not turn.rounds:
-        run.commit_round([Wanted(ToolUse(name, arguments), name) for name, arguments in turn.plan["script"]])
+        run.commit_round([CallRequest(ToolUse(name, arguments), name) for name, arguments in turn.plan["script"]])
     run.settle_calls()
-    return Ending("This is a sample conversation.")
+    return TurnEnding("This is a sample conversation.")

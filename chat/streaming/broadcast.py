@@ -75,7 +75,7 @@ broadcaster = PerProcess[_LocalBroadcaster | _RedisBroadcaster](
 )
 
 
-def group(conversation_id: UUID) -> str:
+def group_name(conversation_id: UUID) -> str:
     return f"conversation.{conversation_id}"
 
 
@@ -84,6 +84,6 @@ def listen_here() -> None:
     broadcaster.get().listen_here()
 
 
-def ring(conversation_id: UUID, message: dict[str, Any], *, at_once: bool = False) -> None:
+def publish(conversation_id: UUID, message: dict[str, Any], *, at_once: bool = False) -> None:
     """Publish a message to a conversation's sockets, from any thread. It doesn't wait, and never fails."""
-    broadcaster.get().publish(group(conversation_id), message, at_once)
+    broadcaster.get().publish(group_name(conversation_id), message, at_once)

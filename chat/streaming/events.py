@@ -8,7 +8,7 @@ from django.db import transaction
 from accounts.sql import column
 from chat.models import Event
 from chat.streaming import broadcast
-from skills.lib.storable import clean
+from skills.lib.storable import to_storable
 
 
 def latest(conversation_id: UUID) -> int:
@@ -24,10 +24,10 @@ def append(conversation_id: UUID, kind: str, turn: UUID | None = None, **data: A
         seq=latest(conversation_id) + 1,
         type=kind,
         turn=turn,
-        data=clean(data),
+        data=to_storable(data),
         **columns,
     )
-    transaction.on_commit(lambda: broadcast.ring(conversation_id, {"type": "stored", "event": event.as_json()}))
+    transaction.on_commit(lambda: broadcast.publish(conversation_id, {"type": "stored", "event": event.as_json()}))
 
 
 def after(conversation_id: UUID, seq: int, limit: int) -> list[dict[str, Any]]:

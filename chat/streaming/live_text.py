@@ -27,7 +27,7 @@ class Frame(TypedDict):
     text: str
 
 
-def so_far(turn_id: UUID | str, part: int) -> Frame | None:
+def text_so_far(turn_id: UUID | str, part: int) -> Frame | None:
     frame: Frame | None = cache.get(f"reply:{turn_id}:{part}")
     return frame
 
@@ -77,7 +77,7 @@ class LiveReply(Listener):
     def _send(self) -> None:
         whole = Frame(turn=self._turn, part=self._part, attempt=self._attempt, offset=0, text=self.text)
         cache.set(f"reply:{self._turn}:{self._part}", whole, KEPT_SECONDS)
-        broadcast.ring(
+        broadcast.publish(
             self._conversation_id,
             {"type": "written", "frame": whole | {"offset": self._sent, "text": self.text[self._sent :]}},
             at_once=not self._sent,

@@ -13,10 +13,10 @@ from chat.turns import lifecycle, questions
 from skills.actions import calls
 from skills.catalogue.access import Audience
 from skills.catalogue.snapshot import Catalogue
-from skills.definitions.arguments import allowed
+from skills.definitions.arguments import describe_allowed
 from skills.models import Call
-from skills.routing import router
 from skills.routing.replies import Answer, picked, read_answer
+from skills.routing.router import current_router
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ class FormAnswer:
         if self.answer.unusable:
             rule = self.call.question["schema"]["properties"][self.answer.parameter]
             with translation.override(turn.language):
-                lifecycle.say(
-                    turn, _("%(title)s must be %(allowed)s.") % {"title": rule["title"], "allowed": allowed(rule)}
+                lifecycle.add_reply(
+                    turn,
+                    _("%(title)s must be %(allowed)s.") % {"title": rule["title"], "allowed": describe_allowed(rule)},
                 )
             lifecycle.pause(turn)
             return
@@ -49,7 +50,7 @@ def form_answer(
     user: User, conversation: Conversation, text: str, now: datetime, seen: int | None
 ) -> FormAnswer | None:
     for call in questions.answerable_forms(conversation.pk, seen):
-        view = router.current().view(Audience.of(user), conversation.domain)
+        view = current_router().view(Audience.of(user), conversation.domain)
         entry = view.catalogue.find(call.name)
         answer = read_answer(view, entry, call.question["schema"], text, now) if entry else None
         # A form that was left open has no turn in which to look a value up, or to ask again.

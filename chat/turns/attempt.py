@@ -15,11 +15,12 @@ from skills.catalogue.snapshot import Entry
 from skills.definitions.results import Result
 from skills.execution import call_state, pipeline, usage
 from skills.jobs.leases import Lease
-from skills.jobs.threads import side_by_side
-from skills.llm.messages import Reply, ToolUse
+from skills.jobs.threads import run_concurrently
+from skills.llm.messages import ModelReply, ToolUse
 from skills.models import Call, RoutingRecord
 from skills.routing import router
 from skills.routing.decisions import Route
+from skills.routing.router import current_router
 
 RECORDED_RANKS = 12
 
@@ -29,7 +30,7 @@ class Paused(Exception):
 
 
 @dataclass(frozen=True)
-class Wanted:
+class CallRequest:
     """A call that a responder wants made or, if it brings its own result, only noted."""
 
     tool: ToolUse
@@ -39,7 +40,7 @@ class Wanted:
     result: Result | None = None
 
 
-class Run:
+class TurnAttempt:
     def __init__(self, turn: Turn, lease: Lease) -> None:
         self.turn, self.lease = turn, lease
         self.conversation = Conversation.objects.select_related("user").get(pk=turn.scope_id)
@@ -47,9 +48,9 @@ class Run:
         self.history = History(turn)
 
     @cached_property
-    def view(self) -> router.View:
+    def view(self) -> router.RouterView:
         """The skills that this user may choose from here."""
-        return router.current().view(Audience.of(self.user), self.conversation.domain)
+        return current_router().view(Audience.of(self.user), self.conversation.domain)
 
     @cached_property
     def route(self) -> Route:
@@ -96,9 +97,9 @@ class Run:
             created_at=turn.created_at,
         )
 
-    def commit_round(self, wanted: Sequence[Wanted], reply: Reply | None = None) -> None:
+    def commit_round(self, wanted: Sequence[CallRequest], reply: ModelReply | None = None) -> None:
         """Store a round and open its calls together, before any of them runs."""
-        turn, reply = self.turn, reply or Reply()
+        turn, reply = self.turn, reply or ModelReply()
         caller = call_state.Caller(
             self.user, turn.responder, turn.traffic, turn.language, turn.time_zone, turn.scope_id, turn.id, True
         )
@@ -107,7 +108,7 @@ class Run:
         skills = self.view.catalogue
         with self.lease.store():
             if reply.text:
-                lifecycle.say(turn, reply.text, **reasoning(reply))
+                lifecycle.add_reply(turn, reply.text, **reasoning(reply))
             for item in wanted:
                 use = rounds.as_use(item.tool)
                 if item.result:
@@ -125,7 +126,7 @@ class Run:
         """Take each open call as far as it goes, side by side. True if none is left waiting."""
         open_uses = rounds.unsettled(self.turn)
         calls = list(Call.objects.filter(pk__in=open_uses).order_by("created_at")) if open_uses else []
-        side_by_side(lambda call: pipeline.advance(call, self.lease), [call for call in calls if _can_go_on(call)])
+        run_concurrently(lambda call: pipeline.advance(call, self.lease), [call for call in calls if _can_go_on(call)])
         for call in calls:
             rounds.settle(open_uses[str(call.id)], call)
         return not rounds.unsettled(self.turn)
@@ -146,5 +147,5 @@ def _can_go_on(call: Call) -> bool:
     return call.runnable and not call.background
 
 
-def reasoning(reply: Reply) -> dict[str, str]:
+def reasoning(reply: ModelReply) -> dict[str, str]:
     return {"reasoning": reply.reasoning.strip()[:20_000]} if reply.reasoning.strip() else {}

@@ -16,7 +16,7 @@ from chat import access
 from chat.models import Conversation, Event, Outcome, Turn
 from chat.streaming import events
 from chat.turns import lifecycle
-from chat.turns.summaries import digest
+from chat.turns.summaries import summarise_turn
 from skills.execution import call_state
 from skills.jobs import leases
 from skills.lib.errors import Conflict
@@ -28,11 +28,11 @@ TYPING_SECONDS = 180
 """How long a hand-off stays open after support last typed in it."""
 
 
-def ending() -> lifecycle.Ending:
+def ending() -> lifecycle.TurnEnding:
     """How a turn ends in which the model asked for a person."""
     if not members(Role.SUPPORT).exists():
-        return lifecycle.Ending(_nobody_there())
-    return lifecycle.Ending(_("I've asked a person to help. They will reply here."), Outcome.HANDED_OFF)
+        return lifecycle.TurnEnding(_nobody_there())
+    return lifecycle.TurnEnding(_("I've asked a person to help. They will reply here."), Outcome.HANDED_OFF)
 
 
 def _nobody_there() -> str:
@@ -61,7 +61,7 @@ def ask_for_a_person(user: User, conversation_id: UUID) -> bool:
             return False
         start(conversation.pk)
         if turn := lifecycle.active_turn(conversation):
-            lifecycle.interrupt(turn, call_state.stopped(), lifecycle.Ending(outcome=Outcome.HANDED_OFF))
+            lifecycle.interrupt(turn, call_state.stopped(), lifecycle.TurnEnding(outcome=Outcome.HANDED_OFF))
     return True
 
 
@@ -96,7 +96,7 @@ def reply(staff: User, conversation_id: UUID, text: str, client_id: str = "") ->
             return
         # As a turn too, so that the agent knows later what was said.
         turn = Turn(scope_id=conversation.pk, kind=Turn.Kind.STAFF, text=text, started_at=timezone.now())
-        turn.state, turn.outcome, turn.digest = Turn.State.FINISHED, Outcome.HANDED_OFF, digest(turn)
+        turn.state, turn.outcome, turn.digest = Turn.State.FINISHED, Outcome.HANDED_OFF, summarise_turn(turn)
         turn.save(force_insert=True)
         Conversation.objects.filter(pk=conversation.pk).update(answer_by=None, unread=True, updated_at=timezone.now())
         events.append(

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from chat.models import Conversation, Outcome, Turn
 from chat.streaming import events, live_text
 from chat.turns import rounds, versions
-from chat.turns.summaries import digest
+from chat.turns.summaries import summarise_turn
 from skills.audit import evidence
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.result_labels import result_labels
 from skills.definitions.results import Code, Result
 from skills.execution import call_state, usage
@@ -26,7 +26,7 @@ MAX_EVENT_RESULT = 64_000
 
 
 @dataclass(frozen=True)
-class Ending:
+class TurnEnding:
     text: str = ""
     outcome: Outcome = Outcome.DONE
     extras: dict[str, Any] = field(default_factory=dict)
@@ -76,7 +76,7 @@ def _report_during_pause(turn: Turn) -> None:
     begin_without_worker(turn)
     if turn.report_of:
         announce_result(turn.report_of, turn.id)
-    finish(turn, Ending(turn.report_of.outcome["summary"] if turn.report_of else ""), then_next=False)
+    finish(turn, TurnEnding(turn.report_of.outcome["summary"] if turn.report_of else ""), then_next=False)
 
 
 def begin_without_worker(turn: Turn) -> None:
@@ -86,7 +86,7 @@ def begin_without_worker(turn: Turn) -> None:
 
 
 def announce_result(call: Call, turn_id: UUID) -> None:
-    entry = snapshot.current().find(call.name)
+    entry = current_catalogue().find(call.name)
     result = shorten(call.outcome, MAX_EVENT_RESULT, utf8_bytes)
     events.append(
         call.scope_id,
@@ -102,7 +102,7 @@ def announce_result(call: Call, turn_id: UUID) -> None:
     )
 
 
-def say(turn: Turn, text: str, **extras: Any) -> None:
+def add_reply(turn: Turn, text: str, **extras: Any) -> None:
     events.append(
         turn.scope_id, "message.created", turn.id, role="assistant", text=text, part=len(turn.rounds), **extras
     )
@@ -128,13 +128,13 @@ def resume(turn_id: UUID) -> None:
         workers.dispatch(turn)
 
 
-def finish(turn: Turn, ending: Ending, *, then_next: bool = True) -> None:
+def finish(turn: Turn, ending: TurnEnding, *, then_next: bool = True) -> None:
     if ending.text:
-        say(turn, ending.text, **ending.extras)
+        add_reply(turn, ending.text, **ending.extras)
     if ending.choices:
         events.append(turn.scope_id, "choice.offered", turn.id, skills=list(ending.choices), titles=ending.choices)
     turn.state, turn.outcome, turn.reply = Turn.State.FINISHED, ending.outcome, ending.text
-    turn.held, turn.due_at, turn.digest = False, None, digest(turn)
+    turn.held, turn.due_at, turn.digest = False, None, summarise_turn(turn)
     turn.save()
     _complete_record(turn)
     versions.restore_if_failed(turn)
@@ -151,7 +151,7 @@ def finish(turn: Turn, ending: Ending, *, then_next: bool = True) -> None:
 def _complete_record(turn: Turn) -> None:
     if not (record := RoutingRecord.objects.filter(pk=turn.id).first()):
         return
-    skills = snapshot.current()
+    skills = current_catalogue()
     # What direct mode was asked for comes before the lookups that it made on the way.
     uses = sorted(
         (use for use in rounds.uses(turn) if "skill" in use), key=lambda use: use["key"] not in ("", "request")
@@ -161,7 +161,7 @@ def _complete_record(turn: Turn) -> None:
     record.outcome, record.fault = turn.outcome, turn.plan.get("fault", "")
     record.tokens = turn.input_tokens + turn.output_tokens
     record.duration_ms = turn.plan.get("worked_ms", 0) + _ms_since_work_began(turn)
-    evidence.mark(record)
+    evidence.mark_as_evidence(record)
     record.save()
     usage.count_turn(record)
 
@@ -172,7 +172,7 @@ def _ms_since_work_began(turn: Turn) -> int:
     return max(0, round((time.time() - began) * 1000)) if began else 0
 
 
-def interrupt(turn: Turn, why: Result, ending: Ending | None = None, *, then_next: bool = True) -> None:
+def interrupt(turn: Turn, why: Result, ending: TurnEnding | None = None, *, then_next: bool = True) -> None:
     """End a turn from outside, keeping the text so far. Every call gets a result, and background work goes on."""
     leases.revoke(turn)
     open_uses = rounds.unsettled(turn)
@@ -181,8 +181,8 @@ def interrupt(turn: Turn, why: Result, ending: Ending | None = None, *, then_nex
             if not call.finished and not call.background:
                 call_state.abort(call, why)
             rounds.settle(open_uses[str(call.id)], call)
-    written = live_text.so_far(turn.id, len(turn.rounds))
-    finish(turn, ending or Ending(written["text"] if written else "", Outcome.STOPPED), then_next=then_next)
+    written = live_text.text_so_far(turn.id, len(turn.rounds))
+    finish(turn, ending or TurnEnding(written["text"] if written else "", Outcome.STOPPED), then_next=then_next)
 
 
 def end_paused(turn: Turn, leave_open: list[Call]) -> None:
@@ -190,7 +190,7 @@ def end_paused(turn: Turn, leave_open: list[Call]) -> None:
     for call in leave_open:
         call.background, call.hints["left_open"] = True, True
         call.save(update_fields=["background", "hints"])
-    ending = Ending(outcome=Outcome.STOPPED, left_open=[call.id for call in leave_open])
+    ending = TurnEnding(outcome=Outcome.STOPPED, left_open=[call.id for call in leave_open])
     interrupt(turn, call_state.declined(), ending, then_next=False)
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chat.models import Event, Turn
-from skills.definitions.results import Code, refusal
+from skills.definitions.results import Code, pipeline_error
 from skills.execution import call_state
 from skills.models import Call, Reason
 
@@ -75,4 +75,4 @@ def withdraw_duplicates(call: Call) -> None:
         if older.hints.get("left_open") and not older.held:
             older.background = False  # It needs no turn to report it.
             older.save(update_fields=["background"])
-            call_state.abort(older, refusal(Code.STOPPED, _("This is asked again below.")).result())
+            call_state.abort(older, pipeline_error(Code.STOPPED, _("This is asked again below.")).result())

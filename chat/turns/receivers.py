@@ -6,7 +6,7 @@ from django.dispatch import receiver
 
 from chat.streaming import events
 from chat.turns import lifecycle, questions
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.execution import signals
 from skills.execution.questions import titled_values
 from skills.lib.shorten import shorten, utf8_bytes
@@ -23,7 +23,7 @@ def _about(call: Call) -> dict[str, Any]:
         shorten({"summary": "", "data": call.shown_arguments}, lifecycle.MAX_EVENT_RESULT // 2, utf8_bytes)["data"]
         or {}
     )
-    entry = snapshot.current().find(call.name)
+    entry = current_catalogue().find(call.name)
     values = titled_values(entry.definition, shown, call.language) if entry else []
     title = entry.title(call.language) if entry else call.name
     return {"skill": call.name, "title": title, "arguments": shown, "values": values}

@@ -10,7 +10,7 @@ from chat.models import Turn
 from skills.definitions.results import Result
 from skills.lib.shorten import clip, shorten
 from skills.lib.storable import dumps
-from skills.llm.messages import Exchange, ToolUse
+from skills.llm.messages import ToolExchange, ToolUse
 from skills.models import Call
 
 SUBMITTED = Result(
@@ -66,7 +66,7 @@ def as_use(tool: ToolUse) -> Use:
     return {"tool": asdict(tool)}
 
 
-def as_exchange(stored: Round, *, brief: bool = False) -> Exchange:
+def as_exchange(stored: Round, *, brief: bool = False) -> ToolExchange:
     """A brief one has each result's summary, without its data."""
 
     def text(result: dict[str, Any]) -> str:
@@ -74,6 +74,6 @@ def as_exchange(stored: Round, *, brief: bool = False) -> Exchange:
             result = {"status": result["status"], "code": result["code"], "summary": clip(result["summary"], 500)}
         return dumps(result)
 
-    return Exchange(
+    return ToolExchange(
         stored["text"], [(ToolUse(**use["tool"]), text(use["result"])) for use in stored["uses"]], stored["echo"]
     )

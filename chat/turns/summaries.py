@@ -25,7 +25,7 @@ def facts(texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(clip(fact, 64) for text in texts for fact in _FACT.findall(text)))
 
 
-def digest(turn: Turn) -> str:
+def summarise_turn(turn: Turn) -> str:
     """Empty if the turn has no ids or amounts, so that small talk never pushes them out."""
     calls = [use for use in rounds.uses(turn) if "call" in use]
     summaries = [use["result"]["summary"] for use in calls]

@@ -18,7 +18,7 @@ from accounts.access import requester
 from accounts.host import is_customer
 from accounts.names import name_key
 from chat.actions import personal_data
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.params import active_language
 
 NEW_TOKEN_COOKIE = "new_token"
@@ -51,7 +51,7 @@ def page(request: HttpRequest) -> HttpResponse:
 def _show(request: HttpRequest, user: User, form: PasswordChangeForm | None = None) -> HttpResponse:
     form = form or PasswordChangeForm(user)
     form.fields["old_password"].widget.attrs.pop("autofocus")
-    skills, language = snapshot.current(), active_language()
+    skills, language = current_catalogue(), active_language()
     context = {
         "form": form,
         "customer": is_customer(user),

@@ -23,7 +23,7 @@ from skills.definitions.params import active_language
 from skills.lib.errors import Conflict
 from skills.llm import client
 from skills.models import Assistant
-from skills.routing.embeddings import provider
+from skills.routing.embeddings.provider import current_embeddings
 
 
 def _script_texts() -> dict[str, str]:
@@ -61,7 +61,7 @@ def _opening() -> dict[str, Any]:
 def chat(request: HttpRequest, id: UUID | None = None) -> HttpResponse:
     if id:
         access.own_conversation(requester(request), id)
-    status = provider.current().status
+    status = current_embeddings().status
     routing = status if status.state in ("downloading", "embedding", "failed") else None
     return _page(request, "chat/chat.html", routing=routing, **_opening())
 

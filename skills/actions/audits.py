@@ -11,9 +11,9 @@ from skills.actions import catalogue as saving
 from skills.actions.catalogue import Consent
 from skills.audit import evidence
 from skills.audit.remedies import remedy
-from skills.catalogue import editing, snapshot, store
+from skills.catalogue import editing, store
 from skills.catalogue.editing import Edit, Proposal
-from skills.catalogue.snapshot import Catalogue
+from skills.catalogue.snapshot import Catalogue, current_catalogue
 from skills.evaluation.preview_result import Preview
 from skills.lib.errors import Conflict
 from skills.models import AuditAction, Revision, RoutingRecord, Skill
@@ -31,11 +31,11 @@ def _edit(action: AuditAction, skills: Catalogue) -> Edit:
 
 def _proposal(user: User, action: AuditAction) -> Proposal:
     require_role(user, Role.REVIEWER)
-    skills = snapshot.current()
+    skills = current_catalogue()
     return editing.propose(_edit(action, skills), skills)
 
 
-def rehearse(user: User, action: AuditAction) -> Preview:
+def preview_action(user: User, action: AuditAction) -> Preview:
     """Preview an action, also for a reviewer who may not apply it."""
     return saving.preview_of(user, _proposal(user, action))
 
@@ -69,7 +69,7 @@ def apply(user: User, action: AuditAction, consent: Consent) -> Preview:
         action.save()
 
     _require_state(action.state == State.PROPOSED)
-    edit = _edit(action, snapshot.current())
+    edit = _edit(action, current_catalogue())
     return saving.save_previewed(user, edit, action.reason or f"Audit: {action.kind}", consent, record_outcome)
 
 
@@ -87,10 +87,10 @@ def undo(user: User, action: AuditAction, consent: Consent) -> Preview:
 
 def _undoing(action: AuditAction) -> Edit:
     """The edit from the versions that the action left to those that it replaced."""
-    live = snapshot.current().entries
+    live = current_catalogue().entries
     has_samples = any(entry.sample for entry in live.values())
     skills, bases, retire = {}, {}, []
-    for name, row in store.rows(action.revisions).items():
+    for name, row in store.skill_rows(action.revisions).items():
         revision, retired_by_action = action.revisions[name]
         if retired_by_action:
             if name not in live and (has_samples or row.origin != Skill.SAMPLE):
@@ -137,6 +137,6 @@ def _correct(record: RoutingRecord, skill: str) -> None:
 
 
 def _save_review(record: RoutingRecord, *, awaits_review: bool) -> None:
-    evidence.mark(record)
+    evidence.mark_as_evidence(record)
     record.awaits_review = awaits_review
     record.save(update_fields=["corrected_to", "contested", "unserved", "awaits_review"])

@@ -23,7 +23,7 @@ from skills.actions import startup
 from skills.catalogue import store
 from skills.definitions.results import SkillError
 from skills.models import Credential, Scope, Skill, Source
-from skills.outbound.encryption import unseal
+from skills.outbound.encryption import decrypt
 
 FILE = "backup"
 BATCH = 1000
@@ -71,7 +71,7 @@ def restore(path: Path) -> None:
             raise CommandError("This database is in use. Restore into an empty one, or a new SKILLDESK_HOME.")
         overwrite_with(copy)
         create_groups()
-        store.announce()
+        store.bump_version()
 
 
 def overwrite_with(path: Path) -> None:
@@ -88,7 +88,7 @@ def unreadable_secrets() -> list[str]:
     ]:
         try:
             if sealed:
-                unseal(sealed)
+                decrypt(sealed)
         except SkillError:
             names.append(name)
     return names

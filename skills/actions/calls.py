@@ -12,13 +12,14 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from accounts.models import digest
-from skills.catalogue import access, snapshot
+from accounts.models import hash_secret
+from skills.catalogue import access
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import arguments
 from skills.definitions.arguments import Arguments
 from skills.definitions.definition import Invalid
 from skills.definitions.params import active_language
-from skills.definitions.results import Code, Result, refusal
+from skills.definitions.results import Code, Result, pipeline_error
 from skills.execution import call_state, pipeline
 from skills.jobs import leases
 from skills.lib.errors import Conflict
@@ -27,19 +28,19 @@ from skills.models import Call, Entrance, Reason, Scope, Traffic
 
 def invoke(user: User, name: str, values: Arguments, entrance: Entrance = Entrance.REST) -> Call:
     """Run a skill on this thread, until it has a result or waits."""
-    skills = snapshot.current()
+    skills = current_catalogue()
     entry = access.usable_skill(user, name, skills)
     traffic = Traffic.TEST if entrance == Entrance.ADMIN else access.traffic_of(user)
     with transaction.atomic():
         scope = Scope.objects.create()
         caller = call_state.Caller(user, entrance, traffic, active_language(), settings.TIME_ZONE, scope.pk)
         call = call_state.open_call(entry.name, values, caller, skills, due_at=timezone.now())
-    conduct(call.pk)
+    run_call(call.pk)
     call.refresh_from_db()
     return call
 
 
-def conduct(call_id: UUID | str) -> None:
+def run_call(call_id: UUID | str) -> None:
     """Take a call that has a lease of its own as far as it goes: one from outside a turn, or one in the background."""
     with leases.claim(Call, call_id) as claimed:
         if claimed is None:
@@ -47,7 +48,9 @@ def conduct(call_id: UUID | str) -> None:
         call, lease = claimed
         if call.losses >= leases.MAX_LOSSES:
             with lease.store(), translation.override(call.language):
-                call_state.abort(call, refusal(Code.INTERNAL_ERROR, _("This was interrupted too many times.")).result())
+                call_state.abort(
+                    call, pipeline_error(Code.INTERNAL_ERROR, _("This was interrupted too many times.")).result()
+                )
         while not pipeline.advance(call, lease).finished:
             with lease.store():
                 call.refresh_from_db()  # It may have been answered since it began to wait.
@@ -85,11 +88,11 @@ def decline(user: User, call_id: UUID) -> Call:
 def answer(user: User, call_id: UUID, values: Arguments, *, partly: bool = False) -> Call:
     """Fill in a call's missing arguments. With `partly`, it then asks again for any that are left."""
     call = access.own_call(user, call_id)
-    skills = snapshot.current()
+    skills = current_catalogue()
     with _answering(call, Reason.INPUT):
         call_state.set_arguments(call, call.arguments | values, skills)
         if definition := skills.definition(call.name):
-            faults = arguments.faults(call.arguments, definition.parameters)
+            faults = arguments.validation_errors(call.arguments, definition.parameters)
             if faults := {name: fault for name, fault in faults.items() if not partly or name in call.arguments}:
                 raise Invalid(faults)
         call.save(update_fields=["arguments", "digest"])
@@ -113,7 +116,7 @@ def complete(call_id: UUID, token: str, result: Result) -> None:
     call = get_object_or_404(Call, pk=call_id)
     with leases.locked(call.scope_id):
         call.refresh_from_db()
-        if call.callback != digest(token):
+        if call.callback != hash_secret(token):
             raise Http404
         call_state.finish(call, result)
         call_state.wake(call)
@@ -125,9 +128,12 @@ def expire_waits() -> None:
             if not Call.objects.filter(pk=call.pk, expires_at__lte=timezone.now()).exists():
                 continue
             if call.waiting == Reason.BACKGROUND:
-                call_state.abort(call, refusal(Code.TIMEOUT, _("The other system didn't answer in time.")).result())
+                call_state.abort(
+                    call, pipeline_error(Code.TIMEOUT, _("The other system didn't answer in time.")).result()
+                )
             else:
                 call_state.abort(
-                    call, refusal(Code.DECLINED, _("This waited too long for an answer, so it wasn't done.")).result()
+                    call,
+                    pipeline_error(Code.DECLINED, _("This waited too long for an answer, so it wasn't done.")).result(),
                 )
             call_state.wake(call)

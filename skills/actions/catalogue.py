@@ -8,12 +8,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, require_role
-from skills.catalogue import editing, loosening, rebasing, snapshot, store
+from skills.catalogue import editing, loosening, rebasing, store
 from skills.catalogue.editing import Edit, Proposal, SourceChange
 from skills.catalogue.merge import differences
+from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation import preview as previewing
 from skills.evaluation.preview_result import Preview
-from skills.evaluation.privacy import Viewer
+from skills.evaluation.privacy import MessageViewer
 from skills.lib.errors import Conflict
 from skills.models import Skill, Source
 
@@ -43,7 +44,7 @@ class NeedsConsent(Conflict):
     def __init__(self, found: Preview) -> None:
         breaks = _("This edit would break cases that pass now. Change it, or force it.")
         clashes = found.proposal.clashes
-        super().__init__(rebasing.describe(clashes) if clashes else breaks, **found.as_json())
+        super().__init__(rebasing.describe_clashes(clashes) if clashes else breaks, **found.as_json())
         self.preview = found
 
 
@@ -51,7 +52,7 @@ def propose(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -
     """What the edit would make of the catalogue, if its author may make it."""
     if author:
         require_role(author, Role.OPERATOR)
-    proposal = editing.propose(edit, snapshot.current(), keep_saved)
+    proposal = editing.propose(edit, current_catalogue(), keep_saved)
     if not edit.is_undo:
         loosening.authorise(author, proposal)
     return proposal
@@ -62,7 +63,7 @@ def preview(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -
 
 
 def preview_of(viewer: User | None, proposal: Proposal) -> Preview:
-    return previewing.preview(proposal, Viewer.of(viewer, proposal.after))
+    return previewing.preview(proposal, MessageViewer.of(viewer, proposal.after))
 
 
 def save_previewed(
@@ -81,7 +82,7 @@ def save_previewed(
         found = preview(author, edit, consent.keep_saved)
         if not consent.covers(found):
             raise NeedsConsent(found)
-        if _write_if_current(found.proposal, store.Note(author, reason, forced=bool(found.broken)), on_save):
+        if _write_if_current(found.proposal, store.RevisionNote(author, reason, forced=bool(found.broken)), on_save):
             return found
     raise _keeps_changing()
 
@@ -91,8 +92,8 @@ def save(author: User | None, edit: Edit, reason: str = "", *, overwrite: bool =
     for _attempt in range(ATTEMPTS):
         proposal = propose(author, edit)
         if proposal.clashes and not overwrite:
-            raise Conflict(rebasing.describe(proposal.clashes))
-        if _write_if_current(proposal, store.Note(author, reason), lambda proposal: None):
+            raise Conflict(rebasing.describe_clashes(proposal.clashes))
+        if _write_if_current(proposal, store.RevisionNote(author, reason), lambda proposal: None):
             return proposal
     raise _keeps_changing()
 
@@ -101,7 +102,7 @@ def _keeps_changing() -> Conflict:
     return Conflict(_("The catalogue keeps changing under this edit. Try again."))
 
 
-def _write_if_current(proposal: Proposal, note: store.Note, on_save: Callable[[Proposal], None]) -> bool:
+def _write_if_current(proposal: Proposal, note: store.RevisionNote, on_save: Callable[[Proposal], None]) -> bool:
     with store.locked() as version:
         if proposal.before.version not in (version.token, None):
             return False
@@ -110,10 +111,10 @@ def _write_if_current(proposal: Proposal, note: store.Note, on_save: Callable[[P
         return True
 
 
-def _write(proposal: Proposal, note: store.Note) -> None:
+def _write(proposal: Proposal, note: store.RevisionNote) -> None:
     for domain in proposal.domains:
         store.write_domain(domain)
-    rows = store.rows(definition.name for definition in proposal.skills)
+    rows = store.skill_rows(definition.name for definition in proposal.skills)
     for definition in proposal.skills:
         if row := rows.get(definition.name):
             if row.retired_at and row.kind != definition.kind:
@@ -127,7 +128,7 @@ def _write(proposal: Proposal, note: store.Note) -> None:
         _write_source(source)
     if proposal.retired:
         Skill.objects.filter(name__in=proposal.retired).update(retired_at=timezone.now())
-        store.announce()
+        store.bump_version()
 
 
 def _write_source(change: SourceChange) -> None:
@@ -137,4 +138,4 @@ def _write_source(change: SourceChange) -> None:
     for name, state in change.skills.items():
         Skill.objects.filter(name=name).update(origin=change.name, missing=False, **state)
     Skill.objects.filter(name__in=change.gone).update(missing=True)
-    store.announce()
+    store.bump_version()

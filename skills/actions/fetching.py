@@ -6,16 +6,16 @@ from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, has_role
-from skills.catalogue.loosening import Loosens
+from skills.catalogue.loosening import NeedsAdministrator
 from skills.definitions.results import SkillError
 from skills.importers import parsing
-from skills.importers.formats import File
+from skills.importers.formats import ImportFile
 from skills.models import Source
 
 FETCH_SECONDS = 60
 
 
-def fetch_file(user: User | None, url: str, credential: str = "") -> File:
+def fetch_file(user: User | None, url: str, credential: str = "") -> ImportFile:
     """Download a file. No user means the command line. Raises Invalid.
 
     The credential, or else the one that this address was imported with before, is sent if its hosts allow that.
@@ -31,13 +31,13 @@ def fetch_file(user: User | None, url: str, credential: str = "") -> File:
         location = str(request.url.copy_with(query=None, userinfo=b""))
         remembered = _remembered_credential(location)
         if credential not in ("", remembered) and user and not has_role(user, Role.ADMIN):
-            raise Loosens(credential, "credential", _("write a request that carries a credential"))
+            raise NeedsAdministrator(credential, "credential", _("write a request that carries a credential"))
         chosen = secret_named(name) if (name := credential or remembered) else None
         secret = chosen if chosen and chosen.may_go_to(request.url) else None
         response = guarded_http.fetch(request, FETCH_SECONDS, secret, parsing.MAX_BYTES)
-    except (*guarded_http.NOT_SENT, guarded_http.Interrupted, httpx2.InvalidURL, SkillError) as error:
+    except (*guarded_http.NOT_SENT, guarded_http.RequestInterrupted, httpx2.InvalidURL, SkillError) as error:
         cause = secret.hidden_in(str(error)) if secret else error
-        raise parsing.unreadable(_("The address can't be read: %(cause)s") % {"cause": cause}) from None
+        raise parsing.unreadable_file(_("The address can't be read: %(cause)s") % {"cause": cause}) from None
     if not response.is_success:
         problem = _("The service answered %(status)d.") % {"status": response.status_code}
         if chosen and not secret:
@@ -45,8 +45,8 @@ def fetch_file(user: User | None, url: str, credential: str = "") -> File:
                 "name": name,
                 "host": request.url.host,
             }
-        raise parsing.unreadable(problem)
-    return File(PurePosixPath(request.url.path).name or request.url.host, response.content, location)
+        raise parsing.unreadable_file(problem)
+    return ImportFile(PurePosixPath(request.url.path).name or request.url.host, response.content, location)
 
 
 def _remembered_credential(location: str) -> str:

@@ -15,10 +15,10 @@ from skills.catalogue.editing import Edit
 from skills.catalogue.snapshot import Catalogue
 from skills.importers import catalogue_file, formats, parsing, skill_md, spreadsheet, tables
 from skills.importers.catalogue_file import Entries
-from skills.importers.formats import File, Imported
+from skills.importers.formats import ImportFile, ParsedFile
 from skills.importers.offers import Fields
 from skills.importers.safeguards import Safeguards, spellings
-from skills.importers.sources import Merge
+from skills.importers.sources import SourceImport
 from skills.lib.shorten import clip
 
 FORMATS = {
@@ -43,15 +43,15 @@ class Options:
     accept: bool = False
 
 
-def read(place: str, catalogue: Catalogue, given: Fields | None = None) -> Imported:
+def read(place: str, catalogue: Catalogue, given: Fields | None = None) -> ParsedFile:
     """A path or an address that was given on the command line."""
     given = given or {}
     if place.startswith(("http://", "https://")):
         return formats.read(fetch_file(None, place, given.get("credential") or ""), catalogue, given)
     path = Path(place).resolve()
     if path.is_dir():
-        return Imported(offers=[skill_md.read_folder(path)])
-    file = File(path.name, parsing.read_bytes(Path(place)), str(path), from_command_line=True)
+        return ParsedFile(offers=[skill_md.read_folder(path)])
+    file = ImportFile(path.name, parsing.read_bytes(Path(place)), str(path), from_command_line=True)
     return formats.read(file, catalogue, given)
 
 
@@ -61,9 +61,9 @@ def _matches(names: Sequence[str], patterns: Collection[str]) -> bool:
     )
 
 
-def as_edit(imported: Imported, catalogue: Catalogue, options: Options) -> tuple[Edit, list[str]]:
+def as_edit(imported: ParsedFile, catalogue: Catalogue, options: Options) -> tuple[Edit, list[str]]:
     """The edit, and notes on what was passed over."""
-    entries, merge = imported.entries, Merge(catalogue, options.accept)
+    entries, merge = imported.entries, SourceImport(catalogue, options.accept)
     skills = {
         name: fields for name, fields in entries.skills.items() if not options.only or _matches([name], options.only)
     }
@@ -95,7 +95,9 @@ def as_edit(imported: Imported, catalogue: Catalogue, options: Options) -> tuple
 def _from_exported_versions(edit: Edit, entries: Entries, catalogue: Catalogue, notes: list[str]) -> Edit:
     """The edit, beginning from the versions that its file names. Skills that were retired since are left out."""
     named = {name: version for name, version in entries.skill_versions.items() if name in edit.skills}
-    retired = [name for name, row in store.rows(named.keys() - catalogue.entries.keys()).items() if row.retired_at]
+    retired = [
+        name for name, row in store.skill_rows(named.keys() - catalogue.entries.keys()).items() if row.retired_at
+    ]
     notes += [_("Skipped %(name)s: %(why)s") % {"name": name, "why": _("it was retired")} for name in retired]
     skills = {name: versions.skill_at(name, named[name], catalogue) for name in named if name in catalogue.entries}
     domains = {name: versions.domain_at(name, version) for name, version in entries.domain_versions.items()}
@@ -120,7 +122,7 @@ def _guarded(skills: dict[str, Fields], said: Safeguards, catalogue: Catalogue) 
     taken = {name for skill in whole.values() for names in spellings(skill).values() for name in names}
     if skills and (unused := said.bind.keys() - taken):
         message = _("None of these skills has an argument named %(name)s, so it can't be bound.")
-        raise parsing.unreadable(message % {"name": min(unused)})
+        raise parsing.unreadable_file(message % {"name": min(unused)})
     return {name: fields | said.on(whole[name]) for name, fields in skills.items()}
 
 

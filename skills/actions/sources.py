@@ -8,13 +8,14 @@ from django.utils.translation import gettext as _
 
 from accounts.roles import Role, has_role
 from skills.actions import files
-from skills.catalogue import snapshot, store
+from skills.catalogue import store
 from skills.catalogue.editing import Edit
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
 from skills.definitions.results import SkillError
 from skills.importers import tool_lists
-from skills.importers.formats import Imported
-from skills.importers.offers import Offer
+from skills.importers.formats import ParsedFile
+from skills.importers.offers import SourceContents
 from skills.importers.sources import is_changed
 from skills.models import Source
 from skills.outbound.mcp_config import ServerConfig
@@ -33,8 +34,8 @@ def refresh(source: Source) -> None:
     source.save(update_fields=["problem", "pending", "checked_at"])
 
 
-def _differs(offer: Offer, source: Source) -> bool:
-    rows = store.rows(source.names.values())
+def _differs(offer: SourceContents, source: Source) -> bool:
+    rows = store.skill_rows(source.names.values())
     own = {key: rows[name] for key, name in source.names.items() if name in rows and rows[name].origin == source.name}
     return bool(offer.skills.keys() - source.names.keys()) or any(
         row.missing == (key in offer.skills)
@@ -44,14 +45,14 @@ def _differs(offer: Offer, source: Source) -> bool:
     )
 
 
-def acceptance(source: Source, user: User) -> tuple[Edit, list[str]]:
+def edit_accepting_changes(source: Source, user: User) -> tuple[Edit, list[str]]:
     """The edit that takes the waiting changes, as they were listed. Tools that were left out before stay out."""
     offer = tool_lists.mcp_offer(source.name, ServerConfig.unsealed(source.connection), source.pending or [])
     held = [] if has_role(user, Role.ADMIN) else [key for key in offer.skills if key not in source.names]
     offer.skills = {key: skill for key, skill in offer.skills.items() if key not in held}
-    skills = snapshot.current()
+    skills = current_catalogue()
     chosen = [key for key in offer.skills if key not in source.names or source.names[key] in skills.entries]
-    edit, notes = files.as_edit(Imported(offers=[offer]), skills, files.Options(only=chosen or ["-"], accept=True))
+    edit, notes = files.as_edit(ParsedFile(offers=[offer]), skills, files.Options(only=chosen or ["-"], accept=True))
     if held:
         notes.append(_("New tools wait for an administrator: %(names)s.") % {"names": ", ".join(held)})
         changes = [replace(change, columns={**change.columns, "pending": source.pending}) for change in edit.sources]

@@ -12,12 +12,12 @@ from django.utils.translation import gettext as _
 
 from accounts.roles import Role
 from skills.actions import catalogue as actions
-from skills.catalogue import snapshot
 from skills.catalogue.editing import Edit
-from skills.catalogue.loosening import Loosens
+from skills.catalogue.loosening import NeedsAdministrator
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
 from skills.lib.errors import Conflict
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 from skills.staff.previews import consent_from, preview_context, report_saved
 
 LIST = "admin:skills_skill_changelist"
@@ -32,21 +32,21 @@ class PendingEdit:
     """The page to return to."""
 
 
-def save_or_ask(request: HttpRequest, user: User, pending: PendingEdit) -> HttpResponse:
+def save_or_preview(request: HttpRequest, user: User, pending: PendingEdit) -> HttpResponse:
     """Save at once if the preview finds nothing of concern, and otherwise show it."""
     try:
         report_saved(request, actions.save_previewed(user, pending.edit, pending.reason, consent_from(request)))
     except actions.NeedsConsent:
-        return ask(user, pending)
-    except (Invalid, Loosens, Conflict) as error:
+        return redirect_to_preview(user, pending)
+    except (Invalid, NeedsAdministrator, Conflict) as error:
         messages.error(request, str(error))
     return redirect(pending.back)
 
 
-def ask(user: User, pending: PendingEdit) -> HttpResponse:
+def redirect_to_preview(user: User, pending: PendingEdit) -> HttpResponse:
     """Keep the edit with the versions that it began from, and go to its preview."""
     key = secrets.token_hex(16)
-    kept = PendingEdit(pending.edit.based_on(snapshot.current()), pending.reason, pending.back)
+    kept = PendingEdit(pending.edit.based_on(current_catalogue()), pending.reason, pending.back)
     cache.set(f"edit:{user.pk}:{key}", kept, KEPT_SECONDS)
     return redirect("admin:skills_confirm", key)
 
@@ -56,7 +56,7 @@ def expired(request: HttpRequest) -> HttpResponse:
     return redirect(LIST)
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def confirm(request: HttpRequest, user: User, key: str) -> HttpResponse:
     if not isinstance(pending := cache.get(f"edit:{user.pk}:{key}"), PendingEdit):
         return expired(request)
@@ -67,8 +67,8 @@ def confirm(request: HttpRequest, user: User, key: str) -> HttpResponse:
         found = actions.preview(user, pending.edit)
     except actions.NeedsConsent as refusal:
         found = refusal.preview
-    except (Invalid, Loosens, Conflict) as error:
+    except (Invalid, NeedsAdministrator, Conflict) as error:
         messages.error(request, str(error))
         return redirect(pending.back)
     context = preview_context(request, found) | {"back": resolve_url(pending.back)}
-    return page(request, "admin/skills/confirm.html", _("Check before saving"), **context)
+    return render_staff_page(request, "admin/skills/confirm.html", _("Check before saving"), **context)

@@ -11,7 +11,7 @@ from unfold.widgets import UnfoldAdminPasswordWidget
 
 from accounts.roles import Role, has_role
 from skills.admin.merging_form import MergingAdmin, MergingForm
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
 from skills.definitions.remote import Http
 from skills.lib.shorten import clip
@@ -20,7 +20,7 @@ from skills.models import Credential
 
 def requests_using(credential: Credential) -> dict[str, Http]:
     """The request of each enabled skill that carries this credential, by the skill's name."""
-    skills = (entry.definition for entry in snapshot.current().entries.values() if entry.definition.enabled)
+    skills = (entry.definition for entry in current_catalogue().entries.values() if entry.definition.enabled)
     return {skill.name: skill.http for skill in skills if skill.http and skill.http.credential == credential.name}
 
 
@@ -44,7 +44,7 @@ class CredentialForm(MergingForm):
             return
         typed = Credential(**{name: self.cleaned_data[name] for name in self.saved})
         try:
-            credentials.prepare(typed, self.cleaned_data["secret"])
+            credentials.check_and_encrypt(typed, self.cleaned_data["secret"])
         except Invalid as error:
             raise forms.ValidationError(error.fields) from None
         self.instance.sealed = typed.sealed

@@ -12,15 +12,16 @@ from unfold.admin import ModelAdmin
 
 from accounts.roles import Role
 from skills.actions import catalogue as actions
-from skills.admin.forms import group_choices, prose
-from skills.catalogue import snapshot, versions
+from skills.admin.forms import group_choices, text_field
+from skills.catalogue import versions
 from skills.catalogue.editing import Edit
-from skills.catalogue.loosening import Loosens
+from skills.catalogue.loosening import NeedsAdministrator
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import editable_text
 from skills.definitions.definition import DomainDefinition, Invalid
 from skills.lib.errors import Conflict
 from skills.models import Domain
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 from skills.staff.previews import consent_from, preview_context, report_saved, wants_to_save
 
 
@@ -28,7 +29,7 @@ class DomainForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=150)
     title_en = forms.CharField(label=_("Title in English"), required=False)
     title_zh = forms.CharField(label=_("Title in Chinese"), required=False)
-    description = prose(_("Description"), rows=3)
+    description = text_field(_("Description"), rows=3)
     open_to = forms.MultipleChoiceField(
         label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple, help_text=_("None means everyone.")
     )
@@ -50,13 +51,13 @@ class DomainForm(forms.Form):
         base = self.base or DomainDefinition(domain=given["name"])
         title = editable_text.with_titles(base.title, given["title_en"], given["title_zh"])
         fields = {"title": title, "description": given["description"], "groups": sorted(given["open_to"])}
-        existing = snapshot.current().domains.get(base.domain)
+        existing = current_catalogue().domains.get(base.domain)
         if not self.base and existing and existing.as_json() != base.as_json() | fields:
             raise Invalid({"": str(_("A domain has this name already."))})
         return Edit(domains={base.domain: fields}, base_domains={base.domain: base})
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def edit_domain(request: HttpRequest, user: User, row: Domain | None) -> HttpResponse:
     base = (versions.domain_at(row.name, request.POST.get("version", "")) or row.definition) if row else None
     form = DomainForm(request.POST or None, base)
@@ -70,9 +71,11 @@ def edit_domain(request: HttpRequest, user: User, row: Domain | None) -> HttpRes
             context = preview_context(request, actions.preview(user, form.edit(), consent.keep_saved))
     except actions.NeedsConsent as refusal:
         context = preview_context(request, refusal.preview)
-    except (Invalid, Loosens, Conflict) as error:
+    except (Invalid, NeedsAdministrator, Conflict) as error:
         form.add_error(None, str(error))
-    return page(request, "admin/skills/domain.html", row.name if row else str(_("New domain")), form=form, **context)
+    return render_staff_page(
+        request, "admin/skills/domain.html", row.name if row else str(_("New domain")), form=form, **context
+    )
 
 
 @admin.register(Domain)

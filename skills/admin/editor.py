@@ -13,14 +13,15 @@ from django.utils.translation import gettext as _
 
 from accounts.roles import Role
 from skills.actions import catalogue as actions
-from skills.admin.forms import SkillForm, as_typed
-from skills.catalogue import merge, snapshot, versions
+from skills.admin.forms import SkillForm, form_values
+from skills.catalogue import merge, versions
 from skills.catalogue.availability import credentials_by_name, why_out_of_service
 from skills.catalogue.editing import Edit
-from skills.catalogue.loosening import Loosens
+from skills.catalogue.loosening import NeedsAdministrator
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import flow_check, flow_plan
-from skills.definitions.definition import Definition, Invalid, parse
-from skills.definitions.params import readable
+from skills.definitions.definition import Definition, Invalid, parse_record
+from skills.definitions.params import humanize
 from skills.evaluation import suggestions
 from skills.evaluation.lint import lint
 from skills.evaluation.model_preview import model_preview
@@ -29,13 +30,13 @@ from skills.lib.storable import dumps
 from skills.llm import client, tools
 from skills.llm.messages import ModelError
 from skills.models import Assistant, Skill
-from skills.staff.pages import as_text, needs, page
+from skills.staff.pages import as_text, render_staff_page, role_required
 from skills.staff.previews import consent_from, preview_context, report_saved, wants_to_save
 
 NOT_IN_CATALOGUE = "none"
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def edit(request: HttpRequest, user: User, row: Skill | None) -> HttpResponse:
     editor = Editor(request, user, row)
     if request.method == "POST" and editor.form.is_valid():
@@ -44,7 +45,7 @@ def edit(request: HttpRequest, user: User, row: Skill | None) -> HttpResponse:
                 return response
         except Invalid as error:
             editor.form.show(error)
-        except Loosens as error:
+        except NeedsAdministrator as error:
             editor.form.add_error(error.field if error.field in editor.form.fields else None, str(error))
         except actions.NeedsConsent as refusal:
             editor.context |= preview_context(request, refusal.preview)
@@ -55,7 +56,7 @@ def edit(request: HttpRequest, user: User, row: Skill | None) -> HttpResponse:
 
 class Editor:
     def __init__(self, request: HttpRequest, user: User, row: Skill | None) -> None:
-        self.request, self.user, self.row, self.skills = request, user, row, snapshot.current()
+        self.request, self.user, self.row, self.skills = request, user, row, current_catalogue()
         self.base = self._base()
         self.version = self.base.version if self.base else NOT_IN_CATALOGUE
         self.shown = self.base or (row.definition if row else Definition.blank().model_copy(update={"trial": True}))
@@ -72,7 +73,7 @@ class Editor:
 
     def handle(self, wish: str) -> HttpResponse | None:
         name = self.form.cleaned_data["name"]
-        self.shown = parse(Definition, self.shown.as_json() | {"name": name} | self.form.definition_fields())
+        self.shown = parse_record(Definition, self.shown.as_json() | {"name": name} | self.form.definition_fields())
         # The very same skill is there if the form was sent twice.
         if self.row is None and self.skills.definition(name) not in (None, self.shown):
             raise Invalid({"name": _("A skill has this name already.")})
@@ -99,14 +100,16 @@ class Editor:
     def _retype(self, definition: Definition) -> None:
         self.shown = definition
         kept = {"version": self.version, "reason": self.form.cleaned_data["reason"]}
-        self.form = SkillForm(as_typed(definition) | kept, definition, self.skills, is_new=self.row is None)
+        self.form = SkillForm(form_values(definition) | kept, definition, self.skills, is_new=self.row is None)
         self.form.is_valid()
 
     def _reset(self, field: str) -> None:
         if self.row and self.row.baseline:
             source = merge.flatten(Definition.stored(self.row.baseline).as_json())
             self._retype(
-                parse(Definition, merge.unflatten(merge.flatten(self.shown.as_json()) | {field: source.get(field)}))
+                parse_record(
+                    Definition, merge.unflatten(merge.flatten(self.shown.as_json()) | {field: source.get(field)})
+                )
             )
 
     def _departures(self) -> list[dict[str, Any]]:
@@ -141,5 +144,5 @@ class Editor:
         }
         if self.request.POST.get("do") == "inspect":
             return render(self.request, "admin/skills/inspection.html", context)
-        title = readable(self.row.name) if self.row else _("New skill")
-        return page(self.request, "admin/skills/editor.html", title, **context)
+        title = humanize(self.row.name) if self.row else _("New skill")
+        return render_staff_page(self.request, "admin/skills/editor.html", title, **context)

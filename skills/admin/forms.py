@@ -39,7 +39,7 @@ EFFECTS = [
 ]
 
 
-def prose(label: Any, help_text: Any = "", rows: int = 2, **options: Any) -> forms.CharField:
+def text_field(label: Any, help_text: Any = "", rows: int = 2, **options: Any) -> forms.CharField:
     options.setdefault("required", False)
     return ProseField(label=label, help_text=help_text, widget=forms.Textarea({"rows": rows}), **options)
 
@@ -49,7 +49,7 @@ class ProseField(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
-def flag(label: Any) -> forms.BooleanField:
+def checkbox_field(label: Any) -> forms.BooleanField:
     return forms.BooleanField(label=label, required=False)
 
 
@@ -62,24 +62,24 @@ class SkillForm(forms.Form):
     domain = forms.ChoiceField(label=_("Domain"))
     title = forms.CharField(label=_("Title in English"), required=False)
     title_zh = forms.CharField(label=_("Title in Chinese"), required=False)
-    description = prose(_("What it does"), _("One sentence, in the words that users would use."), required=True)
-    when = prose(_("When"), _("What the user is asking for when this is the right skill."))
-    when_not = prose(
+    description = text_field(_("What it does"), _("One sentence, in the words that users would use."), required=True)
+    when = text_field(_("When"), _("What the user is asking for when this is the right skill."))
+    when_not = text_field(
         _("When not"),
         _("The nearest requests that it isn't for, and the skill to use then. Such messages are steered away."),
     )
-    cautions = prose(_("Cautions"), _("Limits that the model should know."))
-    examples = prose(
+    cautions = text_field(_("Cautions"), _("Limits that the model should know."))
+    examples = text_field(
         _("Examples"), _("Messages that should lead here, one on each line. Nothing helps routing more."), 6
     )
-    cases = prose(
+    cases = text_field(
         _("Cases"), _("Messages that every edit is tested on, one on each line. Use other words than the examples."), 4
     )
-    out_of_scope = prose(_("Out-of-scope cases"), _("Messages that sound close, but should run no skill."))
-    parameters = prose("JSON Schema", rows=12)
-    text = prose(_("Text"), _("The reply of a skill that only gives a fixed text."), 3)
-    flow = prose(_("Flow"), _("A YAML list of steps, each with id, skill, with and if."), 8)
-    http = prose(
+    out_of_scope = text_field(_("Out-of-scope cases"), _("Messages that sound close, but should run no skill."))
+    parameters = text_field("JSON Schema", rows=12)
+    text = text_field(_("Text"), _("The reply of a skill that only gives a fixed text."), 3)
+    flow = text_field(_("Flow"), _("A YAML list of steps, each with id, skill, with and if."), 8)
+    http = text_field(
         _("HTTP request"),
         _(
             "YAML: method and url, such as https://api.example/loans/{loan_id}. Optional: arguments, headers, "
@@ -87,7 +87,9 @@ class SkillForm(forms.Form):
         ),
         6,
     )
-    bind = prose(_("Bound arguments"), _("YAML, such as customer_id: user.external_id. No caller can choose these."))
+    bind = text_field(
+        _("Bound arguments"), _("YAML, such as customer_id: user.external_id. No caller can choose these.")
+    )
     level = forms.ChoiceField(
         label=_("Level"),
         choices=[("atomic", _("One action")), ("business", _("Several actions")), ("process", _("A whole process"))],
@@ -96,18 +98,18 @@ class SkillForm(forms.Form):
     timeout = forms.FloatField(label=_("Timeout, seconds"), required=False)
     rate = forms.CharField(label=_("Rate for each user"), required=False, help_text="30/minute")
     effect = forms.ChoiceField(label=_("Effect"), choices=EFFECTS, required=False)
-    approval = flag(_("Ask the user before it runs"))
-    internal = flag(_("Runs only as a step"))
+    approval = checkbox_field(_("Ask the user before it runs"))
+    internal = checkbox_field(_("Runs only as a step"))
     groups = forms.MultipleChoiceField(
         label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple, help_text=_("None means everyone.")
     )
-    enabled = flag(_("Enabled"))
-    trial = flag(_("On trial: for operators only"))
+    enabled = checkbox_field(_("Enabled"))
+    trial = checkbox_field(_("On trial: for operators only"))
     reason = forms.CharField(label=_("Reason"), required=False, max_length=500)
     version = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, data: Any, skill: Definition, catalogue: Catalogue, *, is_new: bool, **initial: Any) -> None:
-        super().__init__(data, initial=as_typed(skill) | initial, label_suffix="")
+        super().__init__(data, initial=form_values(skill) | initial, label_suffix="")
         self.skill = skill
         self.fields["name"].disabled = not is_new
         self.fields["domain"].choices = [(name, name) for name in sorted({*catalogue.domains, skill.domain})]  # type: ignore[attr-defined]
@@ -145,7 +147,7 @@ class SkillForm(forms.Form):
             self.add_error(*((name, fault) if own and name in self.fields else (None, str(error))))
 
 
-def as_typed(skill: Definition) -> dict[str, Any]:
+def form_values(skill: Definition) -> dict[str, Any]:
     titles, cases = editable_text.titles(skill.title), editable_text.case_lines(skill.cases)
     undecided = skill.effect == "read" and skill.kind in TYPED_KINDS and not writes_by_default(skill.as_json())
     return {name: getattr(skill, name) for name in ("name", *SAME_NAME)} | {

@@ -7,22 +7,23 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role
-from skills.admin.changes import PendingEdit, save_or_ask
-from skills.catalogue import snapshot, versions
+from skills.admin.changes import PendingEdit, save_or_preview
+from skills.catalogue import versions
 from skills.catalogue.editing import Edit
 from skills.catalogue.merge import Fields, flatten, unflatten
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Definition
 from skills.models import Skill
-from skills.staff.pages import field_diffs, needs, page
+from skills.staff.pages import field_diffs, render_staff_page, role_required
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def history(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
     if (number := request.POST.get("revert", "")).isdecimal() and len(number) < 9:
-        seen = versions.skill_at(row.name, request.POST.get("version", ""), snapshot.current()) or row.definition
+        seen = versions.skill_at(row.name, request.POST.get("version", ""), current_catalogue()) or row.definition
         fields = _reverted(seen, get_object_or_404(row.revisions, number=number).parsed)
         edit = Edit({row.name: fields}, base_skills={row.name: None if row.retired_at else seen})
-        return save_or_ask(request, user, PendingEdit(edit, f"Reverted to #{number}", request.path))
+        return save_or_preview(request, user, PendingEdit(edit, f"Reverted to #{number}", request.path))
     listed = Paginator(row.revisions.select_related("author").order_by("-number"), 20).get_page(request.GET.get("page"))
     earlier = {
         revision.number + 1: revision
@@ -33,7 +34,7 @@ def history(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
         for one in listed
     ]
     title = _("History of %(name)s") % {"name": row.name}
-    return page(request, "admin/skills/history.html", title, row=row, rows=listed, revisions=revisions)
+    return render_staff_page(request, "admin/skills/history.html", title, row=row, rows=listed, revisions=revisions)
 
 
 def _reverted(current: Definition, old: Definition) -> Fields:

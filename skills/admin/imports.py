@@ -18,21 +18,21 @@ from accounts.roles import Role, has_role
 from skills.actions import catalogue as actions
 from skills.actions import files, sources
 from skills.actions.fetching import fetch_file
-from skills.admin.changes import KEPT_SECONDS, PendingEdit, ask, expired
+from skills.admin.changes import KEPT_SECONDS, PendingEdit, expired, redirect_to_preview
 from skills.audit.counts import Period
-from skills.catalogue import snapshot
 from skills.catalogue.editing import Edit
-from skills.catalogue.loosening import Loosens
+from skills.catalogue.loosening import NeedsAdministrator
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
 from skills.definitions.results import SkillError
 from skills.importers import formats, parsing
-from skills.importers.formats import File, Imported
+from skills.importers.formats import ImportFile, ParsedFile
 from skills.lib.errors import Conflict
 from skills.models import Credential, DailyUsage, Skill, Source
-from skills.staff.pages import download, needs, page
+from skills.staff.pages import download, render_staff_page, role_required
 
 MAX_NOTES = 20
-REFUSALS = (Invalid, Loosens, Conflict, SkillError)
+REFUSALS = (Invalid, NeedsAdministrator, Conflict, SkillError)
 
 
 def _optional(label: Any, help_text: Any = "") -> forms.CharField:
@@ -48,40 +48,44 @@ class ImportForm(forms.Form):
     success = _optional(gettext_lazy("What success is"), "JMESPath: code == `0`")
     error = _optional(gettext_lazy("Where the error text is"), "JMESPath: error.message")
 
-    def read(self, user: User) -> tuple[str, Imported]:
+    def read(self, user: User) -> tuple[str, ParsedFile]:
         given = self.cleaned_data
         if bool(upload := given["file"]) == bool(given["url"]):
-            raise parsing.unreadable(_("Choose a file, or give an address."))
+            raise parsing.unreadable_file(_("Choose a file, or give an address."))
         parsing.check_size(upload.size if upload else 0)
         service = {name: str(given[name] or "") for name in ("base_url", "credential", "success", "error")}
-        file = File(upload.name, upload.read()) if upload else fetch_file(user, given["url"], service["credential"])
-        return file.name, formats.read(file, snapshot.current(), service)
+        file = (
+            ImportFile(upload.name, upload.read()) if upload else fetch_file(user, given["url"], service["credential"])
+        )
+        return file.name, formats.read(file, current_catalogue(), service)
 
 
 def _confirm(request: HttpRequest, user: User, edit: Edit, notes: list[str], reason: str) -> HttpResponse:
     actions.propose(user, edit)
     for note in notes[:MAX_NOTES]:
         messages.warning(request, note)
-    return ask(user, PendingEdit(edit, reason))
+    return redirect_to_preview(user, PendingEdit(edit, reason))
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def import_file(request: HttpRequest, user: User) -> HttpResponse:
     form = ImportForm(request.POST or None, request.FILES or None, label_suffix="")
     if form.is_valid():
         try:
             name, imported = form.read(user)
             if not imported.offers:
-                edit, notes = files.as_edit(imported, snapshot.current(), files.Options())
+                edit, notes = files.as_edit(imported, current_catalogue(), files.Options())
                 return _confirm(request, user, edit, notes, f"Imported from {name}")
             cache.set(f"import:{user.pk}:{(key := secrets.token_hex(16))}", (name, imported), KEPT_SECONDS)
             return redirect("admin:skills_pick", key)
         except REFUSALS as error:
             form.add_error(None, str(error))
-    return page(request, "admin/skills/import.html", _("Import and export"), form=form, formats=files.FORMATS)
+    return render_staff_page(
+        request, "admin/skills/import.html", _("Import and export"), form=form, formats=files.FORMATS
+    )
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def pick(request: HttpRequest, user: User, key: str) -> HttpResponse:
     """Which of a source's skills to take, and into which domains."""
     if not (kept := cache.get(f"import:{user.pk}:{key}")):
@@ -97,16 +101,16 @@ def pick(request: HttpRequest, user: User, key: str) -> HttpResponse:
         domains = {tag: request.POST.get(f"domain:{tag}", "").strip() for tag in groups}
         options = files.Options(only=chosen, reads=reads, domains={tag: name for tag, name in domains.items() if name})
         try:
-            edit, notes = files.as_edit(imported, snapshot.current(), options)
+            edit, notes = files.as_edit(imported, current_catalogue(), options)
             return _confirm(request, user, edit, notes, f"Imported from {name}")
         except REFUSALS as error:
             messages.error(request, str(error))
     notes = [*imported.notes, *(note for offer in imported.offers for note in offer.notes)]
     context = {"groups": groups.items(), "notes": notes, "chosen": chosen, "is_admin": has_role(user, Role.ADMIN)}
-    return page(request, "admin/skills/pick.html", _("Choose what to import"), **context)
+    return render_staff_page(request, "admin/skills/pick.html", _("Choose what to import"), **context)
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def source_list(request: HttpRequest, user: User) -> HttpResponse:
     servers = Source.objects.filter(kind=Source.Kind.MCP)
     if "refresh" in request.POST:
@@ -115,7 +119,7 @@ def source_list(request: HttpRequest, user: User) -> HttpResponse:
     if "review" in request.POST:
         source = get_object_or_404(servers.exclude(pending=None), name=request.POST["review"])
         try:
-            return _confirm(request, user, *sources.acceptance(source, user), f"Accepted from {source}")
+            return _confirm(request, user, *sources.edit_accepting_changes(source, user), f"Accepted from {source}")
         except REFUSALS as error:
             messages.error(request, str(error))
     live = Skill.objects.filter(retired_at=None).values("origin").order_by()
@@ -128,16 +132,16 @@ def source_list(request: HttpRequest, user: User) -> HttpResponse:
     rows: list[Any] = [
         (source, sizes.get(source.name, {}), use.get(source.name, {})) for source in Source.objects.defer("names")
     ]
-    return page(request, "admin/skills/sources.html", _("Sources"), sources=rows)
+    return render_staff_page(request, "admin/skills/sources.html", _("Sources"), sources=rows)
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def export(request: HttpRequest, user: User, kind: str) -> HttpResponse:
     if kind not in files.FORMATS:
         raise Http404
     try:
         return download(
-            files.export(snapshot.current(), kind, with_versions=True), f"skills.{kind}", files.FORMATS[kind]
+            files.export(current_catalogue(), kind, with_versions=True), f"skills.{kind}", files.FORMATS[kind]
         )
     except Invalid as error:
         messages.error(request, str(error))

@@ -12,37 +12,37 @@ from django.utils.translation import gettext as _
 from accounts.roles import Role
 from skills.actions import calls
 from skills.admin import changes
-from skills.admin.forms import prose
+from skills.admin.forms import text_field
 from skills.audit import remedies
-from skills.catalogue import snapshot
 from skills.catalogue.access import Audience
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import editable_text
 from skills.definitions.definition import Case, Definition, Invalid
 from skills.definitions.params import active_language, label_of, title_of
 from skills.models import Entrance, Skill
 from skills.routing import explain
-from skills.routing.embeddings import provider
-from skills.staff.pages import as_text, needs, page
+from skills.routing.embeddings.provider import current_embeddings
+from skills.staff.pages import as_text, render_staff_page, role_required
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def playground(request: HttpRequest, user: User) -> HttpResponse:
     form = forms.Form(request.POST or None, label_suffix="")
     form.fields = {
-        "message": prose(_("Message"), required=True, max_length=20_000),
-        "history": prose(_("Earlier messages"), _("For a follow-up: one on each line."), max_length=5000),
+        "message": text_field(_("Message"), required=True, max_length=20_000),
+        "history": text_field(_("Earlier messages"), _("For a follow-up: one on each line."), max_length=5000),
     }
-    context: dict[str, Any] = {"form": form, "status": provider.current().status}
+    context: dict[str, Any] = {"form": form, "status": current_embeddings().status}
     if form.is_valid():
         given = form.cleaned_data
         if skill := request.POST.get("case") or request.POST.get("out_of_scope"):
             try:
                 edit = remedies.remedy(
                     "case",
-                    snapshot.current(),
+                    current_catalogue(),
                     given | {"skill": skill, "out_of_scope": request.POST.get("out_of_scope", "")},
                 )
-                return changes.save_or_ask(
+                return changes.save_or_preview(
                     request, user, changes.PendingEdit(edit, "A case from the playground", request.path)
                 )
             except Invalid as error:
@@ -60,7 +60,7 @@ def playground(request: HttpRequest, user: User) -> HttpResponse:
             "decision": decisions[route["decision"]],
             "arguments": as_text(route["arguments"] or None),
         }
-    return page(request, "admin/skills/playground.html", _("Playground"), **context)
+    return render_staff_page(request, "admin/skills/playground.html", _("Playground"), **context)
 
 
 def _arguments_form(skill: Definition, data: Any) -> forms.Form:
@@ -79,9 +79,9 @@ def _arguments_form(skill: Definition, data: Any) -> forms.Form:
     return form
 
 
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def try_skill(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
-    skills = snapshot.current()
+    skills = current_catalogue()
     entry = skills.entries.get(row.name)
     form = _arguments_form(row.definition, request.POST or None)
     allowed, writes = bool(entry and Audience.of(user).may_choose(entry, skills)), bool(entry and skills.writes(entry))
@@ -94,4 +94,4 @@ def try_skill(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
         }
         call = calls.invoke(user, row.name, given, Entrance.ADMIN)
         context |= {"call": call, "result": as_text(call.result)}
-    return page(request, "admin/skills/try.html", _("Try %(name)s") % {"name": row.name}, **context)
+    return render_staff_page(request, "admin/skills/try.html", _("Try %(name)s") % {"name": row.name}, **context)

@@ -17,11 +17,11 @@ from accounts.access import requester
 from accounts.roles import Role, has_role
 from skills.admin import changes, editor, history, imports, playground
 from skills.audit.counts import Period
-from skills.catalogue import snapshot
 from skills.catalogue.availability import credentials_by_name, why_out_of_service
 from skills.catalogue.editing import Edit
+from skills.catalogue.snapshot import current_catalogue
 from skills.models import CatalogueVersion, DailyUsage, RoutingRecord, Skill
-from skills.staff.pages import page
+from skills.staff.pages import render_staff_page
 
 STATES = {
     "retired": (_("Retired"), Q(retired_at__isnull=False)),
@@ -63,7 +63,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
-        skills, credentials = snapshot.current(), credentials_by_name()
+        skills, credentials = current_catalogue(), credentials_by_name()
         for row in changelist.result_list:
             entry = skills.entries.get(row.name)
             row.out_of_service = entry and why_out_of_service(entry, skills, credentials)
@@ -87,7 +87,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
 
     def _change_all(self, request: HttpRequest, skills: QuerySet[Skill], **fields: Any) -> HttpResponse:
         edit = Edit(dict.fromkeys(skills.filter(retired_at=None).values_list("name", flat=True), fields))
-        return changes.save_or_ask(request, requester(request), changes.PendingEdit(edit, "A bulk action"))
+        return changes.save_or_preview(request, requester(request), changes.PendingEdit(edit, "A bulk action"))
 
     @admin.action(description=_("Enable"), permissions=["change"])
     def enable(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:
@@ -101,7 +101,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
     def move(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:
         form = forms.Form(request.POST if "domain" in request.POST else None, label_suffix="")
         form.fields["domain"] = forms.ChoiceField(
-            label=_("Domain"), choices=[(name, name) for name in snapshot.current().domains]
+            label=_("Domain"), choices=[(name, name) for name in current_catalogue().domains]
         )
         if form.is_valid():
             return self._change_all(request, skills, **form.cleaned_data)
@@ -110,7 +110,9 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
             for name in ("action", "select_across", "_selected_action")
             for value in request.POST.getlist(name)
         ]
-        return page(request, "admin/skills/move.html", str(_("Move to a domain")), form=form, carried=carried)
+        return render_staff_page(
+            request, "admin/skills/move.html", str(_("Move to a domain")), form=form, carried=carried
+        )
 
     @admin.action(description=_("Mark as reads, with no approval"), permissions=["loosen"])
     def mark_as_reads(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:

@@ -8,22 +8,22 @@ from rest_framework.response import Response
 
 from accounts.roles import Role
 from skills.api.pagination import Pagination
-from skills.api.protocol import ListView, View, documented
+from skills.api.protocol import AuthenticatedView, ListView, documented
 from skills.audit import counts, report
 from skills.audit.counts import Counts, Period
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 
 
-class Days(serializers.Serializer[Any]):
+class DaysSerializer(serializers.Serializer[Any]):
     days = serializers.IntegerField(min_value=1, max_value=36500, default=report.DEFAULT_DAYS)
 
 
-class AuditFilter(serializers.Serializer[Any]):
+class AuditFilterSerializer(serializers.Serializer[Any]):
     days = serializers.IntegerField(min_value=1, max_value=36500, default=report.DEFAULT_DAYS)
     grace_days = serializers.IntegerField(min_value=0, max_value=36500, required=False)
 
 
-class UsageShape(serializers.Serializer[Any]):
+class UsageSerializer(serializers.Serializer[Any]):
     skill = serializers.CharField()
     offered = serializers.IntegerField()
     chosen = serializers.IntegerField()
@@ -32,7 +32,7 @@ class UsageShape(serializers.Serializer[Any]):
     steps = serializers.IntegerField()
 
 
-class FindingShape(serializers.Serializer[Any]):
+class FindingSerializer(serializers.Serializer[Any]):
     kind = serializers.ChoiceField(report.KINDS)
     skills = serializers.ListField(child=serializers.CharField())
     cause = serializers.CharField(allow_null=True)
@@ -40,8 +40,8 @@ class FindingShape(serializers.Serializer[Any]):
     suggestion = serializers.CharField()
 
 
-class AuditShape(serializers.Serializer[Any]):
-    findings = FindingShape(many=True)
+class AuditSerializer(serializers.Serializer[Any]):
+    findings = FindingSerializer(many=True)
     not_called_yet = serializers.ListField(child=serializers.CharField())
 
 
@@ -49,21 +49,21 @@ class UsagePagination(Pagination):
     default_limit = 1000
 
 
-class Usage(ListView):
+class UsageView(ListView):
     role = Role.REVIEWER
     pagination_class = UsagePagination
 
-    @documented({200: UsageShape(many=True)}, query=Days, name="usage_retrieve")
+    @documented({200: UsageSerializer(many=True)}, query=DaysSerializer, name="usage_retrieve")
     def get(self, request: Request) -> Response:
-        found = counts.by_skill(Period.of_days(self.query(Days)["days"]))
-        entries = list(snapshot.current().entries.values())
+        found = counts.by_skill(Period.of_days(self.query(DaysSerializer)["days"]))
+        entries = list(current_catalogue().entries.values())
         return self.page(entries, lambda entry: {"skill": entry.name, **vars(found.get(entry.id, Counts()))})
 
 
-class Audit(View):
+class AuditView(AuthenticatedView):
     role = Role.REVIEWER
 
-    @documented({200: AuditShape}, query=AuditFilter)
+    @documented({200: AuditSerializer}, query=AuditFilterSerializer)
     def get(self, request: Request) -> Response:
-        wanted = self.query(AuditFilter)
+        wanted = self.query(AuditFilterSerializer)
         return Response(report.audit(self.user, Period.of_days(wanted["days"]), wanted.get("grace_days")).as_json())

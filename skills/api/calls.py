@@ -9,22 +9,23 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from skills.actions import calls
-from skills.api.protocol import ListView, OpenView, View, documented
-from skills.catalogue import access, snapshot
+from skills.api.protocol import AuthenticatedView, ListView, OpenView, documented
+from skills.catalogue import access
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.result_labels import result_labels
 from skills.definitions.results import Result, Status
 from skills.execution.questions import titled_values
 from skills.models import Call, Reason
 
 
-class ResultShape(serializers.Serializer[Any]):
+class ResultSerializer(serializers.Serializer[Any]):
     status = serializers.ChoiceField([status.value for status in Status], default=Status.SUCCESS.value)
     code = serializers.CharField(allow_null=True, default=None, max_length=100)
     summary = serializers.CharField(allow_blank=True)
     data = serializers.JSONField(allow_null=True, default=None)  # type: ignore[assignment]
 
 
-class CallShape(serializers.Serializer[Any]):
+class CallSerializer(serializers.Serializer[Any]):
     id = serializers.UUIDField()
     skill = serializers.CharField()
     title = serializers.CharField()
@@ -35,18 +36,18 @@ class CallShape(serializers.Serializer[Any]):
         help_text="While it waits: `confirm`, `values` and `steps`, or the form's `schema`."
     )
     values = serializers.ListField(child=serializers.DictField(), help_text="The arguments, with titles for people.")
-    result = ResultShape(allow_null=True)
+    result = ResultSerializer(allow_null=True)
     labels = serializers.DictField(help_text="Labels for the keys of the result's data.")
     duration_ms = serializers.IntegerField(help_text="Time spent running, without waits.")
     trace = serializers.UUIDField()
     created_at = serializers.DateTimeField()
 
 
-class Arguments(serializers.Serializer[Any]):
+class ArgumentsSerializer(serializers.Serializer[Any]):
     arguments = serializers.DictField(default=dict)
 
 
-class CallFilter(serializers.Serializer[Any]):
+class CallFilterSerializer(serializers.Serializer[Any]):
     waiting = serializers.ChoiceField([*Reason.values, "any"], required=False)
 
 
@@ -56,7 +57,7 @@ def _waiting_steps(call: Call) -> list[Call]:
 
 
 def show_call(call: Call) -> dict[str, Any]:
-    entry = snapshot.current().find(call.name)
+    entry = current_catalogue().find(call.name)
     arguments, data = call.shown_arguments, call.result and call.result["data"]
     return {
         "id": call.id,
@@ -75,18 +76,18 @@ def show_call(call: Call) -> dict[str, Any]:
     }
 
 
-class Invoke(View):
-    @documented({200: CallShape, 202: CallShape}, Arguments)
+class InvokeView(AuthenticatedView):
+    @documented({200: CallSerializer, 202: CallSerializer}, ArgumentsSerializer)
     def post(self, request: Request, name: str) -> Response:
-        call = calls.invoke(self.user, name, self.body(Arguments)["arguments"])
+        call = calls.invoke(self.user, name, self.body(ArgumentsSerializer)["arguments"])
         return Response(show_call(call), 200 if call.finished and not call.background else 202)
 
 
-class Calls(ListView):
-    @documented({200: CallShape(many=True)}, query=CallFilter, name="calls_list")
+class CallsView(ListView):
+    @documented({200: CallSerializer(many=True)}, query=CallFilterSerializer, name="calls_list")
     def get(self, request: Request) -> Response:
         """The user's calls that wait. A flow that only waits for a step is left out in favour of that step."""
-        reason = self.query(CallFilter).get("waiting", "any")
+        reason = self.query(CallFilterSerializer).get("waiting", "any")
         asking, working = Q(expires_at__isnull=False), Q(background=True, waiting__in=["", Reason.BACKGROUND])
         wanted = {"any": asking & ~Q(waiting=Reason.BACKGROUND) | working, Reason.BACKGROUND: working}.get(
             reason, asking & Q(waiting=reason)
@@ -96,37 +97,37 @@ class Calls(ListView):
         )
 
 
-class OneCall(View):
-    @documented({200: CallShape})
+class OneCallView(AuthenticatedView):
+    @documented({200: CallSerializer})
     def get(self, request: Request, id: UUID) -> Response:
         return Response(show_call(access.own_call(self.user, id)))
 
 
-class Decide(View):
+class DecideView(AuthenticatedView):
     verb = ""
 
-    @documented({200: CallShape})
+    @documented({200: CallSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         decide = {"approve": calls.approve, "decline": calls.decline, "cancel": calls.cancel}[self.verb]
         decide(self.user, id)
         return Response(show_call(access.own_call(self.user, id)))
 
 
-class Answer(View):
-    @documented({200: CallShape}, Arguments)
+class AnswerView(AuthenticatedView):
+    @documented({200: CallSerializer}, ArgumentsSerializer)
     def post(self, request: Request, id: UUID) -> Response:
-        calls.answer(self.user, id, self.body(Arguments)["arguments"])
+        calls.answer(self.user, id, self.body(ArgumentsSerializer)["arguments"])
         return Response(show_call(access.own_call(self.user, id)))
 
 
-class Callback(OpenView):
+class CallbackView(OpenView):
     """The token in the address is the only credential."""
 
     authentication_classes = permission_classes = ()
 
-    @documented({204: None}, ResultShape)
+    @documented({204: None}, ResultSerializer)
     def post(self, request: Request, id: UUID, token: str) -> Response:
-        fields = self.body(ResultShape)
+        fields = self.body(ResultSerializer)
         fields["code"] = None if fields["status"] == Status.SUCCESS else fields["code"] or "failed"
         calls.complete(id, token, Result(**fields))
         return Response(status=204)

@@ -12,18 +12,19 @@ from rest_framework.response import Response
 from accounts.access import requester
 from accounts.roles import Role, has_role
 from skills.actions import catalogue as editing
-from skills.api.protocol import ListView, View, documented
-from skills.catalogue import access, snapshot, versions
+from skills.api.protocol import AuthenticatedView, ListView, documented
+from skills.catalogue import access, versions
 from skills.catalogue.editing import Edit
-from skills.catalogue.snapshot import Catalogue, Entry
+from skills.catalogue.snapshot import Catalogue, Entry, current_catalogue
 from skills.definitions.definition import Case, Invalid
-from skills.definitions.params import active_language, in_language, readable
+from skills.definitions.params import active_language, humanize, in_language
 from skills.routing import explain, router
+from skills.routing.router import current_router
 
 OPEN_FIELDS = ("name", "title", "description", "domain", "parameters")
 
 
-class SkillShape(serializers.Serializer[Any]):
+class SkillSerializer(serializers.Serializer[Any]):
     """Operators also get every field of the catalogue file."""
 
     name = serializers.CharField()
@@ -34,17 +35,17 @@ class SkillShape(serializers.Serializer[Any]):
     parameters = serializers.DictField()
 
 
-class DomainShape(serializers.Serializer[Any]):
+class DomainSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     title = serializers.CharField()
 
 
-class SkillFilter(serializers.Serializer[Any]):
+class SkillFilterSerializer(serializers.Serializer[Any]):
     q = serializers.CharField(required=False, allow_blank=True, max_length=200, help_text="Words to search for.")
     usable = serializers.BooleanField(default=False, help_text="For operators: only the skills that they can run.")
 
 
-class Changes(serializers.Serializer[Any]):
+class ChangesSerializer(serializers.Serializer[Any]):
     """Any fields of a catalogue entry, and these."""
 
     force = serializers.BooleanField(default=False, help_text="Save even if a passing case would break.")
@@ -54,20 +55,20 @@ class Changes(serializers.Serializer[Any]):
     )
 
 
-class RouteRequest(serializers.Serializer[Any]):
+class RouteRequestSerializer(serializers.Serializer[Any]):
     message = serializers.CharField(max_length=20_000)
     limit = serializers.IntegerField(min_value=1, max_value=100, default=12)
     history = serializers.ListField(child=serializers.CharField(max_length=20_000), max_length=20, default=list)
 
 
-class RouteShape(serializers.Serializer[Any]):
+class RouteSerializer(serializers.Serializer[Any]):
     mode = serializers.ChoiceField(["semantic", "lexical"])
     decision = serializers.ChoiceField(["run", "choose", "none"])
     skills = serializers.ListField(child=serializers.DictField())
     arguments = serializers.DictField()
 
 
-class CatalogueView(View):
+class CatalogueView(AuthenticatedView):
     def show(self, entry: Entry, skills: Catalogue) -> dict[str, Any]:
         fields = entry.definition.as_json() | {"parameters": entry.definition.parameters}
         if has_role(self.user, Role.OPERATOR):
@@ -90,41 +91,43 @@ class CatalogueView(View):
 
     def edit(self, name: str) -> Edit:
         requester(self.request, Role.OPERATOR)
-        fields = {key: value for key, value in dict(self.request.data).items() if key not in Changes().fields}
-        skills = snapshot.current()
+        fields = {key: value for key, value in dict(self.request.data).items() if key not in ChangesSerializer().fields}
+        skills = current_catalogue()
         name = self.find(name, skills).name
-        if not (version := self.body(Changes).get("version")):
+        if not (version := self.body(ChangesSerializer).get("version")):
             return Edit({name: fields})
         if not (base := versions.skill_at(name, version, skills)):
             raise Invalid({"version": _("this skill has never had that version")})
         return Edit({name: fields}, base_skills={name: base})
 
 
-class Skills(CatalogueView, ListView):
-    @documented({200: SkillShape(many=True)}, query=SkillFilter, name="skills_list")
+class SkillsView(CatalogueView, ListView):
+    @documented({200: SkillSerializer(many=True)}, query=SkillFilterSerializer, name="skills_list")
     def get(self, request: Request) -> Response:
-        wanted, ranker = self.query(SkillFilter), router.current()
+        wanted, ranker = self.query(SkillFilterSerializer), current_router()
         everything = has_role(self.user, Role.OPERATOR) and not wanted["usable"]
-        view = router.View(ranker, lambda entry: True) if everything else ranker.view(access.Audience.of(self.user))
+        view = (
+            router.RouterView(ranker, lambda entry: True) if everything else ranker.view(access.Audience.of(self.user))
+        )
         entries = explain.search(view, wanted["q"]) if wanted.get("q") else list(view.entries.values())
         return self.page(entries, lambda entry: self.show(entry, view.catalogue))
 
 
-class OneSkill(CatalogueView):
-    @documented({200: SkillShape})
+class OneSkillView(CatalogueView):
+    @documented({200: SkillSerializer})
     def get(self, request: Request, name: str) -> Response:
-        skills = snapshot.current()
+        skills = current_catalogue()
         return Response(self.show(self.find(name, skills), skills))
 
-    @documented({200: SkillShape}, Changes)
+    @documented({200: SkillSerializer}, ChangesSerializer)
     def patch(self, request: Request, name: str) -> Response:
-        edit, options = self.edit(name), self.body(Changes)
+        edit, options = self.edit(name), self.body(ChangesSerializer)
         found = editing.save_previewed(self.user, edit, options["reason"], editing.Consent(options["force"]))
-        skills = snapshot.current()
+        skills = current_catalogue()
         return Response(self.show(self.find(name, skills), skills) | {"preview": found.as_json()})
 
 
-class PreviewShape(serializers.Serializer[Any]):
+class PreviewSerializer(serializers.Serializer[Any]):
     broken = serializers.ListField(child=serializers.DictField())
     fixed = serializers.ListField(child=serializers.DictField())
     moved = serializers.ListField(child=serializers.DictField())
@@ -135,33 +138,33 @@ class PreviewShape(serializers.Serializer[Any]):
     checked = serializers.DictField()
 
 
-class Preview(CatalogueView):
-    @documented({200: PreviewShape}, Changes)
+class PreviewView(CatalogueView):
+    @documented({200: PreviewSerializer}, ChangesSerializer)
     def post(self, request: Request, name: str) -> Response:
         edit = self.edit(name)
         return Response(editing.preview(self.user, edit).as_json())
 
 
-class Domains(ListView):
-    @documented({200: DomainShape(many=True)}, name="domains_retrieve")
+class DomainsView(ListView):
+    @documented({200: DomainSerializer(many=True)}, name="domains_retrieve")
     def get(self, request: Request) -> Response:
         """The domains in which the user has a skill to use."""
-        view = router.current().view(access.Audience.of(self.user))
+        view = current_router().view(access.Audience.of(self.user))
         domains = [
             view.catalogue.domain(name) for name in sorted({entry.definition.domain for entry in view.entries.values()})
         ]
         language = active_language()
         return self.page(
             domains,
-            lambda found: {"name": found.domain, "title": in_language(found.title, language) or readable(found.domain)},
+            lambda found: {"name": found.domain, "title": in_language(found.title, language) or humanize(found.domain)},
         )
 
 
-class RouteMessage(View):
+class RouteMessageView(AuthenticatedView):
     role = Role.OPERATOR
 
-    @documented({200: RouteShape}, RouteRequest)
+    @documented({200: RouteSerializer}, RouteRequestSerializer)
     def post(self, request: Request) -> Response:
-        asked = self.body(RouteRequest)
+        asked = self.body(RouteRequestSerializer)
         case = Case(message=asked["message"], skills=[], history=asked["history"], now=timezone.localtime())
         return Response(explain.explain(explain.view_for(self.user), case, asked["limit"]))

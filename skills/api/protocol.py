@@ -20,9 +20,9 @@ from accounts.access import requester
 from accounts.roles import Role
 from skills.api.pagination import Pagination
 from skills.definitions.definition import Invalid
-from skills.jobs.leases import database_is_gone
-from skills.lib.errors import Conflict, TooMany
-from skills.lib.storable import clean
+from skills.jobs.leases import is_connection_error
+from skills.lib.errors import Conflict, RateLimited
+from skills.lib.storable import to_storable
 
 F = TypeVar("F", bound=Callable[..., Any])
 Shape = type[serializers.Serializer[Any]]
@@ -38,7 +38,7 @@ class JSONParser(parsers.JSONParser):
         if len(content) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             raise RequestDataTooBig
         try:
-            body = clean(json.loads(content))
+            body = to_storable(json.loads(content))
         except (ValueError, RecursionError) as error:
             raise exceptions.ParseError(_("The body isn't valid JSON: %(cause)s") % {"cause": error}) from None
         if not isinstance(body, dict):
@@ -54,13 +54,13 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         case Invalid():
             return Response({"detail": str(error), "fields": error.fields}, 400)
         case Conflict():
-            return Response({"detail": str(error), **clean(error.details)}, 409)
-        case TooMany():
+            return Response({"detail": str(error), **to_storable(error.details)}, 409)
+        case RateLimited():
             return Response({"detail": str(error)}, 429, headers={"Retry-After": str(error.seconds)})
         case RequestDataTooBig():
             limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE / 2**20
             return Response({"detail": _("The body is too large: the limit is %(limit)g MB.") % {"limit": limit}}, 413)
-        case _ if database_is_gone(error):
+        case _ if is_connection_error(error):
             detail = _("The database can't be reached. Try again in a moment.")
             return Response({"detail": detail}, 503, headers={"Retry-After": "5"})
         case Http404():
@@ -68,7 +68,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     return views.exception_handler(error, context)
 
 
-class Refusal(serializers.Serializer[Any]):
+class ErrorSerializer(serializers.Serializer[Any]):
     detail = serializers.CharField()
 
 
@@ -84,7 +84,7 @@ class OpenView(views.APIView):
         return _checked(shape(data=self.request.query_params))
 
 
-class View(OpenView):
+class AuthenticatedView(OpenView):
     role = Role.USER
     user: User
 
@@ -93,7 +93,7 @@ class View(OpenView):
         self.user = requester(request, self.role)
 
 
-class ListView(View, generics.GenericAPIView[Any]):
+class ListView(AuthenticatedView, generics.GenericAPIView[Any]):
     """A route whose GET answers with a list, a page at a time."""
 
     pagination_class: type[BasePagination] | None = Pagination
@@ -113,8 +113,10 @@ def documented(
 ) -> Callable[[F], F]:
     """Describes a route for the OpenAPI document."""
     refusals = {
-        "4XX": OpenApiResponse(Refusal, "The request is refused, and `detail` says why."),
-        "503": OpenApiResponse(Refusal, "The database can't be reached. Try again after `Retry-After` seconds."),
+        "4XX": OpenApiResponse(ErrorSerializer, "The request is refused, and `detail` says why."),
+        "503": OpenApiResponse(
+            ErrorSerializer, "The database can't be reached. Try again after `Retry-After` seconds."
+        ),
     }
     return extend_schema(
         operation_id=name, request=body, parameters=[query] if query else [], responses={**answers, **refusals}

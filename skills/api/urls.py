@@ -3,20 +3,20 @@ from django.urls import path
 from skills.api import audit, calls, catalogue
 
 urlpatterns = [
-    path("skills/", catalogue.Skills.as_view()),
-    path("skills/<str:name>/", catalogue.OneSkill.as_view()),
-    path("skills/<str:name>/invoke/", calls.Invoke.as_view()),
-    path("skills/<str:name>/preview/", catalogue.Preview.as_view()),
-    path("domains/", catalogue.Domains.as_view()),
-    path("route/", catalogue.RouteMessage.as_view()),
-    path("calls/", calls.Calls.as_view()),
-    path("calls/<uuid:id>/", calls.OneCall.as_view()),
+    path("skills/", catalogue.SkillsView.as_view()),
+    path("skills/<str:name>/", catalogue.OneSkillView.as_view()),
+    path("skills/<str:name>/invoke/", calls.InvokeView.as_view()),
+    path("skills/<str:name>/preview/", catalogue.PreviewView.as_view()),
+    path("domains/", catalogue.DomainsView.as_view()),
+    path("route/", catalogue.RouteMessageView.as_view()),
+    path("calls/", calls.CallsView.as_view()),
+    path("calls/<uuid:id>/", calls.OneCallView.as_view()),
     *(
-        path(f"calls/<uuid:id>/{action}/", calls.Decide.as_view(verb=action))
+        path(f"calls/<uuid:id>/{action}/", calls.DecideView.as_view(verb=action))
         for action in ("approve", "decline", "cancel")
     ),
-    path("calls/<uuid:id>/answer/", calls.Answer.as_view()),
-    path("calls/<uuid:id>/callback/<str:token>/", calls.Callback.as_view(), name="call-callback"),
-    path("usage/", audit.Usage.as_view()),
-    path("audit/", audit.Audit.as_view()),
+    path("calls/<uuid:id>/answer/", calls.AnswerView.as_view()),
+    path("calls/<uuid:id>/callback/<str:token>/", calls.CallbackView.as_view(), name="call-callback"),
+    path("usage/", audit.UsageView.as_view()),
+    path("audit/", audit.AuditView.as_view()),
 ]

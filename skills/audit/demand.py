@@ -15,11 +15,11 @@ from skills.audit.evidence import is_unserved
 from skills.audit.facts import Facts, Finding
 from skills.catalogue.access import Audience
 from skills.evaluation.masking import without_details
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 from skills.models import RoutingRecord
-from skills.routing.decisions import THRESHOLDS, verdict
-from skills.routing.embeddings.encoders import Vectors, unit
-from skills.routing.router import Ranking, Router, parts_of
+from skills.routing.decisions import THRESHOLDS, decision_for
+from skills.routing.embeddings.encoders import Vectors, normalise_vectors
+from skills.routing.router import Ranking, Router, texts_to_rank
 
 MAX_MESSAGES = 500
 MAX_EARLIER_MESSAGES = 200
@@ -100,14 +100,14 @@ def _served_now(records: list[RoutingRecord], facts: Facts) -> set[RoutingRecord
     served = set()
     for audience, own in by_audience.items():
         texts = list({record.text for record in own})
-        ranked = facts.router.view(audience).rank([parts_of(text)[0] for text in texts], depth=4)
+        ranked = facts.router.view(audience).rank([texts_to_rank(text)[0] for text in texts], depth=4)
         rankings = dict(zip(texts, ranked, strict=True))
         served |= {record for record in own if _has_a_skill(record, rankings[record.text])}
     return served
 
 
 def _has_a_skill(record: RoutingRecord, now: Ranking) -> bool:
-    if verdict(now) == "none":
+    if decision_for(now) == "none":
         return False
     best = now.matches[0]
     gained = record.mode == now.mode and best.score >= dict(record.ranking).get(best.name, 0) + SCORE_GAIN
@@ -122,7 +122,7 @@ def _likeness(router: Router, texts: list[str]) -> Vectors:
     matrix = np.zeros((len(texts), len(columns)), np.float32)
     for row, text in enumerate(texts):
         matrix[row, [columns[term] for term in topics.content_terms(text) if term in columns]] = 1
-    return unit(matrix) @ unit(matrix).T
+    return normalise_vectors(matrix) @ normalise_vectors(matrix).T
 
 
 def _partition(
@@ -160,7 +160,7 @@ def _partition(
 def _new_id(texts: list[str], everywhere: Counter[str], used: set[str]) -> str:
     """A digest of the word that sets the group apart, so that two audits at once give it the same id."""
     inside = topics.count_terms(texts)
-    group_id = digest(max(sorted(inside), key=lambda term: 2 * inside[term] - everywhere[term]))[:8]
+    group_id = content_hash(max(sorted(inside), key=lambda term: 2 * inside[term] - everywhere[term]))[:8]
     while group_id in used:
-        group_id = digest(group_id)[:8]
+        group_id = content_hash(group_id)[:8]
     return group_id

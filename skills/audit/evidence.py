@@ -20,7 +20,7 @@ def is_unserved(record: RoutingRecord) -> bool:
     )
 
 
-def losers(record: RoutingRecord) -> set[str]:
+def losing_skills(record: RoutingRecord) -> set[str]:
     """The skills that didn't get a message although they ranked first or nearly, or were named by a person."""
     if not (record.chosen and record.ranking) or record.follow_up:
         return set()
@@ -31,5 +31,5 @@ def losers(record: RoutingRecord) -> set[str]:
     return rivals - set(record.chosen)
 
 
-def mark(record: RoutingRecord) -> None:
-    record.contested, record.unserved = bool(losers(record)), is_unserved(record)
+def mark_as_evidence(record: RoutingRecord) -> None:
+    record.contested, record.unserved = bool(losing_skills(record)), is_unserved(record)

@@ -14,7 +14,7 @@ from django.utils import timezone
 from accounts.roles import HELD_BY, Role
 from skills.audit import counts
 from skills.audit.counts import Counts, Period
-from skills.audit.evidence import losers
+from skills.audit.evidence import losing_skills
 from skills.catalogue.access import Audience
 from skills.catalogue.snapshot import Catalogue, Entry
 from skills.definitions.definition import Kind
@@ -22,7 +22,7 @@ from skills.definitions.failures import NOT_THE_SKILLS_FAULT, is_refusal
 from skills.definitions.results import Status
 from skills.evaluation.masking import masked, user_names
 from skills.evaluation.masking.user_names import NameIndex
-from skills.evaluation.privacy import Viewer
+from skills.evaluation.privacy import MessageViewer
 from skills.models import Call, RoutingRecord, Skill
 from skills.routing.router import Router
 
@@ -64,7 +64,7 @@ class Finding:
 @dataclass(frozen=True)
 class Facts:
     router: Router
-    viewer: Viewer
+    viewer: MessageViewer
     judged: list[Entry]
     counts: dict[int, Counts]
     turns: int
@@ -102,7 +102,7 @@ class Facts:
         lost = defaultdict(list)
         for record in self.contested:
             winners = set(map(self.catalogue.present_name, record.chosen))
-            for name in set(map(self.catalogue.present_name, losers(record))) - winners:
+            for name in set(map(self.catalogue.present_name, losing_skills(record))) - winners:
                 lost[name].append(record)
         return dict(lost)
 
@@ -115,7 +115,7 @@ class Facts:
         return list(dict.fromkeys(masked(record.text, self.names) for record in readable))[:MAX_EVIDENCE]
 
 
-def gather(router: Router, viewer: Viewer, period: Period, grace_days: int) -> Facts:
+def gather(router: Router, viewer: MessageViewer, period: Period, grace_days: int) -> Facts:
     entries = audited_entries(router.catalogue)
     turns, by_skill = counts.turns(period), counts.by_skill(period)
     newest_first = RoutingRecord.objects.defer("offered").order_by("-created_at")

@@ -27,7 +27,7 @@ def retention_limit() -> datetime | None:
     )
 
 
-def forget_old_calls() -> None:
+def delete_old_calls() -> None:
     if limit := retention_limit():
         while traces := list(RoutingRecord.objects.filter(created_at__lt=limit).values_list("pk", flat=True)[:500]):
             RoutingRecord.objects.filter(pk__in=traces).delete()

@@ -12,7 +12,7 @@ from skills.audit.facts import Facts, Finding
 from skills.catalogue.snapshot import Entry
 from skills.models import RoutingRecord
 from skills.routing import skill_texts
-from skills.routing.embeddings.encoders import Vectors, unit
+from skills.routing.embeddings.encoders import Vectors, normalise_vectors
 from skills.routing.router import Router
 
 ALIKE = {"semantic": 0.75, "lexical": 0.45}
@@ -70,7 +70,7 @@ def _likeness(router: Router, rows: list[int]) -> Vectors:
     definitions = (router.entries[at].definition for at in rows)
     scores = np.array(
         [
-            router.lexical.scores(" ".join([skill.description, *skill_texts.attracting(skill)[1:]]))
+            router.lexical.scores(" ".join([skill.description, *skill_texts.positive_texts(skill)[1:]]))
             for skill in definitions
         ]
     )
@@ -83,9 +83,13 @@ def _strays(router: Router, at: int, other: int) -> list[str]:
     skill = router.entries[at].definition
     if not (router.semantic and router.mode == "semantic" and skill.examples):
         return []
-    own = router.semantic.encoder.catalogue_texts(skill_texts.attracting(skill))
+    own = router.semantic.encoder.catalogue_texts(skill_texts.positive_texts(skill))
     total, rival = np.sum(list(own.values()), axis=0), router.semantic.skills[other]
-    return [example for example in skill.examples if own[example] @ rival > own[example] @ unit(total - own[example])]
+    return [
+        example
+        for example in skill.examples
+        if own[example] @ rival > own[example] @ normalise_vectors(total - own[example])
+    ]
 
 
 def _told_apart(first: Entry, second: Entry, facts: Facts) -> bool:

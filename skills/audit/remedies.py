@@ -9,7 +9,7 @@ from skills.audit.merge_rules import why_not_mergeable
 from skills.catalogue.editing import Edit
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions import editable_text
-from skills.definitions.definition import Case, Definition, Invalid, parse
+from skills.definitions.definition import Case, Definition, Invalid, parse_record
 
 Given = dict[str, str]
 
@@ -73,7 +73,7 @@ def draft(catalogue: Catalogue, given: Given) -> Edit:
 
 def example(catalogue: Catalogue, given: Given) -> Edit:
     skill = _skill(catalogue, given)
-    goal = parse(Case, {"message": given.get("message", ""), "skills": [skill.name]})
+    goal = parse_record(Case, {"message": given.get("message", ""), "skills": [skill.name]})
     return Edit({skill.name: {"examples": list(dict.fromkeys([*skill.examples, goal.message]))}}, goals=[goal])
 
 

@@ -15,9 +15,9 @@ from skills.audit.facts import Finding, gather
 from skills.audit.health import health
 from skills.audit.overlap import overlap
 from skills.audit.unused import not_called, unused
-from skills.evaluation.privacy import Viewer
+from skills.evaluation.privacy import MessageViewer
 from skills.models import Keep, RoutingRecord, Skill
-from skills.routing import router
+from skills.routing.router import current_router
 
 DEFAULT_DAYS = 30
 KINDS = (
@@ -66,9 +66,9 @@ class Report:
 def audit(user: User | None, period: Period, grace_days: int | None = None) -> Report:
     if user:
         require_role(user, Role.REVIEWER)
-    ranker = router.current()
+    ranker = current_router()
     grace = settings.ENV.SKILLDESK_GRACE_DAYS if grace_days is None else grace_days
-    facts = gather(ranker, Viewer.of(user, ranker.catalogue), period, grace)
+    facts = gather(ranker, MessageViewer.of(user, ranker.catalogue), period, grace)
     demand = demand_groups(facts)
     _store_demand_groups(demand)
     found = [*unused(facts), *overlap(facts), *health(facts), *unmet_demand(demand, facts)]

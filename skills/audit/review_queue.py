@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from skills.evaluation.masking import masked
-from skills.evaluation.privacy import Viewer
+from skills.evaluation.privacy import MessageViewer
 from skills.models import RoutingRecord
 
 MAX_SHOWN = 50
@@ -36,26 +36,26 @@ def record_rating(scope_id: UUID, trace: UUID, rating: int, picked_for: str = ""
     records.filter(pk=record.pk).update(rating=rating, awaits_review=bool(rating or record.corrected_to))
 
 
-def waiting_items(viewer: Viewer) -> list[QueueItem]:
+def waiting_items(viewer: MessageViewer) -> list[QueueItem]:
     """The newest that the viewer may read. A follow-up teaches nothing by itself, so only a bad one is listed."""
     records = RoutingRecord.objects.filter(Q(follow_up=False) | Q(rating__lt=0), awaits_review=True)
     readable = filter(viewer.may_quote, records.order_by("-created_at")[:MAX_SEARCHED])
     return [queue_item(record, viewer) for record in islice(readable, MAX_SHOWN)]
 
 
-def queue_item(record: RoutingRecord, viewer: Viewer) -> QueueItem:
+def queue_item(record: RoutingRecord, viewer: MessageViewer) -> QueueItem:
     confirmed = record.corrected_to or (record.chosen[0] if record.chosen and record.rating > 0 else "")
     return QueueItem(record, masked(record.text), _history(record, viewer), confirmed if record.rating >= 0 else "")
 
 
-def remedy_arguments(record: RoutingRecord, viewer: Viewer) -> dict[str, str]:
+def remedy_arguments(record: RoutingRecord, viewer: MessageViewer) -> dict[str, str]:
     """The message as an example or a case takes it. A follow-up's case needs the messages before it."""
     item = queue_item(record, viewer)
     history = "\n".join(" ".join(text.split()) for text in item.history)
     return {"message": item.text} | ({"history": history} if history else {})
 
 
-def _history(record: RoutingRecord, viewer: Viewer) -> list[str]:
+def _history(record: RoutingRecord, viewer: MessageViewer) -> list[str]:
     """The messages before a follow-up, back to the one that stands by itself."""
     history: list[str] = []
     earlier = RoutingRecord.objects.filter(scope=record.scope_id, created_at__lt=record.created_at)

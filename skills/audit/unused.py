@@ -68,7 +68,9 @@ def shadowed(entry: Entry, facts: Facts) -> Finding | None:
 def unfindable(entry: Entry, facts: Facts) -> Finding | None:
     view, size = facts.router.test_view, settings.ENV.SKILLDESK_SHORTLIST
     cases = [case for case in entry.definition.cases if entry.name in case.skills and not entry.definition.internal]
-    lost = [case.message for case in cases if entry.name not in trials.on_router(view, case, quick=True).ranked[:size]]
+    lost = [
+        case.message for case in cases if entry.name not in trials.run_on_router(view, case, quick=True).ranked[:size]
+    ]
     if len(lost) * 2 <= len(cases):
         return None
     summary = _("%(lost)d of its %(cases)d cases don't bring it into the shortlist.") % {

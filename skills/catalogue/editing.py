@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from skills.catalogue.rebasing import Clash, Rebaser
 from skills.catalogue.snapshot import Catalogue
-from skills.definitions.definition import HANDLER_FIELDS, Case, Definition, DomainDefinition, Invalid, parse
+from skills.definitions.definition import HANDLER_FIELDS, Case, Definition, DomainDefinition, Invalid, parse_record
 from skills.definitions.flow_check import check_flow, descendants
 from skills.definitions.remote import writes_by_default
 from skills.definitions.schema import structure
@@ -134,7 +134,7 @@ def _rebased_domain(
 ) -> DomainDefinition:
     """A field that a file leaves blank takes its default."""
     given = {name: value for name, value in {**base.as_json(), **fields}.items() if value is not None}
-    edited = parse(DomainDefinition, given, base.domain)
+    edited = parse_record(DomainDefinition, given, base.domain)
     return DomainDefinition(**rebaser.rebase(base.domain, base.as_json(), saved.as_json(), edited.as_json()))
 
 
@@ -147,7 +147,7 @@ def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
     if old and old.effect == "read" and fields.get("effect", _effect_that_follows(old, fields)) == "write":
         del kept["approval"]
         kept["effect"] = "write"
-    new = parse(Definition, {**kept, **fields, **(_with_bound_kept(old, fields) if old else {})}, name)
+    new = parse_record(Definition, {**kept, **fields, **(_with_bound_kept(old, fields) if old else {})}, name)
     if old and old.python and new.python != old.python:
         field = new.kind.value if new.kind in HANDLER_FIELDS else "python"
         raise Invalid({field: _("a Python skill's handler is set in its code")}, name)

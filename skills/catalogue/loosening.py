@@ -13,12 +13,14 @@ from skills.definitions.definition import Definition
 from skills.definitions.remote import READING_METHODS
 
 
-def widens(before: list[str], after: list[str]) -> bool:
+def widens_groups(before: list[str], after: list[str]) -> bool:
     """No groups means everyone."""
     return bool(before) and (not after or not set(after) <= set(before))
 
 
-def loosened(old: Definition | None, new: Definition, before: Catalogue, after: Catalogue) -> Iterator[tuple[str, str]]:
+def loosened_fields(
+    old: Definition | None, new: Definition, before: Catalogue, after: Catalogue
+) -> Iterator[tuple[str, str]]:
     """Each field that the edit loosens, with how."""
     if new.flow and new.flow != (old and old.flow):
         steps = [after.definition(step.skill) for step in [*new.flow, *((old and old.flow) or [])]]
@@ -41,9 +43,9 @@ def loosened(old: Definition | None, new: Definition, before: Catalogue, after: 
         yield "internal", _("open an internal skill to direct calls")
     if old.summary_only and not new.summary_only:
         yield "summary_only", _("show data that is withheld")
-    if widens(old.groups, new.groups):
+    if widens_groups(old.groups, new.groups):
         yield "groups", _("open a skill to more groups")
-    if old.domain != new.domain and widens(before.domain(old.domain).groups, after.domain(new.domain).groups):
+    if old.domain != new.domain and widens_groups(before.domain(old.domain).groups, after.domain(new.domain).groups):
         yield "domain", _("move a skill to a domain that is open to more groups")
 
 
@@ -68,22 +70,22 @@ def authorise(author: User | None, proposal: Proposal) -> None:
     if author is None or has_role(author, Role.ADMIN):
         return
     for new in proposal.skills:
-        for name, how in loosened(proposal.old(new.name), new, proposal.before, proposal.after):
-            raise Loosens(new.name, name, how)
+        for name, how in loosened_fields(proposal.old(new.name), new, proposal.before, proposal.after):
+            raise NeedsAdministrator(new.name, name, how)
         if new.python and not proposal.old(new.name):
-            raise Loosens(new.name, "python", _("add a Python skill"))
+            raise NeedsAdministrator(new.name, "python", _("add a Python skill"))
         for alias in set(new.aliases) - set(getattr(proposal.old(new.name), "aliases", [])):
             if (taken := proposal.before.definition(alias)) and (taken.internal or new.internal):
-                raise Loosens(new.name, "aliases", _("put another skill in the place of an internal one"))
+                raise NeedsAdministrator(new.name, "aliases", _("put another skill in the place of an internal one"))
     for source in proposal.sources:
         if "connection" in source.columns:
-            raise Loosens(source.name, "mcp", _("connect an MCP server"))
+            raise NeedsAdministrator(source.name, "mcp", _("connect an MCP server"))
     for domain in proposal.domains:
-        if widens(proposal.before.domain(domain.domain).groups, domain.groups):
-            raise Loosens(domain.domain, "groups", _("open a domain to more groups"))
+        if widens_groups(proposal.before.domain(domain.domain).groups, domain.groups):
+            raise NeedsAdministrator(domain.domain, "groups", _("open a domain to more groups"))
 
 
-class Loosens(PermissionDenied):
+class NeedsAdministrator(PermissionDenied):
     def __init__(self, entry: str, field: str, how: str) -> None:
         self.field = field
         super().__init__(f"{entry}: {field}: " + _("only an administrator may %(how)s.") % {"how": how})

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from skills.catalogue.merge import Fields, differences, flatten, merge
 from skills.lib.shorten import clip
-from skills.lib.storable import digest, dumps
+from skills.lib.storable import content_hash, dumps
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Clash:
     @property
     def key(self) -> str:
         """Identifies the clash in a form. It changes if the other side saves that field again."""
-        return digest([self.name, self.field, self.saved])[:12]
+        return content_hash([self.name, self.field, self.saved])[:12]
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Rebaser:
         return clash.key not in self.keep_saved
 
 
-def describe(clashes: list[Clash]) -> str:
+def describe_clashes(clashes: list[Clash]) -> str:
     fields = "; ".join(f"{clash.name}: {clash.field} = {clip(dumps(clash.saved), 100)}" for clash in clashes[:10])
     return _("Nothing was saved, because someone else has changed the same fields since: %(fields)s.") % {
         "fields": fields

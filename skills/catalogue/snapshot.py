@@ -11,10 +11,10 @@ from accounts.sql import column
 from skills.definitions import registry
 from skills.definitions.definition import Definition, DomainDefinition, Kind
 from skills.definitions.flow_check import descendants
-from skills.definitions.params import in_language, readable
+from skills.definitions.params import humanize, in_language
 from skills.definitions.schema import structure
 from skills.lib.process import PerProcess
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 from skills.models import CatalogueVersion, Domain, Revision, Skill
 
 
@@ -39,7 +39,7 @@ class Entry:
         )
 
     def title(self, language: str) -> str:
-        return in_language(self.definition.title, language) or readable(self.name)
+        return in_language(self.definition.title, language) or humanize(self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ class Catalogue:
 
     def fingerprint(self, entry: Entry) -> str:
         """What an approval covers besides the arguments: the handlers and schemas of everything that would run."""
-        return digest([_behaviour(part) for part in self.parts(entry)])
+        return content_hash([_behaviour(part) for part in self.parts(entry)])
 
 
 def _behaviour(definition: Definition) -> list[Any]:
@@ -129,7 +129,7 @@ class _Latest:
 _latest = PerProcess(_Latest, is_cache=True)
 
 
-def current() -> Catalogue:
+def current_catalogue() -> Catalogue:
     """One small query, unless the catalogue has changed. Then only new revisions are read."""
     latest = _latest.get()
     version = next((UUID(str(token)) for token in column(f"SELECT token FROM {CatalogueVersion._meta.db_table}")), None)

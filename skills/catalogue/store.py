@@ -15,7 +15,7 @@ COLUMNS = ("name", "description", "kind", "level", "enabled", "trial")
 
 
 @dataclass(frozen=True)
-class Note:
+class RevisionNote:
     """Who changed something, and why. No author means code or the command line."""
 
     author: User | None = None
@@ -30,11 +30,11 @@ def locked() -> Iterator[CatalogueVersion]:
         yield CatalogueVersion.objects.select_for_update().get_or_create(pk=1)[0]
 
 
-def announce() -> None:
+def bump_version() -> None:
     CatalogueVersion.objects.update(token=uuid.uuid4())
 
 
-def rows(names: Iterable[str]) -> dict[str, Skill]:
+def skill_rows(names: Iterable[str]) -> dict[str, Skill]:
     return Skill.objects.select_related("revision").in_bulk(list(names), field_name="name")
 
 
@@ -44,11 +44,11 @@ def write_domain(definition: DomainDefinition) -> Domain:
         domain.history = [*domain.history, replaced]
     domain.title, domain.description, domain.groups = definition.title, definition.description, definition.groups
     domain.save()
-    announce()
+    bump_version()
     return domain
 
 
-def write_skills(changes: list[tuple[Skill, Definition]], note: Note) -> None:
+def write_skills(changes: list[tuple[Skill, Definition]], note: RevisionNote) -> None:
     """Save rows, new or not, with a revision for each definition that differs from the current one."""
     if not changes:
         return
@@ -72,4 +72,4 @@ def write_skills(changes: list[tuple[Skill, Definition]], note: Note) -> None:
     for skill, revision in revisions:
         revision.skill, skill.revision = skill, revision
     Revision.objects.bulk_create([revision for _skill, revision in revisions], batch_size=500)
-    announce()
+    bump_version()

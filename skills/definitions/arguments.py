@@ -13,7 +13,7 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError, val
 
 from skills.definitions.schema import Schema, types_of
 from skills.lib.shorten import clip
-from skills.lib.storable import clean, dumps
+from skills.lib.storable import dumps, to_storable
 
 PATTERN_SECONDS = 0.1
 MAX_SIZE = 256_000
@@ -57,7 +57,7 @@ def is_valid(value: Any, schema: Schema) -> bool:
     return bool(_Validator(schema, format_checker=_FORMATS).is_valid(value))
 
 
-def mend(value: Any, schema: Any) -> Any:
+def coerce(value: Any, schema: Any) -> Any:
     """Correct what has only one reading, such as "3" for 3. A valid value keeps its meaning."""
     if not isinstance(schema, dict):
         return value
@@ -69,7 +69,7 @@ def mend(value: Any, schema: Any) -> Any:
     if not is_valid(value, {key: rule for key, rule in schema.items() if key != "properties"}):
         value = next((reading for reading in _readings(value, schema, types)), value)
     if isinstance(value, list):
-        return [mend(item, schema.get("items")) for item in value]
+        return [coerce(item, schema.get("items")) for item in value]
     if isinstance(value, dict) and "properties" in schema:
         return _mend_object(value, schema)
     return value
@@ -83,12 +83,12 @@ def _readings(value: Any, schema: Schema, types: list[str]) -> Iterator[Any]:
         candidates += same if len(same) == 1 else []
         if "string" not in types:
             with suppress(ValueError, RecursionError):
-                parsed = clean(json.loads(text.lower() if text.lower() in ("true", "false") else text))
-                candidates += [mend(parsed, schema)] if parsed is not None and not isinstance(parsed, str) else []
+                parsed = to_storable(json.loads(text.lower() if text.lower() in ("true", "false") else text))
+                candidates += [coerce(parsed, schema)] if parsed is not None and not isinstance(parsed, str) else []
     elif type(value) is int and "string" in types:
         candidates.append(str(value))
     if "array" in types and value is not None and not isinstance(value, list):
-        candidates.append([mend(value, schema.get("items"))])
+        candidates.append([coerce(value, schema.get("items"))])
     return (candidate for candidate in candidates if is_valid(candidate, schema))
 
 
@@ -98,22 +98,22 @@ def _mend_object(value: Arguments, schema: Schema) -> Arguments:
         rule = schema["properties"].get(name)
         left_blank = item in (None, "") and name not in schema.get("required", [])
         if not (left_blank and isinstance(rule, dict) and not is_valid(item, rule)):
-            mended[name] = mend(item, rule)
+            mended[name] = coerce(item, rule)
     return mended
 
 
-def missing(arguments: Arguments, schema: Schema) -> list[str]:
+def missing_names(arguments: Arguments, schema: Schema) -> list[str]:
     return [name for name in schema.get("required", []) if name not in arguments]
 
 
-def faults(arguments: Arguments, schema: Schema) -> dict[str, str]:
+def validation_errors(arguments: Arguments, schema: Schema) -> dict[str, str]:
     """What is wrong with each argument at fault, and what is allowed. A fault of the whole has the name ""."""
     if len(dumps(arguments)) > MAX_SIZE:
         return {"": _("The arguments are longer than %(limit)d characters.") % {"limit": MAX_SIZE}}
     properties = schema["properties"]
     found = {
-        name: _("is required: %(allowed)s") % {"allowed": allowed(properties[name])}
-        for name in missing(arguments, schema)
+        name: _("is required: %(allowed)s") % {"allowed": describe_allowed(properties[name])}
+        for name in missing_names(arguments, schema)
     }
     if not schema.get("additionalProperties"):
         known = ", ".join(properties) or _("none")
@@ -131,7 +131,7 @@ def _explain(error: ValidationError) -> str:
     inside = ".".join(map(str, list(error.path)[1:]))
     if error.validator in _DESCRIBED and isinstance(error.schema, dict):
         text = _("must be %(allowed)s, not %(value)s") % {
-            "allowed": allowed(error.schema),
+            "allowed": describe_allowed(error.schema),
             "value": clip(dumps(error.instance), 60),
         }
     else:
@@ -153,7 +153,7 @@ _DESCRIBED = {
 }
 
 
-def allowed(schema: Schema) -> str:
+def describe_allowed(schema: Schema) -> str:
     """The values that a schema allows, in words."""
     if "enum" in schema:
         return _("one of %(values)s") % {"values": clip(", ".join(map(dumps, schema["enum"])), 300)}
@@ -184,7 +184,7 @@ def allowed(schema: Schema) -> str:
     return ", ".join(words)
 
 
-def sentence(found: dict[str, str]) -> str:
+def errors_as_sentence(found: dict[str, str]) -> str:
     return " ".join(f"{name} {fault}." if name else fault for name, fault in found.items())
 
 

@@ -22,7 +22,7 @@ from pydantic import (
 from skills.definitions import schema
 from skills.definitions.records import Record
 from skills.definitions.remote import Http, McpTool, writes_by_default
-from skills.lib.storable import clean
+from skills.lib.storable import to_storable
 
 RESERVED_NAMES = ("search_skills", "hand_off")
 DEFAULT_DOMAIN = "general"
@@ -221,10 +221,10 @@ _STORED = "stored"
 R = TypeVar("R", bound=Record)
 
 
-def parse(shape: type[R], fields: Mapping[str, Any], entry: str = "") -> R:
+def parse_record(shape: type[R], fields: Mapping[str, Any], entry: str = "") -> R:
     """Check fields that come from outside. Raises Invalid."""
     try:
-        return shape.model_validate(clean(fields))
+        return shape.model_validate(to_storable(fields))
     except ValidationError as error:
         faults: dict[str, str] = {}
         for fault in error.errors():

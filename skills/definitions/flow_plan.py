@@ -69,7 +69,7 @@ def stages(waits_for: dict[str, set[str]]) -> list[list[str]]:
     return groups
 
 
-def holds(condition: str, names: dict[str, Any]) -> bool:
+def condition_holds(condition: str, names: dict[str, Any]) -> bool:
     """By JMESPath's idea of truth, in which zero is true."""
     return not condition or bool(jmespath.search(f"!!({condition})", names))
 

@@ -53,12 +53,12 @@ def in_language(text: Any, language: str) -> Any:
     return text.get(language) or by_base.get(language.partition("-")[0]) or by_base.get("en") or ""
 
 
-def readable(name: str) -> str:
+def humanize(name: str) -> str:
     return name.replace("_", " ").strip().capitalize()
 
 
 def title_of(name: str, schema: Mapping[str, Any], language: str) -> str:
-    return in_language(schema.get("x-titles"), language) or schema.get("title") or readable(name)
+    return in_language(schema.get("x-titles"), language) or schema.get("title") or humanize(name)
 
 
 def words_for(value: Any, schema: Mapping[str, Any], language: str | None = None) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 
 
 class Record(BaseModel):
@@ -20,4 +20,4 @@ class Record(BaseModel):
     @property
     def version(self) -> str:
         """A short name for this content, the same in every installation. The "v" keeps it text in a spreadsheet."""
-        return f"v{digest(self.compact())[:12]}"
+        return f"v{content_hash(self.compact())[:12]}"

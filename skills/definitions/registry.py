@@ -9,10 +9,10 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from django.core.exceptions import ImproperlyConfigured
 
-from skills.definitions.definition import Definition, parse
+from skills.definitions.definition import Definition, parse_record
 from skills.definitions.params import ByLanguage
 from skills.definitions.signatures import Signature
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -91,7 +91,7 @@ def _register(function: Callable[..., Any], confirm: Callable[..., Any] | None, 
         **options,
         "python": f"{file.parent.name}/{file.name}:{function.__qualname__}",
     }
-    definition = parse(Definition, fields, function.__name__)
+    definition = parse_record(Definition, fields, function.__name__)
     place = f"{function.__qualname__} ({file}, line {source.co_firstlineno})"
     # The same place means that the module was loaded again, perhaps under another name.
     if (known := handlers.get(definition.name)) and known.place != place:
@@ -103,5 +103,5 @@ def _register(function: Callable[..., Any], confirm: Callable[..., Any] | None, 
 
 def _digest(function: Callable[..., Any]) -> str:
     with suppress(OSError):
-        return digest(inspect.getsource(function))
+        return content_hash(inspect.getsource(function))
     return ""

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import translation
 
 from skills.definitions.definition import Definition
-from skills.definitions.params import in_language, readable, words_for
+from skills.definitions.params import humanize, in_language, words_for
 
 MAX_LABELS = 200
 MAX_KEY_LENGTH = 100
@@ -22,14 +22,14 @@ def result_labels(definition: Definition, data: Any, language: str) -> dict[str,
     keys = islice(dict.fromkeys(key for key in _keys(data) if 0 < len(key) <= MAX_KEY_LENGTH), MAX_LABELS)
     with translation.override(language):
         labels = {key: _label(key, definition, language) for key in keys}
-    return {key: label for key, label in labels.items() if label != readable(key)}
+    return {key: label for key, label in labels.items() if label != humanize(key)}
 
 
 def _label(key: str, definition: Definition, language: str) -> str:
     rules = definition.properties
     title = in_language(rules.get(key, {}).get("x-titles"), language)
     enum_label = next((word for rule in rules.values() for word in words_for(key, rule, language)), "")
-    return str(title or enum_label or translation.gettext(readable(key)))
+    return str(title or enum_label or translation.gettext(humanize(key)))
 
 
 def _keys(value: Any) -> Iterator[str]:

@@ -66,10 +66,10 @@ class SkillError(Exception):
         )
 
 
-def refusal(code: Code, message: str, data: Any = None) -> SkillError:
+def pipeline_error(code: Code, message: str, data: Any = None) -> SkillError:
     return SkillError(message, code, retriable=code in RETRIABLE_CODES, data=data)
 
 
 def unknown_outcome() -> SkillError:
     message = _("This was interrupted, and may or may not have taken effect. Check before trying it again.")
-    return refusal(Code.OUTCOME_UNKNOWN, message)
+    return pipeline_error(Code.OUTCOME_UNKNOWN, message)

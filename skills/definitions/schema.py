@@ -55,12 +55,12 @@ def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     return mapped
 
 
-def without(schema: Schema, unwanted: Callable[[str], bool]) -> Schema:
+def without_keywords(schema: Schema, unwanted: Callable[[str], bool]) -> Schema:
     kept = {key: value for key, value in schema.items() if not unwanted(key)}
-    return map_children(kept, lambda child: without(child, unwanted))
+    return map_children(kept, lambda child: without_keywords(child, unwanted))
 
 
-def follow(reference: Any, document: Any) -> Any:
+def resolve_ref(reference: Any, document: Any) -> Any:
     """The part of a document that a `$ref` points to. Nothing is ever fetched."""
     if not isinstance(reference, str) or not reference.startswith("#"):
         raise ValueError(f"$ref {reference} points outside the document: copy that schema in")
@@ -74,7 +74,7 @@ def follow(reference: Any, document: Any) -> Any:
     return target
 
 
-def inline(schema: Schema, document: Any = None) -> Schema:
+def inline_refs(schema: Schema, document: Any = None) -> Schema:
     """Replace each `$ref`, which some model servers reject. A schema inside itself allows anything there."""
     nodes = 0
 
@@ -87,7 +87,7 @@ def inline(schema: Schema, document: Any = None) -> Schema:
             key: value for key, value in node.items() if key not in ("$ref", "$defs", "definitions", "$id", "$schema")
         }
         if "$ref" in node and node["$ref"] not in trail:
-            target = follow(node["$ref"], document or schema)
+            target = resolve_ref(node["$ref"], document or schema)
             return expand((target if isinstance(target, dict) else {}) | own, (*trail, node["$ref"]), depth)
         return map_children(own, lambda child: expand(child, trail, depth + 1))
 
@@ -98,7 +98,7 @@ def normalise(schema: Schema) -> Schema:
     """An object schema with `properties` and no `$ref`. Raises ValueError, naming the place at fault."""
     if schema.get("type", "object") != "object":
         raise ValueError("the schema's type must be object, with a property for each argument")
-    flat: Schema = {"type": "object", "properties": {}} | inline(schema)
+    flat: Schema = {"type": "object", "properties": {}} | inline_refs(schema)
     _check(flat, "")
     flat["properties"] = {
         name: {} if child is True else child for name, child in flat["properties"].items() if child is not False
@@ -163,7 +163,7 @@ def types_of(schema: Schema) -> list[str]:
 
 def structure(schema: Schema) -> Schema:
     """The part of a schema that code depends on: everything but its wording."""
-    return without(schema, _WORDING.__contains__)
+    return without_keywords(schema, _WORDING.__contains__)
 
 
 def without_properties(schema: Schema, names: Container[str]) -> Schema:

@@ -12,9 +12,9 @@ from pydantic_core import PydanticUndefined
 
 from skills.definitions.context import Context
 from skills.definitions.params import Param
-from skills.definitions.results import Code, refusal
-from skills.definitions.schema import Schema, inline, without
-from skills.lib.storable import clean
+from skills.definitions.results import Code, pipeline_error
+from skills.definitions.schema import Schema, inline_refs, without_keywords
+from skills.lib.storable import to_storable
 
 NO_DEFAULT = inspect.Parameter.empty
 
@@ -51,7 +51,9 @@ class Signature:
         return schema | ({"additionalProperties": True} if self.takes_any else {})
 
     def _property(self, name: str) -> Schema:
-        schema = without(inline(self._adapters[name].json_schema()), lambda key: key in ("title", "discriminator"))
+        schema = without_keywords(
+            inline_refs(self._adapters[name].json_schema()), lambda key: key in ("title", "discriminator")
+        )
         options = schema.get("anyOf", [])
         if name in self._defaults:  # Leaving it out already says "none".
             options = [option for option in options if option != {"type": "null"}]
@@ -64,7 +66,7 @@ class Signature:
         schema.pop("default", None)
         if self._defaults.get(name) is not None:
             schema["default"] = self._defaults[name]
-        cleaned: Schema = clean(schema | _annotations(self._hints[name]))
+        cleaned: Schema = to_storable(schema | _annotations(self._hints[name]))
         return cleaned
 
     def bind(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -79,7 +81,7 @@ class Signature:
                 )
             except ValidationError as error:
                 fault = error.errors()[0]["msg"].removeprefix("Value error, ")
-                raise refusal(Code.INVALID_ARGUMENTS, f"{name}: {fault}", {"fields": {name: fault}}) from None
+                raise pipeline_error(Code.INVALID_ARGUMENTS, f"{name}: {fault}", {"fields": {name: fault}}) from None
         return bound
 
 

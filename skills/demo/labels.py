@@ -1,4 +1,4 @@
-"""The keys of the shop's results, marked for translation. `skills.definitions.result_labels` looks them up when it shows a result."""
+"""The keys of the shop's results, marked for translation so that a result card can show them in its language."""
 
 from django.utils.translation import gettext_noop
 

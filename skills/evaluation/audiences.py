@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from skills.catalogue.access import Audience
 from skills.catalogue.editing import Proposal
-from skills.routing.router import Router, View
+from skills.routing.router import Router, RouterView
 
 MAX_COMBINATIONS = 50
 """Of the combinations of groups that users have, the most common are compared."""
@@ -19,9 +19,9 @@ Groups = frozenset[str]
 
 
 @dataclass(frozen=True, eq=False)
-class Views:
-    before: View
-    after: View
+class AudienceViews:
+    before: RouterView
+    after: RouterView
 
 
 def groups_of_users(names: Collection[str], **which: Any) -> dict[int, Groups]:
@@ -37,7 +37,7 @@ class Audiences:
     """Users in no group, in each group that the catalogue names, and in each combination that users really have."""
 
     def __init__(self, proposal: Proposal, before: Router, after: Router) -> None:
-        self.operators = Views(before.test_view, after.test_view)
+        self.operators = AudienceViews(before.test_view, after.test_view)
         catalogues = (proposal.before, proposal.after)
         self.group_names = {
             *(name for skills in catalogues for entry in skills.entries.values() for name in entry.definition.groups),
@@ -46,14 +46,16 @@ class Audiences:
         common = Counter(groups_of_users(self.group_names).values()).most_common(MAX_COMBINATIONS)
         self._all = {frozenset(), *(frozenset([name]) for name in self.group_names), *dict(common)}
         edited = {*(skill.name for skill in proposal.skills), *proposal.retired}
-        everyone = {groups: Views(before.view(Audience(groups)), after.view(Audience(groups))) for groups in self._all}
+        everyone = {
+            groups: AudienceViews(before.view(Audience(groups)), after.view(Audience(groups))) for groups in self._all
+        }
         self.affected = {
             groups: views
             for groups, views in sorted(everyone.items(), key=lambda item: sorted(item[0]))
             if views.before.entries.keys() != views.after.entries.keys() or edited & views.after.entries.keys()
         }
 
-    def labels(self, views: Iterable[Views]) -> list[str]:
+    def labels(self, views: Iterable[AudienceViews]) -> list[str]:
         """Words for those who have these views. Operators are named only when no other user is affected."""
         chosen = set(views)
         found = [groups for groups, own in self.affected.items() if own in chosen]

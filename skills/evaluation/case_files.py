@@ -5,7 +5,7 @@ import json
 from django.utils.translation import gettext as _
 
 from skills.catalogue.snapshot import Catalogue
-from skills.definitions.definition import Case, Invalid, parse
+from skills.definitions.definition import Case, Invalid, parse_record
 
 
 def read_cases(text: str, catalogue: Catalogue) -> list[Case]:
@@ -21,7 +21,7 @@ def read_cases(text: str, catalogue: Catalogue) -> list[Case]:
             fields = None
         if not isinstance(fields, dict):
             raise Invalid({"": _('expected one JSON object, such as {"message": "Hello", "skills": []}')}, place)
-        case = parse(
+        case = parse_record(
             Case,
             {name: value for name, value in fields.items() if name in Case.model_fields and value is not None},
             place,

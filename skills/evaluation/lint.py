@@ -12,7 +12,7 @@ from skills.definitions.params import lookup_of
 from skills.definitions.schema import Schema, types_of
 from skills.llm.tools import MAX_DESCRIPTION
 from skills.routing import skill_texts
-from skills.routing.words import skeleton, spoken, terms
+from skills.routing.words import name_as_words, skeleton, terms
 
 MAX_REQUIRED = 5
 
@@ -63,7 +63,7 @@ Rule = Callable[[Definition, Catalogue], Iterator[Advice]]
 
 
 def naming(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
-    words = spoken(skill.name).lower().split() or [skill.name]
+    words = name_as_words(skill.name).lower().split() or [skill.name]
     if not regex.fullmatch(r"[a-z][a-z0-9]*(?:_[a-z0-9]+)*", skill.name):
         yield Advice("snake_case", "name", _("Write the name in snake_case: %(name)s.") % {"name": "_".join(words)})
     if words[0] not in VERBS:
@@ -143,7 +143,11 @@ def parameters(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
 
 
 def _parameter_faults(name: str, rule: Schema) -> Iterator[tuple[str, str]]:
-    description, words, is_text = rule.get("description", ""), spoken(name).lower().split(), "string" in types_of(rule)
+    description, words, is_text = (
+        rule.get("description", ""),
+        name_as_words(name).lower().split(),
+        "string" in types_of(rule),
+    )
     if not description:
         yield "parameter_description", _("describe it, with its unit or form.")
     shown = rule.keys() & {"examples", "enum", "format", "default"} or regex.search(
@@ -164,7 +168,7 @@ def _parameter_faults(name: str, rule: Schema) -> Iterator[tuple[str, str]]:
 
 def exposure(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
     for name in skill.properties:
-        if not skill.internal and _IDENTITY.fullmatch("_".join(spoken(name).lower().split())):
+        if not skill.internal and _IDENTITY.fullmatch("_".join(name_as_words(name).lower().split())):
             message = _("%(name)s: any caller can choose whose data it gets. Bind it to user.external_id.")
             yield Advice("unbound_identity", "bind", message % {"name": name})
     if skill.http and skill.http.data in ("", "@") and not (skill.summary_only and skill.http.summary):

@@ -8,10 +8,10 @@ from django.conf import settings
 from skills.catalogue.editing import Proposal
 from skills.definitions.definition import Case
 from skills.evaluation import preview, trials
-from skills.evaluation.trials import Trial
-from skills.jobs.threads import side_by_side
+from skills.evaluation.trials import CaseResult
+from skills.jobs.threads import run_concurrently
 from skills.routing import shortlist
-from skills.routing.router import View
+from skills.routing.router import RouterView
 
 MAX_CASES = 20
 
@@ -30,12 +30,12 @@ def model_preview(proposal: Proposal, persona: str) -> ModelPreview:
     edited = {skill.name for skill in proposal.skills} | set(proposal.retired)
     ranks = [(min(_rank(view, case, edited) for view in views), case) for case in preview.cases_concerned(proposal)]
     concerned = [case for rank, case in sorted(ranks, key=lambda pair: pair[0]) if rank < float("inf")]
-    pairs: dict[int, list[Trial]] = {}
+    pairs: dict[int, list[CaseResult]] = {}
 
     def try_both(number: int) -> None:
-        pairs[number] = [trials.on_model(view, concerned[number], persona) for view in views]
+        pairs[number] = [trials.run_on_model(view, concerned[number], persona) for view in views]
 
-    side_by_side(try_both, range(min(len(concerned), MAX_CASES)))
+    run_concurrently(try_both, range(min(len(concerned), MAX_CASES)))
     changes = [
         {"message": old.case.message, "before": old, "after": new, "broken": old.passed and not new.passed}
         for _number, (old, new) in sorted(pairs.items())
@@ -44,8 +44,8 @@ def model_preview(proposal: Proposal, persona: str) -> ModelPreview:
     return ModelPreview(len(concerned), len(pairs), changes)
 
 
-def _rank(view: View, case: Case, edited: set[str]) -> float:
+def _rank(view: RouterView, case: Case, edited: set[str]) -> float:
     route = trials.route_case(view, case)
-    offered = {entry.name for entry in shortlist.shortlist(view, route, settings.ENV.SKILLDESK_SHORTLIST).entries}
+    offered = {entry.name for entry in shortlist.build_shortlist(view, route, settings.ENV.SKILLDESK_SHORTLIST).entries}
     places = [place for place, match in enumerate(route.matches) if match.name in edited]
     return min(places, default=len(route.matches)) if edited & offered else float("inf")

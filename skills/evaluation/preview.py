@@ -11,14 +11,13 @@ from skills.catalogue.editing import Proposal
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions.definition import Case
 from skills.evaluation import trials
-from skills.evaluation.audiences import Audiences, Views, groups_of_users
+from skills.evaluation.audiences import Audiences, AudienceViews, groups_of_users
 from skills.evaluation.preview_result import AccessChange, Change, Preview
-from skills.evaluation.privacy import Viewer, masked
-from skills.evaluation.trials import Trial
+from skills.evaluation.privacy import MessageViewer, masked
+from skills.evaluation.trials import CaseResult
 from skills.models import RoutingRecord, Traffic
-from skills.routing import router
-from skills.routing.decisions import verdict
-from skills.routing.router import Router, View, parts_of
+from skills.routing.decisions import decision_for
+from skills.routing.router import Router, RouterView, current_router, texts_to_rank
 
 RECENT_MESSAGES = 200
 
@@ -27,13 +26,13 @@ Move = tuple[str | None, str | None]
 
 def routers(proposal: Proposal) -> tuple[Router, Router]:
     """The routers before and after the edit, in the same mode, so that they differ by the edit alone."""
-    before = router.current()
+    before = current_router()
     if before.catalogue is not proposal.before:
         before = before.over(proposal.before)
     return before, before.over(proposal.after)
 
 
-def preview(proposal: Proposal, viewer: Viewer) -> Preview:
+def preview(proposal: Proposal, viewer: MessageViewer) -> Preview:
     before, after = routers(proposal)
     audiences, cases = Audiences(proposal, before, after), cases_concerned(proposal)
     embed_cases(before, cases)
@@ -58,17 +57,17 @@ def embed_cases(ranker: Router, cases: Iterable[Case]) -> None:
     """Store the vectors of the cases' texts, which operators wrote, so that only the first preview pays for them."""
     if ranker.semantic and ranker.mode == "semantic":
         encoder = ranker.semantic.encoder
-        texts = (part for case in cases for message in [*case.history, case.message] for part in parts_of(message))
+        texts = (part for case in cases for message in [*case.history, case.message] for part in texts_to_rank(message))
         try:
             encoder.remember(encoder.catalogue_texts(encoder.unknown(texts)))
         except Exception as error:
             ranker.embeddings.fail(error)
 
 
-_trials: WeakKeyDictionary[View, dict[tuple[str, str], Trial]] = WeakKeyDictionary()
+_trials: WeakKeyDictionary[RouterView, dict[tuple[str, str], CaseResult]] = WeakKeyDictionary()
 
 
-def _try_case(view: View, case: Case) -> Trial:
+def _try_case(view: RouterView, case: Case) -> CaseResult:
     """Run a case in a view. Its trial among all skills is reused where the skills that the view lacks can't matter."""
     known, key = _trials.setdefault(view, {}), (case.model_dump_json(), view.mode)
     if key not in known:
@@ -76,17 +75,17 @@ def _try_case(view: View, case: Case) -> Trial:
         wide = None if view is widest else _try_case(widest, case)
         same_skills = len(view.entries) == len(widest.entries)
         reusable = wide and (same_skills or (wide.contenders and wide.contenders <= view.entries.keys()))
-        known[key] = wide if wide and reusable else trials.on_router(view, case, quick=True)
+        known[key] = wide if wide and reusable else trials.run_on_router(view, case, quick=True)
     return known[key]
 
 
-def _is_meant_for(view: View, case: Case) -> bool:
+def _is_meant_for(view: RouterView, case: Case) -> bool:
     return all(view.catalogue.present_name(name) in view.entries for name in case.skills)
 
 
 def _compare_case(case: Case, audiences: Audiences, result: Preview) -> None:
     """Add the case to the result's lists. One that breaks for any group of users doesn't count as fixed or moved."""
-    found: dict[tuple[str, Move], list[Views]] = defaultdict(list)
+    found: dict[tuple[str, Move], list[AudienceViews]] = defaultdict(list)
     for views in [audiences.operators, *audiences.affected.values()]:
         if _is_meant_for(views.before, case) or _is_meant_for(views.after, case):
             old, new = _try_case(views.before, case), _try_case(views.after, case)
@@ -101,19 +100,19 @@ def _compare_case(case: Case, audiences: Audiences, result: Preview) -> None:
             getattr(result, kind).append(Change(case.message, *move, expected, audiences.labels(affected)))
 
 
-def _replay_messages(audiences: Audiences, skipped: set[str], viewer: Viewer, result: Preview) -> None:
+def _replay_messages(audiences: Audiences, skipped: set[str], viewer: MessageViewer, result: Preview) -> None:
     """Replay each recent message among the skills of the groups that its sender is in, and among all skills."""
     recent = RoutingRecord.objects.exclude(traffic=Traffic.TEST).order_by("-created_at")[: RECENT_MESSAGES * 5]
     rows = list(recent.values_list("text", "chosen", "user"))
     groups = groups_of_users(audiences.group_names, pk__in={user for _text, _chosen, user in rows})
     called: dict[str, list[str]] = {}
-    texts: dict[Views, dict[str, None]] = defaultdict(dict)
+    texts: dict[AudienceViews, dict[str, None]] = defaultdict(dict)
     for text, chosen, user in rows:
         if text not in skipped and (text in called or len(called) < RECENT_MESSAGES):
             called.setdefault(text, []).extend(chosen)
             for views in filter(None, [audiences.operators, audiences.affected.get(groups.get(user, frozenset()))]):
                 texts[views][text] = None
-    moves: dict[tuple[str, Move], list[Views]] = defaultdict(list)
+    moves: dict[tuple[str, Move], list[AudienceViews]] = defaultdict(list)
     for views, own in texts.items():
         for text, old, new in zip(own, _winners(views.before, [*own]), _winners(views.after, [*own]), strict=True):
             if old != new:
@@ -126,15 +125,15 @@ def _replay_messages(audiences: Audiences, skipped: set[str], viewer: Viewer, re
             result.hidden.append(move)
 
 
-def _winners(view: View, messages: Sequence[str]) -> Iterator[str | None]:
-    for ranking in view.rank([parts_of(message)[0] for message in messages]):
-        yield None if verdict(ranking) == "none" else ranking.matches[0].name
+def _winners(view: RouterView, messages: Sequence[str]) -> Iterator[str | None]:
+    for ranking in view.rank([texts_to_rank(message)[0] for message in messages]):
+        yield None if decision_for(ranking) == "none" else ranking.matches[0].name
 
 
 def _access_changes(proposal: Proposal, audiences: Audiences) -> tuple[list[AccessChange], list[AccessChange]]:
     """The skills that users lose, then those that they gain. A merged skill is kept by whoever has its successor."""
-    lost: dict[str, list[Views]] = defaultdict(list)
-    gained: dict[str, list[Views]] = defaultdict(list)
+    lost: dict[str, list[AudienceViews]] = defaultdict(list)
+    gained: dict[str, list[AudienceViews]] = defaultdict(list)
     for views in audiences.affected.values():
         for name in views.before.entries.keys() - views.after.entries.keys():
             if proposal.after.present_name(name) not in views.after.entries:
@@ -143,7 +142,7 @@ def _access_changes(proposal: Proposal, audiences: Audiences) -> tuple[list[Acce
             gained[name].append(views)
     edited = {skill.name for skill in proposal.skills}
 
-    def described(changes: dict[str, list[Views]], skills: Catalogue) -> list[AccessChange]:
+    def described(changes: dict[str, list[AudienceViews]], skills: Catalogue) -> list[AccessChange]:
         steps = {name: [part.name for part in skills.parts(skills.entries[name])[1:]] for name in changes}
         return [
             AccessChange(name, audiences.labels(views), next(filter(edited.__contains__, steps[name]), ""))
@@ -163,7 +162,7 @@ def _out_of_service(proposal: Proposal) -> Iterator[str]:
             yield _("%(name)s would be out of service. %(cause)s") % {"name": skill.name, "cause": cause}
 
 
-def _missed_goals(proposal: Proposal, view: View) -> Iterator[str]:
+def _missed_goals(proposal: Proposal, view: RouterView) -> Iterator[str]:
     """A warning for each message that the edit is meant to mend, and doesn't."""
     for goal in proposal.goals:
         route = trials.route_case(view, goal)

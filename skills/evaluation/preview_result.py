@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from skills.catalogue.editing import Proposal
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Preview:
             *self.warnings,
             *(clash.key for clash in self.proposal.clashes),
         ]
-        return {digest(concern)[:8] for concern in found}
+        return {content_hash(concern)[:8] for concern in found}
 
     def as_json(self) -> dict[str, Any]:
         lists = ("broken", "fixed", "moved", "lost", "gained")

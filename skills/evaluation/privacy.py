@@ -11,16 +11,16 @@ from skills.catalogue.snapshot import Catalogue
 from skills.evaluation.masking import masked
 from skills.models import RoutingRecord
 
-__all__ = ["Viewer", "masked"]
+__all__ = ["MessageViewer", "masked"]
 
 
 @dataclass(frozen=True)
-class Viewer:
+class MessageViewer:
     audience: Audience
     catalogue: Catalogue
 
     @classmethod
-    def of(cls, user: User | None, catalogue: Catalogue) -> "Viewer":
+    def of(cls, user: User | None, catalogue: Catalogue) -> "MessageViewer":
         """No user means the command line."""
         return cls(Audience.of(user) if user else EVERYONE, catalogue)
 

@@ -5,16 +5,17 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills.definitions.definition import Definition, Invalid, parse
+from skills.definitions.definition import Definition, Invalid, parse_record
 from skills.llm import client
-from skills.llm.messages import Request, Said
-from skills.routing import router, skill_texts
+from skills.llm.messages import ModelRequest, TextMessage
+from skills.routing import skill_texts
+from skills.routing.router import current_router
 
 PARTS = ("description", "when", "when_not", "cautions")
 
 
 def _ask(task: str, skill: Definition) -> dict[str, Any]:
-    near = router.current().test_view.rank([skill_texts.heading(skill)])[0].matches[:6]
+    near = current_router().test_view.rank([skill_texts.heading(skill)])[0].matches[:6]
     about = {
         "skill": skill.model_dump(mode="json", include={"name", *PARTS, "examples"}) | {"parameters": skill.parameters},
         "neighbours": {match.name: match.entry.definition.description for match in near if match.name != skill.name},
@@ -22,7 +23,9 @@ def _ask(task: str, skill: Definition) -> dict[str, Any]:
     instructions = (
         f"You tune the tools of a chat assistant. {task} Invent no abilities. Answer with that JSON object alone."
     )
-    reply = client.complete(Request(instructions, [Said("user", json.dumps(about, ensure_ascii=False))])).text
+    reply = client.complete(
+        ModelRequest(instructions, [TextMessage("user", json.dumps(about, ensure_ascii=False))])
+    ).text
     try:
         return dict(json.JSONDecoder().raw_decode(reply, reply.index("{"))[0])
     except ValueError:
@@ -36,7 +39,7 @@ def suggest_description(skill: Definition) -> Definition:
         "In when_not, name the neighbour to use."
     )
     answer = _ask(task, skill)
-    return parse(
+    return parse_record(
         Definition,
         skill.as_json() | {part: answer[part] for part in PARTS if isinstance(answer.get(part), str) and answer[part]},
     )
@@ -56,4 +59,4 @@ def suggest_cases(skill: Definition) -> Definition:
         for message in answer[sort][:10]
         if isinstance(message, str) and message.strip() and message not in known
     ]
-    return parse(Definition, skill.as_json() | {"cases": skill.as_json()["cases"] + cases})
+    return parse_record(Definition, skill.as_json() | {"cases": skill.as_json()["cases"] + cases})

@@ -6,7 +6,7 @@ from typing import Any
 
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions import arguments
-from skills.evaluation.trials import Trial, arguments_are_right
+from skills.evaluation.trials import CaseResult, arguments_are_right
 
 
 def share(outcomes: Iterable[bool]) -> float | None:
@@ -15,7 +15,7 @@ def share(outcomes: Iterable[bool]) -> float | None:
     return round(sum(tried) / len(tried), 4) if tried else None
 
 
-def summarise(trials: Sequence[Trial], catalogue: Catalogue) -> dict[str, Any]:
+def summarise(trials: Sequence[CaseResult], catalogue: Catalogue) -> dict[str, Any]:
     single = [trial for trial in trials if len(trial.expected) == 1]
     filled = [
         (trial, skill)
@@ -32,7 +32,9 @@ def summarise(trials: Sequence[Trial], catalogue: Catalogue) -> dict[str, Any]:
         "false_calls": share(bool(trial.called) for trial in trials if not trial.expected),
         "run": share(bool(trial.called) for trial in single),
         "run_rightly": share(trial.expected[0] in trial.called for trial in single if trial.called),
-        "argument_validity": share(not arguments.faults(trial.arguments, skill.parameters) for trial, skill in filled),
+        "argument_validity": share(
+            not arguments.validation_errors(trial.arguments, skill.parameters) for trial, skill in filled
+        ),
         "argument_accuracy": round(1 - len(wrong) / len(judged), 4) if judged else None,
         "misses": [
             {"message": t.case.message, "expected": t.expected, "got": t.first, "ranked": t.ranked[:8]}
@@ -46,9 +48,9 @@ def summarise(trials: Sequence[Trial], catalogue: Catalogue) -> dict[str, Any]:
     }
 
 
-def _unstable(trials: Sequence[Trial]) -> list[dict[str, Any]]:
+def _unstable(trials: Sequence[CaseResult]) -> list[dict[str, Any]]:
     """Cases that were tried more than once, and went now one way and now another."""
-    ways: dict[str, list[Trial]] = defaultdict(list)
+    ways: dict[str, list[CaseResult]] = defaultdict(list)
     for trial in trials:
         ways[trial.case.model_dump_json()].append(trial)
     counted = (

@@ -14,18 +14,18 @@ from skills.definitions.arguments import Arguments
 from skills.definitions.definition import RESERVED_NAMES, Case
 from skills.lib.storable import dumps
 from skills.llm import client, prompt
-from skills.llm.messages import Exchange, Request, Said
-from skills.llm.tools import wire_name
+from skills.llm.messages import ModelRequest, TextMessage, ToolExchange
+from skills.llm.tools import tool_name
 from skills.routing import shortlist
-from skills.routing.decisions import Route, replay
-from skills.routing.router import NEAR_TIE, View
+from skills.routing.decisions import Route, memory_from_history
+from skills.routing.router import NEAR_TIE, RouterView
 
 RECALL_DEPTH = 8
 MAX_SEARCHES = 2
 
 
 @dataclass(frozen=True)
-class Trial:
+class CaseResult:
     case: Case
     expected: list[str]
     """The case's skills by their present names."""
@@ -54,19 +54,19 @@ def stored_cases(catalogue: Catalogue) -> Iterator[Case]:
                 yield case
 
 
-def moment(case: Case) -> datetime:
+def time_of_case(case: Case) -> datetime:
     return case.now or timezone.localtime()
 
 
-def route_case(view: View, case: Case) -> Route:
-    return Route(view, case.message, replay(view, case.history, moment(case)), moment(case))
+def route_case(view: RouterView, case: Case) -> Route:
+    return Route(view, case.message, memory_from_history(view, case.history, time_of_case(case)), time_of_case(case))
 
 
-def _present_names(view: View, case: Case) -> list[str]:
+def _present_names(view: RouterView, case: Case) -> list[str]:
     return list(dict.fromkeys(map(view.catalogue.present_name, case.skills)))
 
 
-def on_router(view: View, case: Case, *, quick: bool = False) -> Trial:
+def run_on_router(view: RouterView, case: Case, *, quick: bool = False) -> CaseResult:
     """A quick trial works out only what passing depends on."""
     route, expected = route_case(view, case), _present_names(view, case)
     ranked = [match.name for match in route.matches if match.score > 0]
@@ -80,7 +80,7 @@ def on_router(view: View, case: Case, *, quick: bool = False) -> Trial:
         else set(expected) <= set(ranked[:RECALL_DEPTH])
     )
     wanted = not quick and passed and len(expected) == 1
-    return Trial(
+    return CaseResult(
         case, expected, ranked, called, first, passed, route.arguments if wanted else {}, _contenders(route, case)
     )
 
@@ -92,17 +92,17 @@ def _contenders(route: Route, case: Case) -> frozenset[str]:
     return frozenset(match.name for match in route.whole.matches if match.score >= best - NEAR_TIE)
 
 
-def on_model(view: View, case: Case, persona: str = "") -> Trial:
+def run_on_model(view: RouterView, case: Case, persona: str = "") -> CaseResult:
     """The model gets what it would in a chat, and its first calls are judged. Raises ModelError."""
     route, expected = route_case(view, case), _present_names(view, case)
-    offer = shortlist.shortlist(view, route, settings.ENV.SKILLDESK_SHORTLIST)
-    transcript: list[Said | Exchange] = [
-        item for earlier in case.history for item in (Said("user", earlier), Said("assistant", "OK."))
+    offer = shortlist.build_shortlist(view, route, settings.ENV.SKILLDESK_SHORTLIST)
+    transcript: list[TextMessage | ToolExchange] = [
+        item for earlier in case.history for item in (TextMessage("user", earlier), TextMessage("assistant", "OK."))
     ]
-    transcript.append(Said("user", case.message))
+    transcript.append(TextMessage("user", case.message))
     for _search in range(MAX_SEARCHES + 1):
         reply = client.complete(
-            Request(prompt.instructions(offer, moment(case), persona), transcript, prompt.tools(offer))
+            ModelRequest(prompt.instructions(offer, time_of_case(case), persona), transcript, prompt.tools(offer))
         )
         if not reply.uses or any(use.name != prompt.SEARCH_SKILLS.name for use in reply.uses):
             break
@@ -113,24 +113,24 @@ def on_model(view: View, case: Case, persona: str = "") -> Trial:
                 view, str(use.arguments.get("query")), str(use.arguments.get("domain") or ""), 0
             )
         ]
-        offer = shortlist.offer(view, [entry.name for entry in offer.entries + found], offer.preferred)
+        offer = shortlist.shortlist_of(view, [entry.name for entry in offer.entries + found], offer.preferred)
         transcript.append(
-            Exchange(
+            ToolExchange(
                 reply.text, [(use, dumps(prompt.search_result(found).as_json())) for use in reply.uses], reply.echo
             )
         )
-    names = {wire_name(entry.name): entry.name for entry in offer.entries}
+    names = {tool_name(entry.name): entry.name for entry in offer.entries}
     uses = [(names.get(use.name, use.name), use.arguments) for use in reply.uses if use.name not in RESERVED_NAMES]
     called = [name for name, _given in uses]
     passed = set(expected) <= set(called) if expected else not called
     first = expected[0] if passed and expected else next(iter(called), None)
     given = next((given for name, given in uses if name == first), {})
     definition = view.catalogue.definition(first or "")
-    mended = arguments.mend(given, definition.parameters) if definition else given
-    return Trial(case, expected, [match.name for match in route.matches], called, first, passed, mended)
+    mended = arguments.coerce(given, definition.parameters) if definition else given
+    return CaseResult(case, expected, [match.name for match in route.matches], called, first, passed, mended)
 
 
-def arguments_are_right(trial: Trial, catalogue: Catalogue) -> bool:
+def arguments_are_right(trial: CaseResult, catalogue: Catalogue) -> bool:
     """A case gives each argument's value, or a list of acceptable ones in which "" allows leaving it out."""
     definition = catalogue.definition(trial.expected[0])
     given = arguments.with_defaults(trial.arguments, definition.parameters) if definition else trial.arguments

@@ -6,15 +6,17 @@ from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from accounts.models import ExternalIdentity
-from skills.definitions.arguments import Arguments, mend
+from skills.definitions.arguments import Arguments, coerce
 from skills.definitions.definition import USER_FIELDS, Definition
-from skills.definitions.results import Code, refusal
+from skills.definitions.results import Code, pipeline_error
 
 
 def with_bound(definition: Definition, arguments: Arguments, user: User) -> Arguments:
     """What the handler gets. Raises SkillError if the account lacks a value: sending none might ask for everyone's."""
     rules = definition.declared["properties"]
-    return arguments | {name: mend(_value(spelled, user), rules.get(name)) for name, spelled in definition.bind.items()}
+    return arguments | {
+        name: coerce(_value(spelled, user), rules.get(name)) for name, spelled in definition.bind.items()
+    }
 
 
 def _value(spelled: Any, user: User) -> Any:
@@ -27,5 +29,5 @@ def _value(spelled: Any, user: User) -> Any:
         value = getattr(user, field)
     if not value:
         message = _("This needs your account's %(field)s, which isn't set. Ask an administrator.")
-        raise refusal(Code.FORBIDDEN, message % {"field": field})
+        raise pipeline_error(Code.FORBIDDEN, message % {"field": field})
     return value

@@ -12,13 +12,13 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from skills.catalogue.snapshot import Catalogue
-from skills.definitions.arguments import Arguments, mend, with_defaults
-from skills.definitions.results import Code, Result, refusal, unknown_outcome
+from skills.definitions.arguments import Arguments, coerce, with_defaults
+from skills.definitions.results import Code, Result, pipeline_error, unknown_outcome
 from skills.execution import signals, usage
 from skills.execution.flow_results import interrupted_flow
 from skills.jobs import leases, workers
 from skills.lib.shorten import characters, clip, shorten, utf8_bytes
-from skills.lib.storable import clean, clean_text, digest
+from skills.lib.storable import content_hash, storable_text, to_storable
 from skills.models import Call, Entrance, Reason
 
 logger = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Wait:
 
 def open_call(name: str, arguments: Arguments, caller: Caller, catalogue: Catalogue, **fields: Any) -> Call:
     """Record that a call was asked for. Whether it may run is the pipeline's business."""
-    call = Call(name=clip(clean_text(name), 200), **vars(caller), **fields)
+    call = Call(name=clip(storable_text(name), 200), **vars(caller), **fields)
     set_arguments(call, arguments, catalogue)
     call.save(force_insert=True)
     signals.call_started.send(Call, call=call)
@@ -67,16 +67,16 @@ def open_call(name: str, arguments: Arguments, caller: Caller, catalogue: Catalo
 
 
 def set_arguments(call: Call, arguments: Arguments, catalogue: Catalogue) -> None:
-    call.arguments = meant = clean(arguments)
+    call.arguments = meant = to_storable(arguments)
     if entry := catalogue.find(call.name):
         call.name, call.skill_id, call.revision_id = entry.name, entry.id, entry.revision_id
         call.is_write = catalogue.writes(entry)
-        call.arguments = mend(call.arguments, entry.definition.parameters)
+        call.arguments = coerce(call.arguments, entry.definition.parameters)
         meant = with_defaults(call.arguments, entry.definition.parameters)
-    call.digest = digest([call.name, meant])
+    call.digest = content_hash([call.name, meant])
 
 
-def hold(call: Call, wait: Wait) -> None:
+def start_waiting(call: Call, wait: Wait) -> None:
     if (
         Call.objects.filter(pk=call.pk).exclude(finished_at=None).exists()
     ):  # Its callback came before its handler ended.
@@ -92,7 +92,7 @@ def hold(call: Call, wait: Wait) -> None:
         signals.call_waiting.send(Call, call=call)
 
 
-def submit(call: Call) -> None:
+def move_to_background(call: Call) -> None:
     """Send a call to the background, where it goes on under a lease of its own."""
     call.background = True
     call.save(update_fields=["background", *SETTLED_BY_PIPELINE])
@@ -106,7 +106,7 @@ def finish(call: Call, result: Result) -> None:
     """Give a call its one result. A call that has one keeps it."""
     for child in call.children.filter(finished_at=None):
         abort(child, stopped())
-    shaped = shorten(clean(result.as_json()), MAX_RESULT_BYTES, utf8_bytes)
+    shaped = shorten(to_storable(result.as_json()), MAX_RESULT_BYTES, utf8_bytes)
     shaped["code"] = shaped["code"] and clip(shaped["code"], 100)
     fields = {
         "result": shaped | ({"data": None} if call.summary_only else {}),
@@ -148,11 +148,11 @@ def with_steps(call: Call, result: Result) -> Result:
 
 
 def stopped() -> Result:
-    return refusal(Code.STOPPED, _("Stopped before it finished.")).result()
+    return pipeline_error(Code.STOPPED, _("Stopped before it finished.")).result()
 
 
 def declined() -> Result:
-    return refusal(Code.DECLINED, _("You declined this, so it wasn't done.")).result()
+    return pipeline_error(Code.DECLINED, _("You declined this, so it wasn't done.")).result()
 
 
 def outcome_unknown() -> Result:

@@ -13,15 +13,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.address import public_url
-from accounts.models import ExternalIdentity, digest
-from skills.catalogue import snapshot
+from accounts.models import ExternalIdentity, hash_secret
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.context import Context
 from skills.definitions.results import Result, SkillError, Status
 from skills.execution import call_state, signals
-from skills.jobs.leases import Lease, LeaseLost, give_back_connection
+from skills.jobs.leases import Lease, LeaseLost, release_connection
 from skills.jobs.threads import off_the_event_loop
 from skills.lib.shorten import clip, utf8_bytes
-from skills.lib.storable import clean, clean_text
+from skills.lib.storable import storable_text, to_storable
 from skills.models import Call, Scope
 
 MAX_STATE_BYTES = 64 * 1024
@@ -52,7 +52,7 @@ class CallHost:
             raise LeaseLost
         with self._lease.store():
             yield
-        give_back_connection()
+        release_connection()
 
     def external_id(self) -> str | None:
         identities = ExternalIdentity.objects.filter(user=self._call.user_id)
@@ -72,7 +72,7 @@ class CallHost:
 
     def save_state(self) -> None:
         """Write only the keys that this handler changed, so that calls side by side keep each other's."""
-        if self._state is None or (mine := clean(self._state)) == self._loaded:
+        if self._state is None or (mine := to_storable(self._state)) == self._loaded:
             return
         with self._store():
             scope = Scope.objects.get(pk=self._call.scope_id)
@@ -96,14 +96,14 @@ class CallHost:
 
         def report() -> None:
             with self._store():
-                signals.call_progressed.send(Call, call=self._call, text=clip(clean_text(str(text)), 500))
+                signals.call_progressed.send(Call, call=self._call, text=clip(storable_text(str(text)), 500))
 
         off_the_event_loop(report)
 
     def call(self, name: str, arguments: dict[str, Any]) -> Result:
         def run_child() -> Call:
             self.save_state()
-            skills = snapshot.current()
+            skills = current_catalogue()
             with self._store():
                 child = call_state.open_call(name, arguments, call_state.Caller.inside(self._call), skills)
             child = self._advance(child, self._lease)
@@ -122,7 +122,7 @@ class CallHost:
         def issue() -> str:
             token = secrets.token_urlsafe(32)
             with self._store():
-                Call.objects.filter(pk=self._call.pk, finished_at=None).update(callback=digest(token))
+                Call.objects.filter(pk=self._call.pk, finished_at=None).update(callback=hash_secret(token))
             return public_url(reverse("call-callback", args=[self._call.pk, token]))
 
         self._callback_url = self._callback_url or off_the_event_loop(issue)

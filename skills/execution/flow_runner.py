@@ -10,21 +10,21 @@ from jmespath.exceptions import JMESPathError
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions import arguments, flow_check, flow_plan
 from skills.definitions.definition import Step
-from skills.definitions.results import Code, Result, SkillError, Status, refusal
+from skills.definitions.results import Code, Result, SkillError, Status, pipeline_error
 from skills.execution import call_state, flow_results, questions
 from skills.execution.binding import with_bound
 from skills.execution.call_state import Wait
-from skills.execution.handlers import Execution
+from skills.execution.handlers import HandlerRun
 from skills.jobs.threads import Group
 from skills.models import Call, Reason
 
 
-def run_flow(execution: Execution, skills: Catalogue) -> Result | Wait:
+def run_flow(execution: HandlerRun, skills: Catalogue) -> Result | Wait:
     return _Run(execution, skills).run()
 
 
 class _Run:
-    def __init__(self, execution: Execution, skills: Catalogue) -> None:
+    def __init__(self, execution: HandlerRun, skills: Catalogue) -> None:
         self.execution, self.skills = execution, skills
         self.call, self.definition, self.lease = execution.call, execution.definition, execution.lease
         self.steps = self.definition.flow or []
@@ -73,7 +73,7 @@ class _Run:
 
     def _start(self, step: Step) -> Call | None:
         try:
-            if not flow_plan.holds(step.condition, self._names()):
+            if not flow_plan.condition_holds(step.condition, self._names()):
                 self.skipped.add(step.id)
                 return None
             values = flow_plan.arguments_for(step, self._names())
@@ -82,7 +82,7 @@ class _Run:
                 return None
         except (JMESPathError, TypeError) as error:
             message = _("Step %(step)s couldn't be worked out: %(cause)s") % {"step": step.id, "cause": error}
-            self.halt = refusal(Code.INVALID_ARGUMENTS, message).result()
+            self.halt = pipeline_error(Code.INVALID_ARGUMENTS, message).result()
             return None
         except SkillError as error:
             self.halt = replace(error.result(), data=None)
@@ -106,10 +106,10 @@ class _Run:
         """One question for the whole flow: in the first write's own words, with the writes that it covers."""
         language, first = self.call.language, self.skills.definition(step.skill)
         assert first is not None
-        values = arguments.mend(values, first.parameters)
-        if faults := arguments.faults(values, first.parameters):
-            raise refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults))
-        wording = questions.confirm_wording(Execution(self.call, first, self.lease, self.execution.advance), values)
+        values = arguments.coerce(values, first.parameters)
+        if faults := arguments.validation_errors(values, first.parameters):
+            raise pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(faults))
+        wording = questions.confirm_wording(HandlerRun(self.call, first, self.lease, self.execution.advance), values)
         covered = [
             self.skills.find(later.skill)
             for later in self.steps[self.steps.index(step) :]

@@ -6,7 +6,7 @@ from django.core.cache import cache
 from django.utils.translation import gettext as _
 
 from accounts.rates import seconds_until_allowed
-from skills.definitions.results import Code, Status, refusal
+from skills.definitions.results import Code, Status, pipeline_error
 from skills.models import Call
 
 logger = logging.getLogger(__name__)
@@ -31,21 +31,25 @@ def refuse_repeat(call: Call) -> None:
             and twin.code != Code.REPEATED_CALL
             and (call.is_write or not turn.filter(write_started=True, finished_at__gt=twin.created_at).exists())
         ):
-            raise refusal(Code.REPEATED_CALL, _("This exact call was already made in this turn. Use its result."))
+            raise pipeline_error(
+                Code.REPEATED_CALL, _("This exact call was already made in this turn. Use its result.")
+            )
 
 
 def refuse_over_rate(call: Call, rate: str) -> None:
     if rate and (seconds := seconds_until_allowed(rate, "skill", call.skill_id, call.user_id)):
         message = _("This is limited to %(rate)s. Try again in %(seconds)d seconds.")
-        raise refusal(Code.RATE_LIMITED, message % {"rate": rate, "seconds": seconds})
+        raise pipeline_error(Code.RATE_LIMITED, message % {"rate": rate, "seconds": seconds})
 
 
 def refuse_while_failing(call: Call) -> None:
     if cache.get(f"paused:{call.revision_id}"):
-        raise refusal(Code.UNAVAILABLE, _("This has been failing, so it is paused for a moment. Try again shortly."))
+        raise pipeline_error(
+            Code.UNAVAILABLE, _("This has been failing, so it is paused for a moment. Try again shortly.")
+        )
 
 
-def note_health(call: Call, *, failed: bool) -> None:
+def record_outcome(call: Call, *, failed: bool) -> None:
     """After a pause, one more failure is enough to start the next."""
     key = f"failures:{call.revision_id}"
     if not failed:

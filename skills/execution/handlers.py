@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from skills.definitions.context import Context
 from skills.definitions.definition import Definition
-from skills.definitions.results import Code, Pending, Result, SkillError, Status, refusal
+from skills.definitions.results import Code, Pending, Result, SkillError, Status, pipeline_error
 from skills.execution import call_state, guards
 from skills.execution.binding import with_bound
 from skills.execution.context_host import Advance, CallHost
@@ -20,7 +20,7 @@ from skills.execution.kinds import RUNNERS
 from skills.jobs import threads
 from skills.jobs.leases import Lease
 from skills.lib.shorten import clip
-from skills.lib.storable import clean, dumps
+from skills.lib.storable import dumps, to_storable
 from skills.models import Call, Reason
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 BACK_OFF_SECONDS = (0.2, 0.6)
 
 
-class Execution:
+class HandlerRun:
     def __init__(self, call: Call, definition: Definition, lease: Lease, advance: Advance) -> None:
         self.call, self.definition, self.lease, self.advance = call, definition, lease, advance
 
@@ -37,7 +37,7 @@ class Execution:
         outcome = self._write() if self.definition.effect == "write" else self._read()
         if isinstance(outcome, Pending):
             return call_state.Wait(Reason.BACKGROUND, seconds=outcome.seconds)
-        guards.note_health(self.call, failed=_is_transient(outcome) or outcome.code == Code.OUTCOME_UNKNOWN)
+        guards.record_outcome(self.call, failed=_is_transient(outcome) or outcome.code == Code.OUTCOME_UNKNOWN)
         return outcome
 
     def _read(self) -> Result | Pending:
@@ -60,7 +60,7 @@ class Execution:
         for attempt in range(2 if self.definition.idempotent else 1):
             try:
                 return self._handle(self.definition.seconds)
-            except threads.Overdue:
+            except threads.HandlerTimeout:
                 continue
             except threads.Overloaded:
                 return call_state.outcome_unknown() if attempt else _busy().result()
@@ -69,7 +69,7 @@ class Execution:
     def _attempt(self, seconds: float) -> Result | Pending:
         try:
             return self._handle(seconds)
-        except threads.Overdue:
+        except threads.HandlerTimeout:
             return _late(self.definition).result()
         except threads.Overloaded:
             return _busy().result()
@@ -86,7 +86,7 @@ class Execution:
         """Run an author's read-only function, such as `confirm`, under the same timeout as the handler."""
         try:
             return as_result(self._on_a_thread(function, self.definition.seconds))
-        except threads.Overdue:
+        except threads.HandlerTimeout:
             raise _late(self.definition) from None
         except threads.Overloaded:
             raise _busy() from None
@@ -99,7 +99,7 @@ class Execution:
             try:
                 returned = function(context)
             except SkillError as error:
-                error.data = clean(error.data)
+                error.data = to_storable(error.data)
                 host.save_state()
                 raise
             try:  # Here, so that a lazy value, such as a queryset, is read under the timeout too.
@@ -128,8 +128,10 @@ def _is_transient(result: Result) -> bool:
 def as_result(returned: Any, summary_only: bool = False) -> Result:
     if isinstance(returned, Result):
         code = None if returned.status == Status.SUCCESS else str(returned.code or "failed")
-        return Result(clean(str(returned.summary)), clean(returned.data), status=Status(returned.status), code=code)
-    value = clean(returned)
+        return Result(
+            to_storable(str(returned.summary)), to_storable(returned.data), status=Status(returned.status), code=code
+        )
+    value = to_storable(returned)
     if isinstance(value, str):
         return Result(value)
     return Result(_("Done.") if value is None or summary_only else _in_words(value), value)
@@ -146,8 +148,10 @@ def _in_words(value: Any, *, inner: bool = False) -> str:
 
 
 def _late(definition: Definition) -> SkillError:
-    return refusal(Code.TIMEOUT, _("This took longer than %(seconds)g seconds.") % {"seconds": definition.seconds})
+    return pipeline_error(
+        Code.TIMEOUT, _("This took longer than %(seconds)g seconds.") % {"seconds": definition.seconds}
+    )
 
 
 def _busy() -> SkillError:
-    return refusal(Code.UNAVAILABLE, _("Earlier calls to this are still running. Try again shortly."))
+    return pipeline_error(Code.UNAVAILABLE, _("Earlier calls to this are still running. Try again shortly."))

@@ -13,21 +13,20 @@ from django.contrib.auth.models import User
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from skills.catalogue import snapshot
 from skills.catalogue.access import Audience
-from skills.catalogue.snapshot import Catalogue, Entry
+from skills.catalogue.snapshot import Catalogue, Entry, current_catalogue
 from skills.definitions import arguments, registry
 from skills.definitions.definition import Kind
 from skills.definitions.flow_check import MAX_DEPTH, MAX_STEPS
-from skills.definitions.results import Code, Result, SkillError, refusal
+from skills.definitions.results import Code, Result, SkillError, pipeline_error
 from skills.execution import call_state, guards, questions
 from skills.execution.binding import with_bound
 from skills.execution.call_state import Wait
 from skills.execution.flow_runner import run_flow
-from skills.execution.handlers import Execution
+from skills.execution.handlers import HandlerRun
 from skills.jobs import workers
-from skills.jobs.leases import Lease, database_is_gone
-from skills.lib.tracing import reference, traced
+from skills.jobs.leases import Lease, is_connection_error
+from skills.lib.tracing import short_reference, traced
 from skills.models import Call, Entrance, Reason
 
 logger = logging.getLogger(__name__)
@@ -36,7 +35,7 @@ SUBMIT = Wait(Reason.BACKGROUND)
 
 
 @dataclass(frozen=True)
-class Refused:
+class CallRefused:
     """A result from the pipeline, not the handler. A flow may get one after some of its steps have run."""
 
     result: Result
@@ -56,9 +55,9 @@ def advance(call: Call, lease: Lease) -> Call:
     return call
 
 
-def _outcome(call: Call, lease: Lease) -> Result | Refused | Wait:
+def _outcome(call: Call, lease: Lease) -> Result | CallRefused | Wait:
     cut_off = call.write_started
-    skills = snapshot.current()
+    skills = current_catalogue()
     try:
         entry = _look_up(call, skills)
         if cut_off and not entry.definition.idempotent:
@@ -67,32 +66,34 @@ def _outcome(call: Call, lease: Lease) -> Result | Refused | Wait:
         if wait := _validate(call, entry):
             return wait
         _admit(call, entry, skills)
-        execution = Execution(call, entry.definition, lease, advance)
+        execution = HandlerRun(call, entry.definition, lease, advance)
         if _needs_approval(call, entry):
             wording = questions.confirm_wording(execution, call.arguments)
             return Wait(Reason.APPROVAL, questions.approval(entry.definition, call.arguments, call.language, wording))
         if skills.in_background(entry) and not call.background and not call.parent_id:
             if workers.queues["jobs"].is_full():
-                raise refusal(Code.UNAVAILABLE, _("Too much is waiting to be done. Try again in a moment."))
+                raise pipeline_error(Code.UNAVAILABLE, _("Too much is waiting to be done. Try again in a moment."))
             return SUBMIT
         outcome = run_flow(execution, skills) if entry.definition.flow else execution.run()
         if isinstance(outcome, Wait) and outcome.reason == Reason.BACKGROUND and not call.lineage()[-1].background:
             raise RuntimeError("Only a skill with background=True can return Pending().")
     except SkillError as error:
-        return call_state.outcome_unknown() if cut_off else Refused(error.result())
+        return call_state.outcome_unknown() if cut_off else CallRefused(error.result())
     except (Exception, SystemExit, CancelledError) as error:
-        if database_is_gone(error):
+        if is_connection_error(error):
             raise  # The call goes on later, as it would after a crash.
         logger.exception("%s failed.", call.name)
         message = _("Something went wrong in this skill. Reference: %(reference)s.")
-        return Refused(refusal(Code.INTERNAL_ERROR, message % {"reference": reference(call.trace)}).result())
+        return CallRefused(
+            pipeline_error(Code.INTERNAL_ERROR, message % {"reference": short_reference(call.trace)}).result()
+        )
     return outcome
 
 
 def _look_up(call: Call, skills: Catalogue) -> Entry:
     entry = skills.find(call.name)
     if entry is None or entry.definition.kind is Kind.DRAFT or not entry.definition.enabled:
-        raise refusal(Code.UNKNOWN_SKILL, _("There is no skill named %(name)s.") % {"name": call.name})
+        raise pipeline_error(Code.UNKNOWN_SKILL, _("There is no skill named %(name)s.") % {"name": call.name})
     call.skill_id, call.revision_id = entry.id, entry.revision_id
     call.is_write, call.summary_only = skills.writes(entry), entry.definition.summary_only
     return entry
@@ -101,30 +102,34 @@ def _look_up(call: Call, skills: Catalogue) -> Entry:
 def _authorise(call: Call, entry: Entry, skills: Catalogue) -> None:
     user = User.objects.filter(pk=call.user_id, is_active=True).first()  # Afresh: the call may have waited for a day.
     if user is None or not Audience.of(user).may_run(entry, skills):
-        raise refusal(Code.FORBIDDEN, _("You aren't allowed to use this skill."))
+        raise pipeline_error(Code.FORBIDDEN, _("You aren't allowed to use this skill."))
     call.user = user
     if entry.definition.internal and not call.parent_id:
-        raise refusal(Code.FORBIDDEN, _("This runs only as a step of another skill."))
+        raise pipeline_error(Code.FORBIDDEN, _("This runs only as a step of another skill."))
     if call.parent_id:
         _authorise_child(call, entry, skills)
     if call.hints.get("foreground") and skills.in_background(entry):
-        raise refusal(Code.FORBIDDEN, _("Background work can't be started while a background result is reported."))
+        raise pipeline_error(
+            Code.FORBIDDEN, _("Background work can't be started while a background result is reported.")
+        )
     if not entry.has_handler:
-        raise refusal(Code.UNAVAILABLE, _("This skill's handler isn't installed."))
+        raise pipeline_error(Code.UNAVAILABLE, _("This skill's handler isn't installed."))
     if step := skills.dead_step(entry):
-        raise refusal(Code.UNAVAILABLE, _("Its step %(name)s is disabled or has no handler.") % {"name": step})
+        raise pipeline_error(Code.UNAVAILABLE, _("Its step %(name)s is disabled or has no handler.") % {"name": step})
 
 
 def _authorise_child(call: Call, entry: Entry, skills: Catalogue) -> None:
     lineage = call.lineage()
     if len(lineage) > MAX_DEPTH + 1 or (not call.fingerprint and _count_below(lineage[-1]) > MAX_STEPS):
         message = _("Skills may be nested %(depth)d deep, with %(steps)d steps in all.")
-        raise refusal(Code.FORBIDDEN, message % {"depth": MAX_DEPTH, "steps": MAX_STEPS})
+        raise pipeline_error(Code.FORBIDDEN, message % {"depth": MAX_DEPTH, "steps": MAX_STEPS})
     # A handler's thread can't wait for a person, and running the handler again must be harmless.
     if not call.step and (
         skills.writes(entry) or any(part.approval or part.background for part in skills.parts(entry))
     ):
-        raise refusal(Code.FORBIDDEN, _("ctx.call runs only reads that need no approval or waiting. Use a flow."))
+        raise pipeline_error(
+            Code.FORBIDDEN, _("ctx.call runs only reads that need no approval or waiting. Use a flow.")
+        )
 
 
 def _count_below(root: Call) -> int:
@@ -146,9 +151,9 @@ def _validate(call: Call, entry: Entry) -> Wait | None:
         return None
     if "unparsed" in call.hints:
         message = _("The arguments must be a JSON object, and were: %(text)s") % {"text": call.hints["unparsed"]}
-        raise refusal(Code.INVALID_ARGUMENTS, message)
-    if faults := arguments.faults(call.arguments, definition.parameters):
-        raise refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults), {"fields": faults})
+        raise pipeline_error(Code.INVALID_ARGUMENTS, message)
+    if faults := arguments.validation_errors(call.arguments, definition.parameters):
+        raise pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(faults), {"fields": faults})
     given = with_bound(definition, call.arguments, call.user)
     if definition.python and definition.name in registry.handlers:
         registry.handlers[definition.name].run.bind(given)
@@ -163,7 +168,7 @@ def _admit(call: Call, entry: Entry, skills: Catalogue) -> None:
         guards.refuse_over_rate(call, entry.definition.rate)
         call.fingerprint = fingerprint
     elif call.fingerprint != fingerprint:
-        raise refusal(Code.DECLINED, _("The skill changed while this was waiting, so it didn't run. Ask again."))
+        raise pipeline_error(Code.DECLINED, _("The skill changed while this was waiting, so it didn't run. Ask again."))
 
 
 def _needs_approval(call: Call, entry: Entry) -> bool:
@@ -172,12 +177,12 @@ def _needs_approval(call: Call, entry: Entry) -> bool:
     return (entry.definition.approval or redone) and not entry.definition.flow and not call.covered
 
 
-def _record(call: Call, outcome: Result | Refused | Wait) -> None:
-    if isinstance(outcome, Refused):
+def _record(call: Call, outcome: Result | CallRefused | Wait) -> None:
+    if isinstance(outcome, CallRefused):
         call_state.finish(call, call_state.with_steps(call, outcome.result))
     elif isinstance(outcome, Result):
         call_state.finish(call, outcome)
     elif outcome is SUBMIT:
-        call_state.submit(call)
+        call_state.move_to_background(call)
     else:
-        call_state.hold(call, outcome)
+        call_state.start_waiting(call, outcome)

@@ -4,12 +4,12 @@ from functools import partial
 from typing import Any
 
 from skills.definitions import registry
-from skills.definitions.arguments import Arguments, missing, with_defaults
+from skills.definitions.arguments import Arguments, missing_names, with_defaults
 from skills.definitions.definition import Definition
 from skills.definitions.params import label_of, title_of
 from skills.definitions.schema import Schema
 from skills.execution.binding import with_bound
-from skills.execution.handlers import Execution
+from skills.execution.handlers import HandlerRun
 from skills.execution.kinds.python import invoke
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps
@@ -24,7 +24,7 @@ def titled_values(definition: Definition, arguments: Arguments, language: str) -
     return shown
 
 
-def confirm_wording(execution: Execution, arguments: Arguments) -> str:
+def confirm_wording(execution: HandlerRun, arguments: Arguments) -> str:
     """Raises SkillError if `confirm` finds that there is nothing to ask about."""
     definition = execution.definition
     handler = registry.handlers.get(definition.name) if definition.python else None
@@ -45,7 +45,7 @@ def form(definition: Definition, arguments: Arguments, language: str, options: d
     """The schema of what is still to be filled in, with titles in the user's language and the matches of any lookup."""
     # An optional parameter is asked for too if the user named a value that couldn't be used: its default isn't meant.
     doubted = [name for name in options if name in definition.properties and name not in arguments]
-    required = list(dict.fromkeys(missing(arguments, definition.parameters) + doubted))
+    required = list(dict.fromkeys(missing_names(arguments, definition.parameters) + doubted))
     properties = {}
     for name, rule in definition.properties.items():
         if name not in arguments:

@@ -7,17 +7,17 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from skills.catalogue.snapshot import Catalogue
-from skills.definitions.definition import Invalid, parse
+from skills.definitions.definition import Invalid, parse_record
 from skills.definitions.remote import Http
 from skills.importers import openapi, parsing, skill_md, spreadsheet, tables, tool_lists
 from skills.importers.catalogue_file import Entries, read_entries
-from skills.importers.offers import Fields, Offer
+from skills.importers.offers import Fields, SourceContents
 from skills.importers.sources import known_source
 from skills.models import Source
 
 
 @dataclass(frozen=True)
-class File:
+class ImportFile:
     name: str
     content: bytes
     location: str = ""
@@ -26,33 +26,33 @@ class File:
 
 
 @dataclass(frozen=True)
-class Imported:
+class ParsedFile:
     """An operator's edit, or what sources offer."""
 
     entries: Entries = field(default_factory=Entries)
     notes: list[str] = field(default_factory=list)
-    offers: list[Offer] = field(default_factory=list)
+    offers: list[SourceContents] = field(default_factory=list)
 
 
-def read(file: File, catalogue: Catalogue, given: Fields) -> Imported:
+def read(file: ImportFile, catalogue: Catalogue, given: Fields) -> ParsedFile:
     """`given` is what was said about an OpenAPI document: `source`, `base_url`, `credential`, `success`, `error`."""
     content, path = file.content, PurePosixPath(file.name)
     parsing.check_size(len(content))
     if tables.is_xlsx(content):
         sheets = list(filter(None, map(_with_header, tables.xlsx_sheets(content))))
         if len(sheets) > 1:
-            raise parsing.unreadable(_("More than one sheet lists skills. Keep one."))
+            raise parsing.unreadable_file(_("More than one sheet lists skills. Keep one."))
         return _sheet(sheets[0] if sheets else None, catalogue)
     match path.suffix.lower():
         case ".xls" | ".xlsx" | ".ods" | ".numbers":
             message = _("This isn't a workbook that can be read. Save it as .xlsx or CSV, with no password.")
-            raise parsing.unreadable(message)
+            raise parsing.unreadable_file(message)
         case ".csv" | ".tsv" | ".txt":
             return _sheet(tables.csv_sheet(parsing.decode(content), _with_header), catalogue)
         case ".md":
-            return Imported(offers=[skill_md.read_file(content, file.location)])
+            return ParsedFile(offers=[skill_md.read_file(content, file.location)])
     if content.startswith(b"PK"):
-        return Imported(offers=[skill_md.read_zip(content, path.stem, file.location)])
+        return ParsedFile(offers=[skill_md.read_zip(content, path.stem, file.location)])
     text = parsing.decode(content)
     try:
         document = parsing.parse(text)
@@ -61,17 +61,17 @@ def read(file: File, catalogue: Catalogue, given: Fields) -> Imported:
     return _document(document, file, given)
 
 
-def _document(document: Any, file: File, given: Fields) -> Imported:
+def _document(document: Any, file: ImportFile, given: Fields) -> ParsedFile:
     match document:
         case {"openapi": _} | {"swagger": _}:
-            return Imported(offers=[openapi.read(document, file.location, _remembered(document, file, given))])
+            return ParsedFile(offers=[openapi.read(document, file.location, _remembered(document, file, given))])
         case {"mcpServers": servers}:
             offers, notes = tool_lists.read_servers(servers, from_command_line=file.from_command_line)
-            return Imported(notes=notes, offers=offers)
+            return ParsedFile(notes=notes, offers=offers)
         case {"tools": list(tools)} | list(tools) if any(map(tool_lists.is_openai_tool, tools)):
-            return Imported(offers=[tool_lists.read_openai(tools, PurePosixPath(file.name).stem, file.location)])
+            return ParsedFile(offers=[tool_lists.read_openai(tools, PurePosixPath(file.name).stem, file.location)])
         case list():
-            return Imported(read_entries(document))
+            return ParsedFile(read_entries(document))
     raise _unknown()
 
 
@@ -80,16 +80,16 @@ def _unknown() -> Invalid:
         "Expected a catalogue file (a list of entries), a spreadsheet, an OpenAPI 3 document, an mcpServers file, "
         "an OpenAI tools array, or SKILL.md in a folder or zip file."
     )
-    return parsing.unreadable(message)
+    return parsing.unreadable_file(message)
 
 
-def _remembered(document: Fields, file: File, given: Fields) -> Fields:
+def _remembered(document: Fields, file: ImportFile, given: Fields) -> Fields:
     """What is said now, over what was said the last time that this document was imported."""
     own = openapi.base_url(document, file.location)
     said = {name: value for name, value in given.items() if value and name != "source"}
     if "base_url" in said:
         said |= {"base_url": said["base_url"].rstrip("/"), "base_url_given": True}
-    about = Offer(
+    about = SourceContents(
         Source.Kind.OPENAPI, openapi.title_of(document), file.location, {"base_url": said.get("base_url", own)}
     )
     known = known_source(about, given.get("source", ""))
@@ -97,8 +97,10 @@ def _remembered(document: Fields, file: File, given: Fields) -> Fields:
     if own and not options.get("base_url_given"):
         options["base_url"] = own
     if not options.get("base_url") and "openapi" in document:
-        raise parsing.unreadable(_("The document doesn't say where its service is. Give the base URL (--base-url)."))
-    parse(
+        raise parsing.unreadable_file(
+            _("The document doesn't say where its service is. Give the base URL (--base-url).")
+        )
+    parse_record(
         Http,
         {"url": options.get("base_url", "http://-"), **{name: options.get(name, "") for name in ("success", "error")}},
     )
@@ -111,8 +113,8 @@ def _with_header(rows: tables.Rows) -> tuple[tables.Rows, int] | None:
     return None if start is None else (rows, start)
 
 
-def _sheet(sheet: tuple[tables.Rows, int] | None, catalogue: Catalogue) -> Imported:
+def _sheet(sheet: tuple[tables.Rows, int] | None, catalogue: Catalogue) -> ParsedFile:
     if sheet:
-        return Imported(*spreadsheet.read_rows(*sheet, catalogue))
+        return ParsedFile(*spreadsheet.read_rows(*sheet, catalogue))
     message = _("No header row was found. It needs the column `name`, and one or more of: %(columns)s.")
     raise Invalid({"": message % {"columns": ", ".join(list(spreadsheet.COLUMNS)[1:])}})

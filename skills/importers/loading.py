@@ -15,7 +15,7 @@ from django.conf import settings
 from django.utils.module_loading import module_has_submodule
 
 from skills.definitions import registry
-from skills.definitions.definition import HANDLER_FIELDS, Definition, DomainDefinition, parse
+from skills.definitions.definition import HANDLER_FIELDS, Definition, DomainDefinition, parse_record
 from skills.importers import parsing
 from skills.importers.catalogue_file import read_entries
 
@@ -85,8 +85,8 @@ def _read_file(path: Path, declared: Declared, places: dict[str, str]) -> None:
         if name in places and (name not in registry.handlers or fields.keys() & HANDLER_FIELDS):
             raise registry.DuplicateSkill(name, places[name], str(path))
         base = declared.skills[name].compact() if name in places else {}
-        skills[name] = parse(Definition, base | fields, name)
-    domains = {name: parse(DomainDefinition, fields, name) for name, fields in entries.domains.items()}
+        skills[name] = parse_record(Definition, base | fields, name)
+    domains = {name: parse_record(DomainDefinition, fields, name) for name, fields in entries.domains.items()}
     declared.skills |= skills
     declared.domains |= domains
     places |= dict.fromkeys(skills.keys() - places.keys(), str(path))

@@ -7,9 +7,9 @@ from typing import Any
 import regex
 from django.utils.translation import gettext as _
 
-from skills.definitions.definition import Definition, Invalid, parse
+from skills.definitions.definition import Definition, Invalid, parse_record
 from skills.lib.shorten import clip
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 
 MAX_SKILLS = 20_000
 MAX_NAME = 64
@@ -24,7 +24,7 @@ def snake_case(text: str) -> str:
     name = f"n_{name}" if name[:1].isdigit() else name
     if name and len(name) <= MAX_NAME and text.isascii():
         return name
-    return f"{name[: MAX_NAME - 7].rstrip('_') or 'skill'}_{digest(text)[:6]}"
+    return f"{name[: MAX_NAME - 7].rstrip('_') or 'skill'}_{content_hash(text)[:6]}"
 
 
 def prose(*texts: Any, limit: int = 2000) -> str:
@@ -34,7 +34,7 @@ def prose(*texts: Any, limit: int = 2000) -> str:
 
 
 @dataclass
-class Offer:
+class SourceContents:
     kind: str
     title: str
     location: str = ""
@@ -55,7 +55,7 @@ class Offer:
         try:
             if key in self.skills:
                 raise ValueError(_("%(name)s is in the file twice") % {"name": key})
-            self.skills[key] = parse(Definition, read())
+            self.skills[key] = parse_record(Definition, read())
         except (Invalid, ValueError) as error:
             self.skip(key, error)
         except (AttributeError, LookupError, TypeError):
@@ -64,7 +64,7 @@ class Offer:
     def skip(self, key: str, why: object) -> None:
         self.notes.append(_("Skipped %(name)s: %(why)s") % {"name": key, "why": why})
 
-    def unless_empty(self) -> "Offer":
+    def unless_empty(self) -> "SourceContents":
         if not self.skills:
             raise Invalid({"": "\n".join([_("It has no skill that can be used."), *self.notes[:10]])})
         return self

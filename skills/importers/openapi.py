@@ -10,12 +10,12 @@ import regex
 from django.utils.translation import gettext as _
 
 from skills.definitions.definition import DEFAULT_DOMAIN
-from skills.definitions.params import readable
+from skills.definitions.params import humanize
 from skills.definitions.remote import PLACEHOLDER
 from skills.definitions.schema import Schema, types_of
-from skills.importers.offers import Fields, Offer, prose, snake_case
+from skills.importers.offers import Fields, SourceContents, prose, snake_case
 from skills.importers.openapi_schemas import plain, resolved, with_example
-from skills.importers.parsing import unreadable
+from skills.importers.parsing import unreadable_file
 from skills.lib.storable import dumps
 from skills.models import Source
 
@@ -40,11 +40,11 @@ def base_url(node: Fields, location: str) -> str:
     return url.rstrip("/") if url.startswith(("http://", "https://")) else ""
 
 
-def read(document: Fields, location: str, options: Fields) -> Offer:
+def read(document: Fields, location: str, options: Fields) -> SourceContents:
     if not str(document.get("openapi", "")).startswith("3."):
-        raise unreadable(_("Only OpenAPI 3.0 and 3.1 can be read. Convert a Swagger 2.0 document first."))
+        raise unreadable_file(_("Only OpenAPI 3.0 and 3.1 can be read. Convert a Swagger 2.0 document first."))
     paths = document.get("paths")
-    offer = Offer(Source.Kind.OPENAPI, title_of(document), location, options)
+    offer = SourceContents(Source.Kind.OPENAPI, title_of(document), location, options)
     operations = list(_operations(paths if isinstance(paths, dict) else {}, document, offer))
     ids = Counter(str(operation.get("operationId")) for _method, _path, _item, operation in operations)
     for method, path, item, operation in operations:
@@ -58,7 +58,7 @@ def read(document: Fields, location: str, options: Fields) -> Offer:
     return offer.unless_empty()
 
 
-def _operations(paths: Fields, document: Fields, offer: Offer) -> Iterator[tuple[str, str, Fields, Fields]]:
+def _operations(paths: Fields, document: Fields, offer: SourceContents) -> Iterator[tuple[str, str, Fields, Fields]]:
     for path, given in paths.items():
         try:
             item = resolved(given, document)
@@ -78,7 +78,7 @@ def _domain(tag: Any) -> str:
 
 
 class _Operation:
-    def __init__(self, document: Fields, offer: Offer, item: Fields, operation: Fields) -> None:
+    def __init__(self, document: Fields, offer: SourceContents, item: Fields, operation: Fields) -> None:
         self.document, self.offer, self.item, self.operation = document, offer, item, operation
         self.properties: dict[str, Schema] = {}
         self.required: list[str] = []
@@ -101,7 +101,7 @@ class _Operation:
             "name": name,
             "domain": _domain((operation.get("tags") or [self.offer.title])[0]),
             "title": summary if len(summary := prose(operation.get("summary"))) <= 60 else "",
-            "description": prose(summary, operation.get("description"), limit=800) or readable(name),
+            "description": prose(summary, operation.get("description"), limit=800) or humanize(name),
             "cautions": "Deprecated." if operation.get("deprecated") else "",
             "parameters": {"properties": self.properties} | ({"required": self.required} if self.required else {}),
             "http": {"method": method, "url": url, "arguments": self.places, **self.http, **shared},

@@ -4,7 +4,7 @@ from typing import Any
 
 import regex
 
-from skills.definitions.schema import Schema, follow
+from skills.definitions.schema import Schema, resolve_ref
 from skills.importers.offers import prose
 from skills.lib.storable import dumps
 
@@ -27,7 +27,7 @@ def resolved(node: Any, document: Any) -> Any:
     for _step in range(MAX_REFERENCES):
         if not (isinstance(node, dict) and "$ref" in node):
             return node
-        target = follow(node["$ref"], document)
+        target = resolve_ref(node["$ref"], document)
         node = target | {key: value for key, value in node.items() if key != "$ref"} if isinstance(target, dict) else {}
     raise ValueError(f"$ref {node.get('$ref')} leads only to itself")
 

@@ -10,19 +10,19 @@ from charset_normalizer import from_bytes
 from django.utils.translation import gettext as _
 
 from skills.definitions.definition import Invalid
-from skills.lib.storable import MAX_DEPTH, clean
+from skills.lib.storable import MAX_DEPTH, to_storable
 
 MAX_BYTES = 20 * 1024 * 1024
 MAX_ALIASED_VALUES = 1_000_000
 
 
-def unreadable(reason: str) -> Invalid:
+def unreadable_file(reason: str) -> Invalid:
     return Invalid({"": reason})
 
 
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise unreadable(_("The file is larger than %(limit)d MB. Split it.") % {"limit": MAX_BYTES >> 20})
+        raise unreadable_file(_("The file is larger than %(limit)d MB. Split it.") % {"limit": MAX_BYTES >> 20})
 
 
 def read_bytes(path: Path) -> bytes:
@@ -30,7 +30,7 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise unreadable(_("Can't read %(path)s: %(cause)s.") % {"path": path, "cause": error.strerror}) from None
+        raise unreadable_file(_("Can't read %(path)s: %(cause)s.") % {"path": path, "cause": error.strerror}) from None
     check_size(len(content))
     return content
 
@@ -38,7 +38,7 @@ def read_bytes(path: Path) -> bytes:
 def decode(content: bytes) -> str:
     text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
     if text is None:
-        raise unreadable(_("The file isn't text in UTF-8, UTF-16 or GB18030. Save it as UTF-8."))
+        raise unreadable_file(_("The file isn't text in UTF-8, UTF-16 or GB18030. Save it as UTF-8."))
     return str(text)
 
 
@@ -71,23 +71,23 @@ def parse(text: str) -> Any:
     """The JSON or YAML value in a text. Raises Invalid, naming the line."""
     try:
         try:
-            return clean(json.loads(text))
+            return to_storable(json.loads(text))
         except json.JSONDecodeError:
             _check_expansion(text)
-            return clean(yaml.load(text, _Loader))
+            return to_storable(yaml.load(text, _Loader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise unreadable(
+        raise unreadable_file(
             _("Line %(line)d isn't valid JSON or YAML: %(cause)s.") % {"line": line, "cause": error.problem}
         ) from None
     except RecursionError:
         raise _too_deep() from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # The last two: `!!bool x`.
-        raise unreadable(_("The file can't be read as JSON or YAML: %(cause)s.") % {"cause": error}) from None
+        raise unreadable_file(_("The file can't be read as JSON or YAML: %(cause)s.") % {"cause": error}) from None
 
 
 def _too_deep() -> Invalid:
-    return unreadable(_("The file is nested more than %(limit)d levels deep.") % {"limit": MAX_DEPTH})
+    return unreadable_file(_("The file is nested more than %(limit)d levels deep.") % {"limit": MAX_DEPTH})
 
 
 def _check_expansion(text: str) -> None:
@@ -113,7 +113,7 @@ def _check_expansion(text: str) -> None:
         if len(open_nodes) > MAX_DEPTH:
             raise _too_deep()
         if aliased > MAX_ALIASED_VALUES:
-            raise unreadable(
+            raise unreadable_file(
                 _("The file's aliases expand to more than %(limit)d values.") % {"limit": MAX_ALIASED_VALUES}
             )
 

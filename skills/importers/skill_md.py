@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from skills.definitions.definition import Invalid
 from skills.importers import parsing
-from skills.importers.offers import Fields, Offer, prose, snake_case
+from skills.importers.offers import Fields, SourceContents, prose, snake_case
 from skills.importers.tables import MAX_UNPACKED_BYTES
 from skills.models import Source
 
@@ -23,12 +23,12 @@ MAX_MEMBERS = 20_000
 _FRONT_MATTER = regex.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", regex.DOTALL | regex.MULTILINE)
 
 
-def read_file(content: bytes, location: str) -> Offer:
+def read_file(content: bytes, location: str) -> SourceContents:
     offer = _offer({"SKILL.md": lambda: content}, PurePosixPath(location).parent.name, location)
     return replace(offer, title=offer.title or next(iter(offer.skills)))
 
 
-def read_folder(folder: Path) -> Offer:
+def read_folder(folder: Path) -> SourceContents:
     inside = (path for path in sorted(folder.rglob("*.[mM][dD]")) if path.resolve().is_relative_to(folder))
     files = {
         str(path.relative_to(folder)): partial(parsing.read_bytes, path)
@@ -38,31 +38,31 @@ def read_folder(folder: Path) -> Offer:
     return _offer(files, folder.name, str(folder))
 
 
-def read_zip(content: bytes, title: str, location: str) -> Offer:
+def read_zip(content: bytes, title: str, location: str) -> SourceContents:
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
         members = archive.infolist()
         wanted = [member for member in members if PureWindowsPath(member.filename).name.lower() == FILE_NAME]
         if len(members) > MAX_MEMBERS or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
             message = _("The archive unpacks to more than %(limit)d MB or %(count)d files.")
-            raise parsing.unreadable(message % {"limit": MAX_UNPACKED_BYTES >> 20, "count": MAX_MEMBERS})
+            raise parsing.unreadable_file(message % {"limit": MAX_UNPACKED_BYTES >> 20, "count": MAX_MEMBERS})
         parsing.check_size(sum(member.file_size for member in wanted))
         for path in (PureWindowsPath(member.filename) for member in members):
             if path.anchor or ".." in path.parts:
-                raise parsing.unreadable(
+                raise parsing.unreadable_file(
                     _("The archive reaches outside its folder: %(path)s.") % {"path": path.as_posix()}
                 )
         # Only as much as it declares, which a forged archive understates.
         files = {member.filename: archive.open(member).read(member.file_size) for member in wanted}
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
-        raise parsing.unreadable(_("The archive can't be read: %(cause)s.") % {"cause": error}) from None
+        raise parsing.unreadable_file(_("The archive can't be read: %(cause)s.") % {"cause": error}) from None
     return _offer({path: partial(bytes, text) for path, text in files.items()}, title, location)
 
 
-def _offer(files: Mapping[str, Callable[[], bytes]], title: str, location: str) -> Offer:
+def _offer(files: Mapping[str, Callable[[], bytes]], title: str, location: str) -> SourceContents:
     if not files:
-        raise parsing.unreadable(_("There is no SKILL.md in it."))
-    offer = Offer(Source.Kind.SKILL_MD, title, location)
+        raise parsing.unreadable_file(_("There is no SKILL.md in it."))
+    offer = SourceContents(Source.Kind.SKILL_MD, title, location)
     for path, content in files.items():
         try:
             fields = _fields(parsing.decode(content()))
@@ -77,6 +77,6 @@ def _fields(text: str) -> Fields:
     parts = _FRONT_MATTER.match(text.replace("\r\n", "\n").replace("\r", "\n"))
     head = parsing.parse("\n" + parts[1]) if parts else None
     if not (parts and isinstance(head, dict) and head.get("name") and prose(head.get("description"))):
-        raise parsing.unreadable(_("it must start with a `name` and a `description` between two lines of ---"))
+        raise parsing.unreadable_file(_("it must start with a `name` and a `description` between two lines of ---"))
     description = prose(head["description"])
     return {"name": snake_case(str(head["name"])), "description": description, "text": parts[2].strip() or description}

@@ -13,13 +13,13 @@ from skills.catalogue.snapshot import Catalogue
 from skills.definitions.definition import RESERVED_NAMES, Definition
 from skills.definitions.results import SkillError
 from skills.importers import sync
-from skills.importers.offers import MAX_NAME, Fields, Offer, snake_case
-from skills.lib.storable import digest
+from skills.importers.offers import MAX_NAME, Fields, SourceContents, snake_case
+from skills.lib.storable import content_hash
 from skills.models import Skill, Source
 from skills.outbound.mcp_config import ServerConfig
 
 
-def known_source(offer: Offer, name: str = "") -> Source | None:
+def known_source(offer: SourceContents, name: str = "") -> Source | None:
     """The source that this was imported as before. A title isn't enough: many a document is called "API"."""
     if name or offer.kind == Source.Kind.MCP:
         return Source.objects.filter(kind=offer.kind, name=snake_case(name or offer.title)).first()
@@ -34,7 +34,7 @@ def known_source(offer: Offer, name: str = "") -> Source | None:
 
 
 @dataclass
-class Merge:
+class SourceImport:
     """One import, which may be of several sources."""
 
     catalogue: Catalogue
@@ -45,22 +45,22 @@ class Merge:
     notes: list[str] = field(default_factory=list)
     _named: set[str] = field(default_factory=set)
 
-    def source_of(self, offer: Offer, name: str = "") -> Source:
+    def source_of(self, offer: SourceContents, name: str = "") -> Source:
         if known := known_source(offer, name):
             return known
         usual = snake_case(name or offer.title)
         taken = {Skill.CODE, *Source.objects.values_list("name", flat=True)}
-        apart = digest([offer.kind, offer.location, offer.options.get("base_url"), list(offer.skills)])[:4]
+        apart = content_hash([offer.kind, offer.location, offer.options.get("base_url"), list(offer.skills)])[:4]
         return Source(name=f"{usual}_{apart}" if usual in taken else usual)
 
-    def names(self, offer: Offer, source: Source) -> dict[str, str]:
+    def names(self, offer: SourceContents, source: Source) -> dict[str, str]:
         """A skill keeps the name that it first got. One whose name is taken gets its source's as a prefix."""
         own = set(Skill.objects.filter(origin=source.name).values_list("name", flat=True))
         names = {key: name for key, name in source.names.items() if name in own or self._is_free(name)}
         self._named |= own | set(names.values())
         for key, definition in offer.skills.items():
             prefixed = f"{source.name[:20].rstrip('_')}_{definition.name}"
-            choices = (definition.name, prefixed, f"{prefixed[: MAX_NAME - 7]}_{digest([source.name, key])[:6]}")
+            choices = (definition.name, prefixed, f"{prefixed[: MAX_NAME - 7]}_{content_hash([source.name, key])[:6]}")
             if key not in names:
                 names[key] = next(name for name in choices if name is choices[-1] or self._is_free(name))
                 self._named.add(names[key])
@@ -70,8 +70,8 @@ class Merge:
         taken = name in self._named or name in RESERVED_NAMES or self.catalogue.find(name)
         return len(name) <= MAX_NAME and not taken
 
-    def add(self, offer: Offer, source: Source, names: Mapping[str, str], wanted: Iterable[str]) -> None:
-        rows = store.rows([*names.values(), *(definition.name for definition in offer.skills.values())])
+    def add(self, offer: SourceContents, source: Source, names: Mapping[str, str], wanted: Iterable[str]) -> None:
+        rows = store.skill_rows([*names.values(), *(definition.name for definition in offer.skills.values())])
         states: dict[str, Fields] = {}
         waiting = []
         for key in wanted:
@@ -124,7 +124,7 @@ def _clash(name: str, fields: list[str]) -> str:
     return message % {"name": name, "fields": ", ".join(fields)}
 
 
-def _columns(offer: Offer, source: Source, names: Mapping[str, str], **more: Any) -> Fields:
+def _columns(offer: SourceContents, source: Source, names: Mapping[str, str], **more: Any) -> Fields:
     """Those that differ from what is stored."""
     columns = {name: getattr(offer, name) for name in ("kind", "title", "location", "options")}
     columns |= {"names": dict(names), **more}

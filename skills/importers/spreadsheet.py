@@ -12,7 +12,7 @@ from skills.definitions import editable_text
 from skills.definitions.definition import DEFAULT_DOMAIN, Definition, Invalid
 from skills.importers.catalogue_file import Entries
 from skills.importers.tables import Rows
-from skills.lib.storable import clean_text
+from skills.lib.storable import storable_text
 
 COLUMNS = {
     "name": ("skill", "skillname", "名称", "技能"),
@@ -80,7 +80,7 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, li
     for number, row in enumerate(rows[start + 1 :], start + 2):
         place = _("row %(number)d") % {"number": number}
         given = {
-            column: clean_text(cell).replace("\r\n", "\n").replace("\r", "\n").strip()
+            column: storable_text(cell).replace("\r\n", "\n").replace("\r", "\n").strip()
             for column, cell in zip(columns, row, strict=False)
             if column
         }
@@ -104,7 +104,7 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, li
         places[name], entries.skills[name] = number, _fields(base, given, place)
         entries.places[name] = place
     notes = [_("The column “%(name)s” isn't one that is imported.") % {"name": name} for name in unknown]
-    stored = store.rows(entries.skills.keys() - catalogue.entries.keys())
+    stored = store.skill_rows(entries.skills.keys() - catalogue.entries.keys())
     for name in (name for name, skill in stored.items() if skill.retired_at):  # The sheet is older than the catalogue.
         del entries.skills[name]
         notes.append(_("Skipped %(name)s: %(why)s") % {"name": name, "why": _("it was retired")})

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from skills.catalogue import snapshot, store
+from skills.catalogue import store
 from skills.catalogue.merge import Fields, differences, merge
-from skills.definitions.definition import Definition, DomainDefinition, Invalid, Kind, parse
+from skills.catalogue.snapshot import current_catalogue
+from skills.definitions.definition import Definition, DomainDefinition, Invalid, Kind, parse_record
 from skills.definitions.flow_check import check_flow
 from skills.importers.loading import Declared
 from skills.models import Domain, Skill
@@ -19,10 +20,10 @@ def sync(declared: Declared, *, mark_missing: bool = False) -> None:
     with store.locked() as version:
         for domain in declared.domains.values():
             _sync_domain(domain)
-        rows = store.rows(declared.skills)
+        rows = store.skill_rows(declared.skills)
         accepted = {definition.name: definition for definition in _acceptable(declared, rows)}
         proposals = [propose(rows.get(name, Skill()), definition, Skill.CODE) for name, definition in accepted.items()]
-        store.write_skills([change for change in proposals if change], store.Note(reason="Loaded from code"))
+        store.write_skills([change for change in proposals if change], store.RevisionNote(reason="Loaded from code"))
         if mark_missing:
             mark_gone(Skill.CODE, accepted)
             version.problems = declared.problems
@@ -31,7 +32,7 @@ def sync(declared: Declared, *, mark_missing: bool = False) -> None:
 
 def _acceptable(declared: Declared, rows: dict[str, Skill]) -> Iterable[Definition]:
     def find(name: str) -> Definition | None:
-        return declared.skills.get(name) or snapshot.current().definition(name)
+        return declared.skills.get(name) or current_catalogue().definition(name)
 
     for name, definition in declared.skills.items():
         row = rows.get(name)
@@ -58,9 +59,9 @@ def propose(skill: Skill, definition: Definition, origin: str) -> tuple[Skill, D
         base = Definition.stored(skill.baseline or {"name": skill.name, "description": "-"})
         merged = _merge_into(skill, base.as_json(), proposed, skill.definition.as_json())
         try:
-            definition = parse(Definition, merged, skill.name)
+            definition = parse_record(Definition, merged, skill.name)
         except Invalid:  # An operator has bound an argument that is gone. Whoever reads the clash decides anew.
-            definition = parse(Definition, merged | {"bind": proposed["bind"], "enabled": False}, skill.name)
+            definition = parse_record(Definition, merged | {"bind": proposed["bind"], "enabled": False}, skill.name)
             skill.clashes = sorted({*skill.clashes, "bind", "enabled"})
     skill.baseline, skill.origin, skill.missing = proposed, origin, False
     return skill, definition
@@ -87,5 +88,5 @@ def mark_gone(origin: str, present: Iterable[str]) -> list[str]:
     gone = sorted(set(known) - set(present))
     if gone:
         Skill.objects.filter(name__in=gone).update(missing=True)
-        store.announce()
+        store.bump_version()
     return gone

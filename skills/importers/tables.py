@@ -43,7 +43,7 @@ def to_xlsx(rows: Iterable[Sequence[Any]]) -> bytes:
     for number, row in enumerate(rows, 1):
         for column, value in enumerate(row, 1):
             if len(str(value)) > MAX_CELL:
-                raise parsing.unreadable(
+                raise parsing.unreadable_file(
                     _("Row %(row)d has more text than a cell of Excel holds. Use CSV.") % {"row": number}
                 )
             cell = sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub("", str(value)))
@@ -84,7 +84,7 @@ def _check_quotes(lines: list[str], read: Callable[..., Any]) -> None:
             if len(own) > 1:
                 list(read(own, strict=True))
         except csv.Error:
-            raise parsing.unreadable(_("Row %(row)d opens a quote that isn't closed.") % {"row": number}) from None
+            raise parsing.unreadable_file(_("Row %(row)d opens a quote that isn't closed.") % {"row": number}) from None
 
 
 def xlsx_sheets(content: bytes) -> list[Rows]:
@@ -93,7 +93,7 @@ def xlsx_sheets(content: bytes) -> list[Rows]:
 
     try:
         if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_UNPACKED_BYTES:
-            raise parsing.unreadable(
+            raise parsing.unreadable_file(
                 _("The workbook unpacks to more than %(limit)d MB.") % {"limit": MAX_UNPACKED_BYTES >> 20}
             )
         sheets = load_workbook(io.BytesIO(content), read_only=True).worksheets
@@ -103,12 +103,12 @@ def xlsx_sheets(content: bytes) -> list[Rows]:
             [["" if cell is None else str(cell) for cell in row] for row in _bounded(sheet.values)] for sheet in sheets
         ]
     except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, OSError, zlib.error) as error:
-        raise parsing.unreadable(_("The workbook is damaged: %(cause)s.") % {"cause": error}) from None
+        raise parsing.unreadable_file(_("The workbook is damaged: %(cause)s.") % {"cause": error}) from None
 
 
 def _bounded(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
     for number, row in enumerate(rows):
         if number >= MAX_ROWS and any(row):
-            raise parsing.unreadable(_("The sheet has more than %(limit)d rows. Split it.") % {"limit": MAX_ROWS})
+            raise parsing.unreadable_file(_("The sheet has more than %(limit)d rows. Split it.") % {"limit": MAX_ROWS})
         if number < MAX_ROWS:
             yield row[:MAX_COLUMNS]

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills.definitions.definition import Invalid, parse
-from skills.definitions.params import readable
-from skills.importers.offers import Fields, Offer, prose, snake_case
-from skills.importers.parsing import unreadable
-from skills.lib.storable import clean
+from skills.definitions.definition import Invalid, parse_record
+from skills.definitions.params import humanize
+from skills.importers.offers import Fields, SourceContents, prose, snake_case
+from skills.importers.parsing import unreadable_file
+from skills.lib.storable import to_storable
 from skills.models import Source
 from skills.outbound.mcp_config import ServerConfig
 
@@ -20,13 +20,13 @@ def is_openai_tool(entry: Any) -> bool:
 
 def _tool(tool: Fields, schema_key: str, domain: str) -> Fields:
     name = snake_case(tool["name"])
-    description = prose(tool.get("description") or tool.get("title")) or readable(name)
+    description = prose(tool.get("description") or tool.get("title")) or humanize(name)
     return {"name": name, "domain": domain, "description": description, "parameters": tool.get(schema_key)}
 
 
-def read_openai(tools: list[Any], title: str, location: str) -> Offer:
+def read_openai(tools: list[Any], title: str, location: str) -> SourceContents:
     """As drafts: the array says what each tool is for, and nothing of how it runs."""
-    offer = Offer(Source.Kind.TOOLS, title, location)
+    offer = SourceContents(Source.Kind.TOOLS, title, location)
     for number, entry in enumerate(tools, 1):
         tool = entry.get("function", entry) if is_openai_tool(entry) else None
         if isinstance(tool, dict) and tool.get("name"):
@@ -36,18 +36,18 @@ def read_openai(tools: list[Any], title: str, location: str) -> Offer:
     return offer.unless_empty()
 
 
-def read_servers(servers: Any, *, from_command_line: bool) -> tuple[list[Offer], list[str]]:
+def read_servers(servers: Any, *, from_command_line: bool) -> tuple[list[SourceContents], list[str]]:
     """Connect to each server of an `mcpServers` file. One that fails is left out, with a note."""
     if not isinstance(servers, dict) or not all(isinstance(fields, dict) for fields in servers.values()):
-        raise unreadable(_("`mcpServers` maps each server's name to its `command` or `url`."))
+        raise unreadable_file(_("`mcpServers` maps each server's name to its `command` or `url`."))
     configs = {
-        name: parse(ServerConfig, fields, name) for name, fields in servers.items() if not fields.get("disabled")
+        name: parse_record(ServerConfig, fields, name) for name, fields in servers.items() if not fields.get("disabled")
     }
     if not from_command_line and any(config.uses_this_machine for config in configs.values()):
         message = _(
             "A server that runs a command or reads the environment is added only with `skilldesk skills import`."
         )
-        raise unreadable(message)
+        raise unreadable_file(message)
     offers, notes = [], []
     for name, config in configs.items():
         try:
@@ -55,7 +55,7 @@ def read_servers(servers: Any, *, from_command_line: bool) -> tuple[list[Offer],
         except Invalid as error:
             notes.append(_("Skipped %(name)s: %(why)s") % {"name": name, "why": error})
     if not offers:
-        raise unreadable("\n".join([_("It has no skill that can be used."), *notes]))
+        raise unreadable_file("\n".join([_("It has no skill that can be used."), *notes]))
     return offers, notes
 
 
@@ -64,14 +64,16 @@ def listing_of(name: str, config: ServerConfig) -> list[Fields]:
     from skills.outbound import mcp_client
 
     try:
-        tools: list[Fields] = clean(mcp_client.list_tools(snake_case(name), config))
-    except (mcp_client.Unreachable, ValueError) as error:
-        cause = config.hidden_in(clean(str(error)))
-        raise unreadable(_("%(place)s can't be reached: %(cause)s") % {"place": config.shown, "cause": cause}) from None
+        tools: list[Fields] = to_storable(mcp_client.list_tools(snake_case(name), config))
+    except (mcp_client.ServerUnreachable, ValueError) as error:
+        cause = config.hidden_in(to_storable(str(error)))
+        raise unreadable_file(
+            _("%(place)s can't be reached: %(cause)s") % {"place": config.shown, "cause": cause}
+        ) from None
     return tools
 
 
-def mcp_offer(name: str, config: ServerConfig, listing: list[Fields]) -> Offer:
+def mcp_offer(name: str, config: ServerConfig, listing: list[Fields]) -> SourceContents:
     def fields(tool: Fields) -> Fields:
         hints = tool.get("annotations") or {}
         return _tool(tool, "inputSchema", snake_case(name)) | {
@@ -81,7 +83,7 @@ def mcp_offer(name: str, config: ServerConfig, listing: list[Fields]) -> Offer:
             "mcp": {"server": snake_case(name), "tool": tool["name"]},
         }
 
-    offer = Offer(Source.Kind.MCP, name, config.shown, connection=config.sealed(), listing=listing)
+    offer = SourceContents(Source.Kind.MCP, name, config.shown, connection=config.sealed(), listing=listing)
     for tool in listing:
         offer.add(str(tool.get("name")), partial(fields, tool))
     return offer

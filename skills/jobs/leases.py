@@ -60,13 +60,13 @@ def locked(scope_id: UUID) -> Iterator[None]:
         yield
 
 
-def give_back_connection() -> None:
+def release_connection() -> None:
     """Before a long wait, return this thread's connection to the pool."""
     if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()
 
 
-def database_is_gone(error: BaseException) -> bool:
+def is_connection_error(error: BaseException) -> bool:
     """Whether PostgreSQL has stopped or dropped the connection, as opposed to refusing one statement."""
     state = getattr(error.__cause__, "sqlstate", "")
     gone = state is None or state.startswith(("08", "57P", "25P03"))
@@ -112,7 +112,7 @@ class Lease:
     @contextmanager
     def waiting(self, interrupt: Callable[[], None]) -> Iterator[None]:
         """Around a blocking wait, which `interrupt` ends if the lease is lost."""
-        give_back_connection()
+        release_connection()
         self._alarms.append(interrupt)
         try:
             if self.lost.is_set():
@@ -124,7 +124,7 @@ class Lease:
                 raise LeaseLost
 
     def sleep(self, seconds: float) -> None:
-        give_back_connection()
+        release_connection()
         if self.lost.wait(seconds):
             raise LeaseLost
 
@@ -196,7 +196,7 @@ class _Keeper:
                 for model in {lease.model for lease in leases}:
                     self._tend(model, [lease for lease in leases if lease.model is model])
                 if not leases:  # Under load, the queue for a connection could outlast a lease.
-                    give_back_connection()
+                    release_connection()
             except (DatabaseError, InterfaceError) as error:
                 logger.warning("Couldn't renew leases: %s", error)
                 connection.close()

@@ -18,7 +18,7 @@ from typing import Any, Self, TypeVar
 from django.db import connections
 from django.utils import translation
 
-from skills.jobs.leases import Lease, give_back_connection
+from skills.jobs.leases import Lease, release_connection
 from skills.lib.process import PerProcess
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class Overloaded(Exception):
     """The handler was not started."""
 
 
-class Overdue(Exception):
+class HandlerTimeout(Exception):
     """The handler was started, and may still be running."""
 
 
@@ -48,7 +48,7 @@ _slots = PerProcess(lambda: defaultdict[str, _Slots](_Slots))
 
 def run_handler(skill: str, handler: Callable[[], R], seconds: float, lease: Lease) -> R:
     slots, deadline = _slots.get()[skill], time.monotonic() + seconds
-    give_back_connection()
+    release_connection()
     if len(slots.overdue) >= MAX_ABANDONED or not slots.free.acquire(timeout=seconds):
         raise Overloaded
     future: Future[R] = Future()
@@ -71,7 +71,7 @@ def run_handler(skill: str, handler: Callable[[], R], seconds: float, lease: Lea
     if not future.done():
         slots.overdue.add(future)
         future.add_done_callback(slots.overdue.discard)
-        raise Overdue
+        raise HandlerTimeout
     return future.result()
 
 
@@ -93,14 +93,14 @@ class Group:
 
     def wait_for_one(self) -> bool:
         """False once nothing is running. Raises whatever a finished one raised."""
-        give_back_connection()
+        release_connection()
         done, self._running = wait(self._running, return_when=FIRST_COMPLETED)
         for future in done:
             future.result()
         return bool(done)
 
 
-def side_by_side(function: Callable[[T], object], items: Sequence[T]) -> None:
+def run_concurrently(function: Callable[[T], object], items: Sequence[T]) -> None:
     if len(items) == 1:
         function(items[0])
         return

@@ -99,7 +99,7 @@ def _run(queue: Queue, pk: str) -> None:
     _workers.get().submitted.discard(pk)
     try:
         queue.conduct(pk)
-        leases.give_back_connection()
+        leases.release_connection()
     except Exception:
         logger.exception("Work on %s broke off, and goes on when its lease runs out.", pk)
         connection.close()
@@ -130,7 +130,7 @@ def _keep_sweeping(stopping: threading.Event) -> None:
     while not stopping.wait(SWEEP_SECONDS):
         try:
             sweep()
-            leases.give_back_connection()
+            leases.release_connection()
         except Exception:
             logger.exception("A sweep failed.")
             connection.close()

@@ -11,7 +11,7 @@ class Conflict(Exception):
         self.details = details
 
 
-class TooMany(Exception):
+class RateLimited(Exception):
     def __init__(self, message: str, seconds: int) -> None:
         super().__init__(message)
         self.seconds = seconds

@@ -16,12 +16,12 @@ MAX_DEPTH = 64
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-def clean_text(text: str) -> str:
+def storable_text(text: str) -> str:
     """Replace NUL, which PostgreSQL refuses, and lone surrogates, which UTF-8 can't encode."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
-def clean(value: Any, depth: int = 0) -> Any:
+def to_storable(value: Any, depth: int = 0) -> Any:
     """Plain JSON: decimals and dates become strings, and NaN becomes null. Raises ValueError if that can't be done."""
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
@@ -33,20 +33,20 @@ def clean(value: Any, depth: int = 0) -> Any:
         case float():
             return float(value) if math.isfinite(value) else None
         case str():
-            return clean_text(str.__str__(value))
+            return storable_text(str.__str__(value))
         case Promise():
-            return clean_text(str(value))
+            return storable_text(str(value))
         case Mapping():
-            return {_key(key): clean(item, depth + 1) for key, item in value.items()}
+            return {_key(key): to_storable(item, depth + 1) for key, item in value.items()}
         case list() | tuple() | set() | frozenset():
-            return [clean(item, depth + 1) for item in value]
+            return [to_storable(item, depth + 1) for item in value]
     if isinstance(value, QuerySet):
-        return clean(list(value), depth)
-    return clean(to_jsonable_python(value, fallback=_unknown), depth)
+        return to_storable(list(value), depth)
+    return to_storable(to_jsonable_python(value, fallback=_unknown), depth)
 
 
 def _key(key: Any) -> str:
-    plain = clean(key)
+    plain = to_storable(key)
     return plain if isinstance(plain, str) else dumps(plain)
 
 
@@ -60,6 +60,6 @@ def dumps(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def digest(value: Any) -> str:
+def content_hash(value: Any) -> str:
     """A short hash that doesn't depend on the order of keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

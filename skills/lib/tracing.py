@@ -18,7 +18,7 @@ def traced(trace: UUID) -> Iterator[None]:
         _trace.reset(token)
 
 
-def reference(trace: UUID) -> str:
+def short_reference(trace: UUID) -> str:
     """The start of a trace id: short enough for a user to pass on, and enough to find it by."""
     return str(trace)[:8]
 

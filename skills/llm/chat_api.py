@@ -5,24 +5,24 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from skills.lib.storable import clean, dumps
-from skills.llm.messages import Exchange, Fault, ModelError, Reply, Request, Said, ToolUse
-from skills.llm.reply_text import Writer
+from skills.lib.storable import dumps, to_storable
+from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest, TextMessage, ToolExchange, ToolUse
+from skills.llm.reply_text import ReplyTextBuffer
 from skills.llm.transport import Event
 
 PATH = "/chat/completions"
 ECHOED_ON_CALLS = ("extra_content", "thought_signature")
 
 
-def body(request: Request) -> dict[str, Any]:
+def body(request: ModelRequest) -> dict[str, Any]:
     messages = [{"role": "system", "content": request.instructions}]
     messages += [message for item in request.transcript for message in _messages(item)]
     tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
     return {"messages": messages, "tools": tools or None, "stream_options": {"include_usage": True}}
 
 
-def _messages(item: Said | Exchange) -> Iterator[dict[str, Any]]:
-    if isinstance(item, Said):
+def _messages(item: TextMessage | ToolExchange) -> Iterator[dict[str, Any]]:
+    if isinstance(item, TextMessage):
         yield {"role": item.role, "content": item.text}
         return
     calls = [
@@ -39,7 +39,7 @@ def _messages(item: Said | Exchange) -> Iterator[dict[str, Any]]:
         yield {"role": "tool", "tool_call_id": use.id, "content": result}
 
 
-def read(events: Iterable[Event], writer: Writer) -> Reply:
+def read(events: Iterable[Event], writer: ReplyTextBuffer) -> ModelReply:
     reply, calls, finish = writer.reply, _Calls(), None
     echo: dict[str, str] = {}
     for event in events:
@@ -61,7 +61,7 @@ def read(events: Iterable[Event], writer: Writer) -> Reply:
             return writer.close()
     if finish in (None, "error"):
         raise ModelError(Fault.DOWN, "the stream ended before the answer did")
-    reply.uses, reply.echo = calls.finished(), {"chat": clean(echo)} if echo else {}
+    reply.uses, reply.echo = calls.finished(), {"chat": to_storable(echo)} if echo else {}
     if finish in ("length", "content_filter"):
         reply.ending = "length" if finish == "length" else "filtered"
     return writer.close()

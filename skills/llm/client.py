@@ -8,8 +8,8 @@ from django.conf import settings
 
 from skills.jobs.leases import Lease
 from skills.llm import chat_api, responses_api, transport
-from skills.llm.messages import Fault, ModelError, Reply, Request
-from skills.llm.reply_text import Listener, Writer
+from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest
+from skills.llm.reply_text import Listener, ReplyTextBuffer
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def is_configured() -> bool:
     return bool(settings.ENV.SKILLDESK_MODEL)
 
 
-def complete(request: Request, listener: Listener | None = None, lease: Lease | None = None) -> Reply:
+def complete(request: ModelRequest, listener: Listener | None = None, lease: Lease | None = None) -> ModelReply:
     """Raises ModelError. Losing the lease cuts the stream."""
     listener = listener or Listener()
     for pause in BACK_OFF_SECONDS:
@@ -36,7 +36,7 @@ def complete(request: Request, listener: Listener | None = None, lease: Lease | 
     return _attempt(request, listener, lease)
 
 
-def _attempt(request: Request, listener: Listener, lease: Lease | None) -> Reply:
+def _attempt(request: ModelRequest, listener: Listener, lease: Lease | None) -> ModelReply:
     env = settings.ENV
     api = responses_api if env.SKILLDESK_MODEL_API == "responses" else chat_api
     merged = {"model": env.SKILLDESK_MODEL, **api.body(request), **env.SKILLDESK_MODEL_OPTIONS, "stream": True}
@@ -45,7 +45,7 @@ def _attempt(request: Request, listener: Listener, lease: Lease | None) -> Reply
         api.PATH, body, listener.lull, lease.waiting if lease else lambda cut: nullcontext()
     ) as events:
         try:
-            reply: Reply = api.read(events, Writer(listener.write))
+            reply: ModelReply = api.read(events, ReplyTextBuffer(listener.write))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise ModelError(Fault.REJECTED, f"its answer has an unexpected shape: {error!r}") from None
     return reply

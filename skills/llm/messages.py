@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from skills.lib.storable import clean
+from skills.lib.storable import to_storable
 
 
 @dataclass(frozen=True)
@@ -36,22 +36,22 @@ class ToolUse:
     def parse(cls, name: str, text: str, echo: dict[str, Any]) -> "ToolUse":
         try:
             value = json.loads(text or "{}") if not text.isspace() else {}
-            value = clean(json.loads(value) if isinstance(value, str) else value)  # Some encode it twice.
+            value = to_storable(json.loads(value) if isinstance(value, str) else value)  # Some encode it twice.
         except (ValueError, RecursionError):
             value = text
         if isinstance(value, dict) or value is None:
-            return cls(clean(name), value or {}, echo=clean(echo))
-        return cls(clean(name), {}, echo=clean(echo), unparsed=clean(text[:300]))
+            return cls(to_storable(name), value or {}, echo=to_storable(echo))
+        return cls(to_storable(name), {}, echo=to_storable(echo), unparsed=to_storable(text[:300]))
 
 
 @dataclass(frozen=True)
-class Said:
+class TextMessage:
     role: Literal["user", "assistant"]
     text: str
 
 
 @dataclass(frozen=True)
-class Exchange:
+class ToolExchange:
     """A round of calls with their results. They are one item, so that nothing can part a call from its result."""
 
     text: str
@@ -60,14 +60,14 @@ class Exchange:
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     instructions: str
-    transcript: Sequence[Said | Exchange]
+    transcript: Sequence[TextMessage | ToolExchange]
     tools: Sequence[Tool] = ()
 
 
 @dataclass
-class Reply:
+class ModelReply:
     text: str = ""
     reasoning: str = ""
     uses: list[ToolUse] = field(default_factory=list)
@@ -95,5 +95,5 @@ class ModelError(Exception):
     """Its text is for operators. Users get calmer words."""
 
     def __init__(self, fault: Fault, detail: str = "", retry_after: float = 0) -> None:
-        super().__init__(f"{fault.value} ({clean(detail[:500])})" if detail else fault.value)
+        super().__init__(f"{fault.value} ({to_storable(detail[:500])})" if detail else fault.value)
         self.fault, self.retry_after = fault, retry_after

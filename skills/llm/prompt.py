@@ -7,8 +7,8 @@ from skills.catalogue.snapshot import Entry
 from skills.definitions.results import Result
 from skills.lib.shorten import clip
 from skills.llm.messages import Tool
-from skills.llm.tools import MAX_TOOLS, tool, wire_name
-from skills.routing.shortlist import Offer
+from skills.llm.tools import MAX_TOOLS, tool, tool_name
+from skills.routing.shortlist import Shortlist
 
 RULES = """\
 You help the user by calling tools.
@@ -43,7 +43,7 @@ HAND_OFF = Tool(
 )
 
 
-def instructions(offer: Offer, now: datetime, persona: str = "") -> str:
+def instructions(offer: Shortlist, now: datetime, persona: str = "") -> str:
     """What changes least comes first, and the time of day is left out, so that providers can cache the start."""
     sections = [RULES, persona]
     if offer.directory:
@@ -52,7 +52,7 @@ def instructions(offer: Offer, now: datetime, persona: str = "") -> str:
         )
     sections.append(f"Today is {now:%Y-%m-%d}, a {now:%A}, in the user's time zone ({now.tzinfo}).")
     if offer.preferred:
-        first, *others = map(wire_name, offer.preferred)
+        first, *others = map(tool_name, offer.preferred)
         sections.append(f"If {first} fits this request as well as {' or '.join(others)}, prefer {first}.")
     return "\n\n".join(filter(None, sections))
 
@@ -62,13 +62,13 @@ def _tool(entry: Entry) -> Tool:
     return tool(entry.definition)
 
 
-def tools(offer: Offer) -> list[Tool]:
+def tools(offer: Shortlist) -> list[Tool]:
     built_in = [HAND_OFF, SEARCH_SKILLS] if offer.directory else [HAND_OFF]
     return [_tool(entry) for entry in offer.entries[: MAX_TOOLS - len(built_in)]] + built_in
 
 
 def search_result(found: list[Entry]) -> Result:
     listed = [
-        {"name": wire_name(entry.name), "description": clip(entry.definition.description, 200)} for entry in found
+        {"name": tool_name(entry.name), "description": clip(entry.definition.description, 200)} for entry in found
     ]
     return Result("These can now be called." if found else "Nothing matches. Try other words.", {"skills": listed})

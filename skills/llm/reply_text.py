@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from skills.lib.storable import clean_text
-from skills.llm.messages import Reply
+from skills.lib.storable import storable_text
+from skills.llm.messages import ModelReply
 
 MAX_CHARACTERS = 100_000
 OPEN, CLOSE = "<think>", "</think>"
@@ -33,9 +33,9 @@ class Listener:
         return False
 
 
-class Writer:
+class ReplyTextBuffer:
     def __init__(self, on_text: Callable[[str], None]) -> None:
-        self.reply = Reply()
+        self.reply = ModelReply()
         self._on_text = on_text
         self._held = ""
         self._thinking = False
@@ -45,7 +45,7 @@ class Writer:
         return len(self.reply.text) >= MAX_CHARACTERS
 
     def reason(self, text: str) -> None:
-        self.reply.reasoning += clean_text(text)
+        self.reply.reasoning += storable_text(text)
 
     def write(self, text: str) -> None:
         """A tag counts only before the reply has begun: later, it is something that the reply is talking about."""
@@ -72,13 +72,13 @@ class Writer:
             self.reason(held[: -len(CLOSE)])
             self._held = held[-len(CLOSE) :]
 
-    def close(self) -> Reply:
+    def close(self) -> ModelReply:
         (self.reason if self._thinking else self._show)(self._held)
         if self.full:
             self.reply.ending = "length"
         return self.reply
 
     def _show(self, text: str) -> None:
-        if text := clean_text(text[: MAX_CHARACTERS - len(self.reply.text)]):
+        if text := storable_text(text[: MAX_CHARACTERS - len(self.reply.text)]):
             self.reply.text += text
             self._on_text(text)

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from skills.lib.storable import clean, dumps
-from skills.llm.messages import Exchange, Fault, ModelError, Reply, Request, Said, ToolUse
-from skills.llm.reply_text import Writer
+from skills.lib.storable import dumps, to_storable
+from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest, TextMessage, ToolExchange, ToolUse
+from skills.llm.reply_text import ReplyTextBuffer
 from skills.llm.transport import Event, classify
 
 PATH = "/responses"
 
 
-def body(request: Request) -> dict[str, Any]:
+def body(request: ModelRequest) -> dict[str, Any]:
     return {
         "instructions": request.instructions,
         "input": [part for item in request.transcript for part in _items(item)],
@@ -22,8 +22,8 @@ def body(request: Request) -> dict[str, Any]:
     }
 
 
-def _items(item: Said | Exchange) -> Iterator[dict[str, Any]]:
-    if isinstance(item, Said):
+def _items(item: TextMessage | ToolExchange) -> Iterator[dict[str, Any]]:
+    if isinstance(item, TextMessage):
         yield {"role": item.role, "content": item.text}
         return
     yield from item.echo.get("responses", [])
@@ -35,7 +35,7 @@ def _items(item: Said | Exchange) -> Iterator[dict[str, Any]]:
         yield {"type": "function_call_output", "call_id": use.id, "output": result}
 
 
-def read(events: Iterable[Event], writer: Writer) -> Reply:
+def read(events: Iterable[Event], writer: ReplyTextBuffer) -> ModelReply:
     items: list[dict[str, Any]] = []
     response = None
     for event in events:
@@ -62,7 +62,7 @@ def read(events: Iterable[Event], writer: Writer) -> Reply:
         if item["type"] == "function_call"
     ]
     if reasoning := [item for item in items if item["type"] == "reasoning" and item.get("encrypted_content")]:
-        reply.echo = {"responses": clean(reasoning)}
+        reply.echo = {"responses": to_storable(reasoning)}
     reply.input_tokens, reply.output_tokens = (int(usage.get(f"{side}_tokens") or 0) for side in ("input", "output"))
     if details := response.get("incomplete_details"):
         reply.ending = "filtered" if details.get("reason") == "content_filter" else "length"

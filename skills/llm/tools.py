@@ -5,20 +5,20 @@ from typing import Any
 
 from skills.definitions.definition import Definition
 from skills.definitions.params import lookup_of, words_for
-from skills.definitions.schema import Schema, without
+from skills.definitions.schema import Schema, without_keywords
 from skills.lib.shorten import clip
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 from skills.llm.messages import Tool
 
 MAX_DESCRIPTION = 1024
 MAX_TOOLS = 128
 
 
-def wire_name(name: str) -> str:
+def tool_name(name: str) -> str:
     """A name that every provider accepts, and that stays the same for the same skill."""
     if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name):
         return name
-    return f"_{re.sub(r'[^A-Za-z0-9_]', '_', name)[:54]}_{digest(name)[:8]}"
+    return f"_{re.sub(r'[^A-Za-z0-9_]', '_', name)[:54]}_{content_hash(name)[:8]}"
 
 
 def description(definition: Definition) -> str:
@@ -44,13 +44,13 @@ def _parameter(rule: Schema) -> Schema:
     ]:
         notes.append(f"({'; '.join(meanings)})")
     if lookup := lookup_of(rule):
-        notes.append(f"If it isn't known, find it with {wire_name(lookup.skill)}.")
+        notes.append(f"If it isn't known, find it with {tool_name(lookup.skill)}.")
     return rule | ({"description": text} if (text := " ".join(filter(None, notes))) else {})
 
 
 def tool(definition: Definition) -> Tool:
     properties: dict[str, Any] = {name: _parameter(rule) for name, rule in definition.properties.items()}
-    schema = without(
+    schema = without_keywords(
         definition.parameters | {"properties": properties}, lambda key: key.startswith("x-") or key == "title"
     )
-    return Tool(wire_name(definition.name), description(definition), schema)
+    return Tool(tool_name(definition.name), description(definition), schema)

@@ -2,12 +2,13 @@
 
 from django.core.management.base import OutputWrapper
 
-from skills.catalogue import snapshot
-from skills.routing.embeddings import provider
-from skills.routing.embeddings.provider import Embeddings, Status
+from skills.catalogue.snapshot import current_catalogue
+from skills.routing.embeddings.provider import Embeddings, Status, current_embeddings
 
 
-def narrate(model: Embeddings, stream: OutputWrapper, *, quiet: tuple[str, ...] = ("loading", "ready")) -> Embeddings:
+def with_progress_output(
+    model: Embeddings, stream: OutputWrapper, *, quiet: tuple[str, ...] = ("loading", "ready")
+) -> Embeddings:
     def tell(status: Status) -> None:
         if status.state not in quiet:
             stream.write(str(status), style_func=str)
@@ -18,6 +19,6 @@ def narrate(model: Embeddings, stream: OutputWrapper, *, quiet: tuple[str, ...] 
 
 
 def prepare_embeddings(stream: OutputWrapper, *, download: bool) -> None:
-    model = narrate(provider.current(), stream)
+    model = with_progress_output(current_embeddings(), stream)
     if download or model.is_at_hand:
-        model.prepare(list(snapshot.current().entries.values()))
+        model.prepare(list(current_catalogue().entries.values()))

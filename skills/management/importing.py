@@ -9,9 +9,10 @@ from django.core.management.base import CommandError, OutputWrapper
 
 from skills.actions import catalogue as editing
 from skills.actions import files
-from skills.catalogue import rebasing, snapshot
+from skills.catalogue import rebasing
 from skills.catalogue.editing import Proposal
 from skills.catalogue.merge import differences
+from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation.preview_result import Preview
 from skills.lib.storable import dumps
 from skills.management.console import prepare_embeddings
@@ -60,13 +61,13 @@ def run(options: dict[str, Any], output: OutputWrapper, progress: OutputWrapper)
         source=options["source"],
         accept=options["accept"],
     )
-    skills = snapshot.current()
+    skills = current_catalogue()
     imported = files.read(options["place"], skills, {name: options[name] for name in ABOUT_THE_SERVICE})
     edit, notes = files.as_edit(imported, skills, wanted)
     reason = f"Imported from {PurePath(options['place'].partition('?')[0]).name}"
     proposal = editing.propose(None, edit)
     if proposal.clashes and not options["overwrite"]:
-        raise CommandError(f"{rebasing.describe(proposal.clashes)} Export again, or add --overwrite.")
+        raise CommandError(f"{rebasing.describe_clashes(proposal.clashes)} Export again, or add --overwrite.")
     if not options["dry_run"]:
         proposal = editing.save(None, edit, reason, overwrite=options["overwrite"])
     output.write("\n".join([*_diff(proposal), *notes]) or "Nothing changes.")

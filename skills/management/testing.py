@@ -10,8 +10,8 @@ from django.conf import settings
 from django.core.management.base import CommandError, OutputWrapper
 
 from skills.actions import files
-from skills.catalogue import editing, snapshot
-from skills.catalogue.snapshot import Catalogue
+from skills.catalogue import editing
+from skills.catalogue.snapshot import Catalogue, current_catalogue
 from skills.definitions.definition import Case
 from skills.evaluation import trials
 from skills.evaluation.case_files import read_cases
@@ -19,7 +19,7 @@ from skills.evaluation.trial_summary import summarise
 from skills.importers import parsing
 from skills.lib.storable import dumps
 from skills.llm import client
-from skills.management.console import narrate
+from skills.management.console import with_progress_output
 from skills.models import Assistant
 from skills.routing.embeddings.provider import Embeddings
 from skills.routing.router import Router
@@ -46,12 +46,14 @@ def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any
         raise CommandError("--model needs SKILLDESK_MODEL.")
     if not 1 <= options["repeat"] <= 100:
         raise CommandError("--repeat takes a number from 1 to 100.")
-    skills = read_catalogue(options["catalog"]) if options["catalog"] else snapshot.current()
+    skills = read_catalogue(options["catalog"]) if options["catalog"] else current_catalogue()
     path = options["cases"]
     cases = read_cases(parsing.decode(parsing.read_bytes(path)), skills) if path else _stored_cases(skills)
-    model = narrate(Embeddings(settings.ENV.SKILLDESK_EMBEDDINGS, store=not options["catalog"]), progress)
+    model = with_progress_output(Embeddings(settings.ENV.SKILLDESK_EMBEDDINGS, store=not options["catalog"]), progress)
     view = Router.prepared(skills, model).test_view
-    attempt = partial(trials.on_model, persona=Assistant.current().persona) if options["model"] else trials.on_router
+    attempt = (
+        partial(trials.run_on_model, persona=Assistant.current().persona) if options["model"] else trials.run_on_router
+    )
     tried = [attempt(view, case) for case in cases for _time in range(options["repeat"])]
     return {"mode": view.mode, "on": "model" if options["model"] else "router", **summarise(tried, skills)}, not path
 

@@ -19,13 +19,14 @@ from skills.catalogue import access
 from skills.catalogue.snapshot import Catalogue, Entry
 from skills.definitions import arguments
 from skills.definitions.arguments import Arguments
-from skills.definitions.results import Code, Result, Status, refusal
+from skills.definitions.results import Code, Result, Status, pipeline_error
 from skills.lib.shorten import shorten, utf8_bytes
-from skills.lib.storable import clean, dumps
+from skills.lib.storable import dumps, to_storable
 from skills.llm import prompt, tools
 from skills.llm.messages import Tool
 from skills.models import Call, Entrance, Reason
-from skills.routing import router, shortlist
+from skills.routing import shortlist
+from skills.routing.router import current_router
 
 PAGE = 200
 MAX_RESULT_BYTES = 256_000
@@ -56,7 +57,7 @@ async def answer(user: User, scope: Any, receive: Any, send: Any) -> None:
         return await database_sync_to_async(_listing)(user, params.cursor if params else None)
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        run = partial(_call, user, clean(params.name), clean(params.arguments or {}), searching)
+        run = partial(_call, user, to_storable(params.name), to_storable(params.arguments or {}), searching)
         return _as_tool_result(await database_sync_to_async(run)())
 
     server = Server("Skilldesk", version=version("skilldesk"), on_list_tools=list_tools, on_call_tool=call_tool)
@@ -77,7 +78,7 @@ def _described(entry: Entry, skills: Catalogue) -> types.Tool:
 
 def _listing(user: User, cursor: str | None) -> types.ListToolsResult:
     """The cursor is the last name listed, so that an edit between two pages neither skips nor repeats a tool."""
-    view = router.current().view(access.Audience.of(user))
+    view = current_router().view(access.Audience.of(user))
     rest = [entry for name, entry in view.entries.items() if name > (cursor or "")]
     listed = [_described(entry, view.catalogue) for entry in rest[:PAGE]]
     return types.ListToolsResult(
@@ -89,9 +90,9 @@ def _listing(user: User, cursor: str | None) -> types.ListToolsResult:
 def _call(user: User, name: str, given: Arguments, searching: bool) -> dict[str, Any]:
     built_in = SEARCH if name == SEARCH.name else RUN if searching and name == RUN.name else None
     if built_in:
-        given = arguments.mend(given, built_in.parameters)
-        if faults := arguments.faults(given, built_in.parameters):
-            return refusal(Code.INVALID_ARGUMENTS, arguments.sentence(faults)).result().as_json()
+        given = arguments.coerce(given, built_in.parameters)
+        if faults := arguments.validation_errors(given, built_in.parameters):
+            return pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(faults)).result().as_json()
     if built_in is SEARCH:
         return _search(user, given).as_json()
     if built_in is RUN:
@@ -99,12 +100,12 @@ def _call(user: User, name: str, given: Arguments, searching: bool) -> dict[str,
     try:
         call = calls.invoke(user, name, given, Entrance.MCP)
     except Http404:
-        return refusal(Code.UNKNOWN_SKILL, f"There is no skill named {name}.").result().as_json()
+        return pipeline_error(Code.UNKNOWN_SKILL, f"There is no skill named {name}.").result().as_json()
     return shorten(call.outcome, MAX_RESULT_BYTES, utf8_bytes) if call.finished else _waiting(call)
 
 
 def _search(user: User, given: Arguments) -> Result:
-    view = router.current().view(access.Audience.of(user))
+    view = current_router().view(access.Audience.of(user))
     found = shortlist.search(view, given["query"], given.get("domain", ""), already=0)
     listed = [asdict(tools.tool(entry.definition)) | {"name": entry.name} for entry in found]
     return Result("These can be called." if found else "Nothing matches. Try other words.", {"skills": listed})

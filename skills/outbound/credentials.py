@@ -13,14 +13,14 @@ from django.utils.translation import gettext as _
 
 from skills.definitions.definition import Invalid
 from skills.definitions.remote import header_name
-from skills.definitions.results import Code, refusal
+from skills.definitions.results import Code, pipeline_error
 from skills.models import Credential
-from skills.outbound.encryption import seal, unseal
+from skills.outbound.encryption import decrypt, encrypt
 
 Scheme = Credential.Scheme
 
 
-def prepare(credential: Credential, secret: str) -> None:
+def check_and_encrypt(credential: Credential, secret: str) -> None:
     """Check a credential and seal its secret, without saving it. Raises Invalid."""
     hosts = credential.host_list
     if not hosts or not all(re.fullmatch(r"[a-z0-9._-]+(:\d+)?|[0-9a-f:]+", host) for host in hosts):
@@ -36,7 +36,7 @@ def prepare(credential: Credential, secret: str) -> None:
         raise Invalid({"secret": _("give the secret or an environment variable, and not both")})
     if not (secret.isprintable() and (secret.isascii() or credential.scheme == Scheme.BASIC)):
         raise Invalid({"secret": _("a header holds one line of ASCII text")})
-    credential.sealed = secret and seal(secret)
+    credential.sealed = secret and encrypt(secret)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ class Secret:
 def secret_named(name: str) -> Secret:
     """Raises SkillError."""
     credential = Credential.objects.filter(name=name).first()
-    value = credential and (unseal(credential.sealed) if credential.sealed else os.environ.get(credential.variable))
+    value = credential and (decrypt(credential.sealed) if credential.sealed else os.environ.get(credential.variable))
     if not credential or not value:
-        raise refusal(Code.FORBIDDEN, _("The credential %(name)s isn't set. Ask an administrator.") % {"name": name})
+        raise pipeline_error(
+            Code.FORBIDDEN, _("The credential %(name)s isn't set. Ask an administrator.") % {"name": name}
+        )
     return Secret(credential, value.strip())

@@ -6,21 +6,21 @@ from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from skills.definitions.results import Code, refusal
+from skills.definitions.results import Code, pipeline_error
 
 
 def _cipher() -> Fernet:
     return Fernet(urlsafe_b64encode(salted_hmac("skills.sealing", "key", algorithm="sha256").digest()))
 
 
-def seal(secret: str) -> str:
+def encrypt(secret: str) -> str:
     return _cipher().encrypt(secret.encode()).decode()
 
 
-def unseal(sealed: str) -> str:
+def decrypt(sealed: str) -> str:
     """Raises SkillError if it was sealed under another key."""
     try:
         return _cipher().decrypt(sealed).decode()
     except InvalidToken:
         message = _("A stored secret can't be read, because SKILLDESK_SECRET_KEY has changed. Enter it again.")
-        raise refusal(Code.FORBIDDEN, message) from None
+        raise pipeline_error(Code.FORBIDDEN, message) from None

@@ -19,19 +19,19 @@ CONNECT_SECONDS = 5
 _KEPT_ACROSS_HOSTS = {"host", "accept", "accept-encoding", "user-agent", "content-type", "content-length"}
 
 
-class Refused(httpx2.TransportError):
+class RequestRefused(httpx2.TransportError):
     """The rules forbid this request, and it wasn't sent."""
 
 
-class TooLarge(httpx2.TransportError):
+class ResponseTooLarge(httpx2.TransportError):
     pass
 
 
-class Interrupted(Exception):
+class RequestInterrupted(Exception):
     """A request failed after the service may have received it."""
 
 
-NOT_SENT = (Refused, httpx2.ConnectError, httpx2.ConnectTimeout)
+NOT_SENT = (RequestRefused, httpx2.ConnectError, httpx2.ConnectTimeout)
 
 
 @cache
@@ -43,7 +43,7 @@ def resolve(host: str, port: int) -> list[str]:
     return list(dict.fromkeys(str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)))
 
 
-class Door(httpx2.AsyncBaseTransport):
+class GuardedTransport(httpx2.AsyncBaseTransport):
     """It looks a host up itself and connects to that very address, so that a second lookup can't answer otherwise."""
 
     def __init__(self, limit: int = MAX_BYTES) -> None:
@@ -66,7 +66,7 @@ class Door(httpx2.AsyncBaseTransport):
     async def _addresses(self, url: httpx2.URL) -> list[str]:
         host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
         if url.scheme not in ("http", "https") or not 0 < port < 65536:
-            raise Refused(_("expected an address that starts with http:// or https://"))
+            raise RequestRefused(_("expected an address that starts with http:// or https://"))
         try:
             found = await asyncio.to_thread(resolve, host, port)
         except (OSError, UnicodeError):
@@ -75,7 +75,7 @@ class Door(httpx2.AsyncBaseTransport):
         if addresses := [address for address in found if may_reach(host, port, address, allowed)]:
             return addresses
         message = _("%(host)s is a private address. An administrator can list it in SKILLDESK_OUTBOUND_ALLOW.")
-        raise Refused(message % {"host": host})
+        raise RequestRefused(message % {"host": host})
 
     async def _send(self, request: httpx2.Request, host: str, address: str) -> httpx2.Response:
         direct = httpx2.Request(
@@ -106,7 +106,7 @@ class _Capped(httpx2.AsyncByteStream):
         size = 0
         async for chunk in self._answer.aiter_bytes():
             if (size := size + len(chunk)) > self._limit:
-                raise TooLarge(_("The answer is larger than %(limit)d MB.") % {"limit": self._limit >> 20})
+                raise ResponseTooLarge(_("The answer is larger than %(limit)d MB.") % {"limit": self._limit >> 20})
             yield chunk
 
     async def aclose(self) -> None:
@@ -116,7 +116,7 @@ class _Capped(httpx2.AsyncByteStream):
 def client(limit: int = MAX_BYTES, headers: dict[str, str] | None = None) -> httpx2.AsyncClient:
     """Proxies are ignored, because behind one the address that is connected to can't be checked."""
     timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
-    return httpx2.AsyncClient(transport=Door(limit), headers=headers, timeout=timeout, trust_env=False)
+    return httpx2.AsyncClient(transport=GuardedTransport(limit), headers=headers, timeout=timeout, trust_env=False)
 
 
 def fetch(
@@ -125,7 +125,7 @@ def fetch(
     """Raises one of NOT_SENT if the service got nothing, and otherwise Interrupted, with the cause."""
     if secret and not secret.may_go_to(request.url):
         message = _("The credential %(name)s may not be sent to %(host)s.")
-        raise Refused(message % {"name": secret.credential.name, "host": request.url.host})
+        raise RequestRefused(message % {"name": secret.credential.name, "host": request.url.host})
     return asyncio.run(_follow(request, seconds, secret, limit))
 
 
@@ -137,7 +137,7 @@ async def _follow(first: httpx2.Request, seconds: float, secret: Secret | None, 
                 if secret and secret.may_go_to(request.url) and request.url.scheme in ("https", first.url.scheme):
                     secret.sign(request)
                 elif secret and secret.hidden_in(str(request.url)) != str(request.url):
-                    raise Refused(_("A redirect would take the credential to another host."))
+                    raise RequestRefused(_("A redirect would take the credential to another host."))
                 response = await http.send(request)
                 if response.next_request is None:
                     return response
@@ -147,7 +147,7 @@ async def _follow(first: httpx2.Request, seconds: float, secret: Secret | None, 
     except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
         if isinstance(error, NOT_SENT) and not redirects:
             raise
-        raise Interrupted(str(error) or _("The service didn't answer in time.")) from error
+        raise RequestInterrupted(str(error) or _("The service didn't answer in time.")) from error
 
 
 def _redirected(before: httpx2.Request, after: httpx2.Request) -> httpx2.Request:

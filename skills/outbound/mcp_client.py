@@ -27,17 +27,17 @@ MAX_TOOLS = 10_000
 MAX_PAGES = 1000
 
 
-class Unreachable(Exception):
+class ServerUnreachable(Exception):
     """The server got no request."""
 
     def __init__(self, error: BaseException) -> None:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         super().__init__(str(error) or type(error).__name__)
-        self.refused = isinstance(error, guarded_http.Refused)
+        self.refused = isinstance(error, guarded_http.RequestRefused)
 
 
-class Rejected(Exception):
+class ToolCallRejected(Exception):
     """The server answered, and wouldn't take the request."""
 
 
@@ -114,7 +114,7 @@ class _Connection:
     async def client(self) -> Client:
         await self._opened.wait()
         if self._client is None:
-            raise Unreachable(self._error)
+            raise ServerUnreachable(self._error)
         return self._client
 
     async def answers(self) -> bool:
@@ -154,15 +154,15 @@ def call_tool(
                 connection = await _connection(name, config, make_sure=writes)
                 client = await connection.client()
                 return await client.call_tool(tool, arguments)
-        except Unreachable:
+        except ServerUnreachable:
             raise
         except Exception as error:
             if isinstance(error, MCPError) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
-                raise Rejected(error.message) from None
+                raise ToolCallRejected(error.message) from None
             if connection is None or client is None:
-                raise Unreachable(error) from None
+                raise ServerUnreachable(error) from None
             connection.in_doubt = True
-            raise guarded_http.Interrupted(str(error) or type(error).__name__) from None
+            raise guarded_http.RequestInterrupted(str(error) or type(error).__name__) from None
 
     return _wait_for(call())
 
@@ -182,11 +182,11 @@ def list_tools(name: str, config: ServerConfig) -> list[dict[str, Any]]:
                     if following in cursors:  # The end, or a server that repeats its cursor.
                         return list(tools.values())
                     cursors.append(following)
-        except Unreachable:
+        except ServerUnreachable:
             raise
         except Exception as error:
-            raise Unreachable(error) from None
-        raise Unreachable(ValueError(_("it lists more than %(limit)d tools") % {"limit": MAX_TOOLS}))
+            raise ServerUnreachable(error) from None
+        raise ServerUnreachable(ValueError(_("it lists more than %(limit)d tools") % {"limit": MAX_TOOLS}))
 
     return _wait_for(gather())
 

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, model_validator
 
 from skills.definitions.records import Record
 from skills.definitions.remote import Headers
-from skills.outbound.encryption import seal, unseal
+from skills.outbound.encryption import decrypt, encrypt
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
@@ -33,10 +33,10 @@ class ServerConfig(Record):
 
     @classmethod
     def unsealed(cls, sealed: str) -> Self:
-        return cls.model_validate_json(unseal(sealed))
+        return cls.model_validate_json(decrypt(sealed))
 
     def sealed(self) -> str:
-        return seal(self.model_dump_json())
+        return encrypt(self.model_dump_json())
 
     @property
     def uses_this_machine(self) -> bool:

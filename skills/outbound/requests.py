@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from skills.definitions.arguments import Arguments
 from skills.definitions.remote import PLACEHOLDER, Http, Place, header_value
-from skills.definitions.results import Code, SkillError, refusal
+from skills.definitions.results import Code, SkillError, pipeline_error
 from skills.lib.storable import dumps
 
 _WITHOUT_BODY = ("GET", "HEAD", "DELETE", "OPTIONS")
@@ -50,7 +50,7 @@ def build(http: Http, arguments: Arguments, idempotency_key: str = "") -> httpx2
 
 
 def _unusable(name: str, fault: str) -> SkillError:
-    return refusal(Code.INVALID_ARGUMENTS, f"{name}: {fault}", {"fields": {name: fault}})
+    return pipeline_error(Code.INVALID_ARGUMENTS, f"{name}: {fault}", {"fields": {name: fault}})
 
 
 def _text(value: Any, separator: str = ",") -> str:

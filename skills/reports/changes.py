@@ -16,24 +16,24 @@ from skills.definitions.definition import Invalid
 from skills.lib.errors import Conflict
 from skills.models import AuditAction
 from skills.reports.remedy import TITLES
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 from skills.staff.previews import consent_from, preview_context
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def actions(request: HttpRequest, user: User) -> HttpResponse:
     listed = Paginator(AuditAction.objects.select_related("proposed_by", "decided_by"), 30).get_page(
         request.GET.get("page")
     )
     states = {"proposed": _("Proposed"), "applied": _("Applied"), "undone": _("Undone"), "rejected": _("Rejected")}
     shown = [{"action": one, "title": TITLES[one.kind], "state": states[one.state]} for one in listed]
-    return page(
+    return render_staff_page(
         request, "audit/actions.html", _("Changes"), rows=listed, actions=shown, may_apply=has_role(user, Role.OPERATOR)
     )
 
 
 @require_POST
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def reject(request: HttpRequest, user: User, number: int) -> HttpResponse:
     try:
         audits.reject(user, get_object_or_404(AuditAction, pk=number))
@@ -43,13 +43,13 @@ def reject(request: HttpRequest, user: User, number: int) -> HttpResponse:
 
 
 @require_POST
-@needs(Role.OPERATOR)
+@role_required(Role.OPERATOR)
 def undo(request: HttpRequest, user: User, number: int) -> HttpResponse:
     try:
         audits.undo(user, get_object_or_404(AuditAction, pk=number), consent_from(request))
     except NeedsConsent as refusal:
         context = preview_context(request, refusal.preview) | {"back": reverse("audit-actions")}
-        return page(request, "admin/skills/confirm.html", _("Check before undoing"), **context)
+        return render_staff_page(request, "admin/skills/confirm.html", _("Check before undoing"), **context)
     except (Invalid, Conflict) as error:
         messages.error(request, str(error))
     return redirect("audit-actions")

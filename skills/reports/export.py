@@ -11,12 +11,12 @@ from skills.audit.facts import Finding
 from skills.importers import tables
 from skills.reports.filters import Filters
 from skills.reports.usage_table import COLUMNS, usage_rows
-from skills.staff.pages import download, needs
+from skills.staff.pages import download, role_required
 
 FINDING_COLUMNS = ["kind", "cause", "skills", "summary", "suggestion", "messages", "topic"]
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def export(request: HttpRequest, user: User, name: str) -> HttpResponse:
     filters = Filters(request)
     subject, _dot, kind = name.partition(".")

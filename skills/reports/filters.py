@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from skills.audit.counts import Period
 from skills.audit.report import DEFAULT_DAYS
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 
 MAX_DAYS = 3660
 EARLIEST, LATEST = date(2000, 1, 1), date(2999, 12, 31)
@@ -23,7 +23,7 @@ class Filters(forms.Form):
 
     def __init__(self, request: HttpRequest, *, dates_only: bool = False) -> None:
         super().__init__(request.GET.dict(), label_suffix="")
-        self.fields["domain"].choices = [("", _("All")), *((name, name) for name in snapshot.current().domains)]  # type: ignore[attr-defined]
+        self.fields["domain"].choices = [("", _("All")), *((name, name) for name in current_catalogue().domains)]  # type: ignore[attr-defined]
         if dates_only:
             del self.fields["domain"], self.fields["grace_days"]
         self.is_valid()

@@ -14,9 +14,9 @@ from django.utils.translation import gettext_lazy
 from accounts.roles import Role
 from skills.actions import findings
 from skills.definitions.definition import Invalid
-from skills.lib.storable import clean_text
+from skills.lib.storable import storable_text
 from skills.reports import titles
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 
 
 class KeepForm(forms.Form):
@@ -25,10 +25,10 @@ class KeepForm(forms.Form):
     until = forms.DateField(label=gettext_lazy("Until"), widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def keep(request: HttpRequest, user: User) -> HttpResponse:
     if "stop" in request.POST:
-        findings.stop_keeping(user, clean_text(request.POST["stop"]))
+        findings.stop_keeping(user, storable_text(request.POST["stop"]))
         messages.success(request, _("The finding is open again."))
         return redirect("audit")
     if not (key := request.POST.get("finding") or request.GET.get("finding")):
@@ -45,4 +45,6 @@ def keep(request: HttpRequest, user: User) -> HttpResponse:
             return redirect("audit")
     kind, *skills = key.split(":")
     subject = "" if kind == "unmet_demand" else " · ".join(skills)
-    return page(request, "audit/keep.html", _("Keep"), form=form, kind=titles.KINDS.get(kind, ""), subject=subject)
+    return render_staff_page(
+        request, "audit/keep.html", _("Keep"), form=form, kind=titles.KINDS.get(kind, ""), subject=subject
+    )

@@ -13,30 +13,29 @@ from skills.audit import counts, report, summary
 from skills.audit.counts import Period
 from skills.audit.facts import Finding
 from skills.audit.merge_rules import possible_merge
-from skills.catalogue import snapshot
-from skills.catalogue.snapshot import Catalogue
+from skills.catalogue.snapshot import Catalogue, current_catalogue
 from skills.models import SampleJob
 from skills.reports import charts, titles
 from skills.reports.filters import Filters
 from skills.reports.usage_table import COLUMNS, usage_rows
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 
 SHOWN_OF_A_KIND = 30
 MAX_OF_A_KIND = 1000
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def overview(request: HttpRequest, user: User) -> HttpResponse:
     filters, order = Filters(request), request.GET.get("order", "-chosen")
     period = filters.period
     found = report.audit(user, period, filters.grace)
-    skills = snapshot.current()
+    skills = current_catalogue()
     states, domains = summary.skill_states(found), counts.turns_by(period, "domain")
     rows = [
         (row, state := states.get(row["skill"], ""), titles.SKILL_STATES.get(state, ""))
         for row in usage_rows(period, order)
     ]
-    return page(
+    return render_staff_page(
         request,
         "audit/overview.html",
         _("Audit"),

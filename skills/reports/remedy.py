@@ -14,14 +14,14 @@ from skills.actions import audits
 from skills.actions.catalogue import NeedsConsent
 from skills.audit.merge_rules import possible_merge
 from skills.audit.review_queue import remedy_arguments
-from skills.catalogue import snapshot
-from skills.catalogue.loosening import Loosens
+from skills.catalogue.loosening import NeedsAdministrator
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
-from skills.evaluation.privacy import Viewer
+from skills.evaluation.privacy import MessageViewer
 from skills.lib.errors import Conflict
 from skills.models import AuditAction
 from skills.reports.review import quotable_record
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 from skills.staff.previews import consent_from, preview_context, report_saved, wants_to_save
 
 TITLES = {
@@ -70,7 +70,7 @@ def _form(kind: str, data: dict[str, str]) -> forms.Form:
 def _proposed(user: User, kind: str, number: str) -> AuditAction | None:
     if not (number.isdecimal() and len(number) < 18):
         return None
-    action, viewer = get_object_or_404(AuditAction, pk=number, kind=kind), Viewer.of(user, snapshot.current())
+    action, viewer = get_object_or_404(AuditAction, pk=number, kind=kind), MessageViewer.of(user, current_catalogue())
     skill = action.arguments.get("skill", "")
     if not (viewer.may_quote(action.record, skill) if action.record else viewer.may_read([skill])):
         action.arguments = action.subject
@@ -84,11 +84,11 @@ def _action(request: HttpRequest, user: User, kind: str) -> AuditAction:
     action = AuditAction(kind=kind, arguments=request.GET.dict(), proposed_by=user)
     if kind in ("example", "case") and (trace := request.GET.get("record")):
         action.record = quotable_record(user, trace)
-        action.arguments |= remedy_arguments(action.record, Viewer.of(user, snapshot.current()))
+        action.arguments |= remedy_arguments(action.record, MessageViewer.of(user, current_catalogue()))
     return action
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
     if kind not in TITLES:
         raise Http404
@@ -105,12 +105,12 @@ def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
             if wants_to_save(request):
                 report_saved(request, audits.apply(user, action, consent_from(request)))
                 return redirect("audit-review" if "record" in request.GET else "audit-actions")
-            context |= preview_context(request, audits.rehearse(user, action))
+            context |= preview_context(request, audits.preview_action(user, action))
         except NeedsConsent as refusal:
             context |= preview_context(request, refusal.preview)
-        except (Invalid, Conflict, Loosens) as error:
+        except (Invalid, Conflict, NeedsAdministrator) as error:
             form.add_error(None, str(error))
             if kind == "merge":
                 pair = given["other"], given["skill"]
-                context["reversed"] = given if possible_merge(pair, snapshot.current()) == pair else None
-    return page(request, "audit/act.html", str(TITLES[kind]), **context)
+                context["reversed"] = given if possible_merge(pair, current_catalogue()) == pair else None
+    return render_staff_page(request, "audit/act.html", str(TITLES[kind]), **context)

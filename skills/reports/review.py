@@ -16,46 +16,48 @@ from accounts.roles import Role, has_role
 from skills.actions import audits
 from skills.actions.catalogue import NeedsConsent
 from skills.audit.review_queue import remedy_arguments, waiting_items
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
-from skills.evaluation.privacy import Viewer
+from skills.evaluation.privacy import MessageViewer
 from skills.lib.errors import Conflict
 from skills.models import AuditAction, RoutingRecord
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 from skills.staff.previews import consent_from, report_saved
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def review_queue(request: HttpRequest, user: User) -> HttpResponse:
     """Messages that users rated, or explained by picking a skill."""
-    skills = snapshot.current()
-    rows = waiting_items(Viewer.of(user, skills))
-    return page(request, "audit/review.html", _("Review queue"), rows=rows, names=list(skills.entries)[:2000])
+    skills = current_catalogue()
+    rows = waiting_items(MessageViewer.of(user, skills))
+    return render_staff_page(
+        request, "audit/review.html", _("Review queue"), rows=rows, names=list(skills.entries)[:2000]
+    )
 
 
 def quotable_record(user: User, trace: UUID | str) -> RoutingRecord:
     """The routing record of a message that this user may read. Raises Http404."""
     with suppress(ValidationError):
         record = get_object_or_404(RoutingRecord, pk=trace)
-        if Viewer.of(user, snapshot.current()).may_quote(record):
+        if MessageViewer.of(user, current_catalogue()).may_quote(record):
             return record
     raise Http404
 
 
 @require_POST
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def review(request: HttpRequest, user: User, trace: UUID) -> HttpResponse:
     """Dismiss a message, or make it an example or a case: at once for an operator, as a proposal for a reviewer."""
     record, kind, skill = quotable_record(user, trace), request.POST.get("do"), request.POST.get("skill", "").strip()
     if kind not in ("example", "case"):
         audits.dismiss(user, record)
         return redirect("audit-review")
-    given = {"skill": skill} | remedy_arguments(record, Viewer.of(user, snapshot.current()))
+    given = {"skill": skill} | remedy_arguments(record, MessageViewer.of(user, current_catalogue()))
     action = AuditAction(kind=kind, arguments=given, proposed_by=user, record=record)
     try:
         if has_role(user, Role.OPERATOR):
             report_saved(request, audits.apply(user, action, consent_from(request)))
-        elif audits.rehearse(user, action).concerns:
+        elif audits.preview_action(user, action).concerns:
             return _to_preview(kind, record, skill)
         else:
             audits.propose(user, action)

@@ -5,10 +5,10 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from accounts.roles import Role
 from skills.models import SampleJob
-from skills.staff.pages import needs
+from skills.staff.pages import role_required
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def sample_progress(request: HttpRequest, user: User) -> HttpResponse:
     job = SampleJob.objects.first() or SampleJob()
     return JsonResponse({"running": job.running, "done": job.done, "total": job.total})

@@ -12,33 +12,33 @@ from accounts.roles import Role
 from skills.audit import comparison, report
 from skills.audit.counts import Period
 from skills.definitions.definition import Invalid
-from skills.lib.storable import clean_text
+from skills.lib.storable import storable_text
 from skills.models import SavedAudit
 from skills.reports import titles
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 
 MAX_SHOWN = 300
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def saved(request: HttpRequest, user: User) -> HttpResponse:
     context: dict[str, Any] = {"audits": SavedAudit.objects.only("label", "created_at")[:200]}
     try:
         if request.method == "POST":
             found = report.audit(user, Period.of_days(report.DEFAULT_DAYS))
-            label = comparison.save(clean_text(request.POST.get("label", "")), found).label
+            label = comparison.save(storable_text(request.POST.get("label", "")), found).label
             messages.success(request, _("The audit is saved as %(label)s.") % {"label": label})
             return redirect("audit-saved")
         if request.GET.get("earlier"):
             context |= _compared(user, [request.GET["earlier"], request.GET.get("later", "")])
     except Invalid as error:
         messages.error(request, error.fields["label"])
-    return page(request, "audit/saved.html", _("Saved audits"), **context)
+    return render_staff_page(request, "audit/saved.html", _("Saved audits"), **context)
 
 
 def _compared(user: User, labels: list[str]) -> dict[str, Any]:
     """The older audit is compared with the newer one, in whichever order they were chosen, or with today."""
-    chosen = (comparison.saved_as(clean_text(label)) for label in labels if label)
+    chosen = (comparison.saved_as(storable_text(label)) for label in labels if label)
     earlier, *rest = sorted(chosen, key=lambda audit: audit.created_at)
     later = rest[0] if rest else None
     between, states = comparison.compare(user, earlier, later)

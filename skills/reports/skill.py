@@ -7,26 +7,26 @@ from django.utils.translation import gettext as _
 
 from accounts.roles import Role, has_role
 from skills.audit import counts
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.execution import usage
 from skills.models import Skill
 from skills.reports import charts
 from skills.reports.filters import Filters
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def skill(request: HttpRequest, user: User, name: str) -> HttpResponse:
     row, filters = get_object_or_404(Skill, name=name), Filters(request, dates_only=True)
     days, found = filters.period.days, counts.by_day(filters.period, row.pk)
     revisions = list(row.revisions.defer("definition").order_by("-number")[:50])
     edited = [usage.day_of(revision.created_at) for revision in revisions]
-    return page(
+    return render_staff_page(
         request,
         "audit/skill.html",
         _("Skill"),
         skill=row,
-        successor=snapshot.current().find(row.name) if row.retired_at else None,
+        successor=current_catalogue().find(row.name) if row.retired_at else None,
         filters=filters,
         charts=[
             charts.total(_("Offered"), days, {day: own.offered for day, own in found.items()}, edited),

@@ -9,20 +9,20 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, has_role
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation.masking import masked
-from skills.evaluation.privacy import Viewer
+from skills.evaluation.privacy import MessageViewer
 from skills.models import Call, RoutingRecord
-from skills.staff.pages import needs, page
+from skills.staff.pages import render_staff_page, role_required
 
 SHORTEST_REFERENCE = 8
 
 
-@needs(Role.REVIEWER)
+@role_required(Role.REVIEWER)
 def trace(request: HttpRequest, user: User) -> HttpResponse:
     bounds = _trace_range(request.GET.get("reference", ""))
     context = _turn(bounds, user) if bounds else {}
-    return page(request, "audit/trace.html", _("Look up a turn"), **context)
+    return render_staff_page(request, "audit/trace.html", _("Look up a turn"), **context)
 
 
 def _trace_range(reference: str) -> tuple[UUID, UUID] | None:
@@ -42,7 +42,7 @@ def _turn(bounds: tuple[UUID, UUID], user: User) -> dict[str, Any]:
         "calls": [_call_row(call, user) for call in calls.select_related("revision").order_by("created_at")[:200]],
     }
     if record:
-        context["text"] = masked(record.text) if Viewer.of(user, snapshot.current()).may_quote(record) else ""
+        context["text"] = masked(record.text) if MessageViewer.of(user, current_catalogue()).may_quote(record) else ""
         context["fault"] = record.fault if has_role(user, Role.ADMIN) else record.fault.partition(" (")[0]
     return context
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from skills.audit import counts
 from skills.audit.counts import Counts, Period
 from skills.audit.facts import audited_entries
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 
 COUNT_COLUMNS = {
     "offered": _("Offered"),
@@ -27,7 +27,7 @@ def usage_rows(period: Period, order: str) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = [
         {"skill": entry.name, "domain": entry.definition.domain}
         | {name: getattr(found.get(entry.id, Counts()), name) or 0 for name in COUNT_COLUMNS}
-        for entry in audited_entries(snapshot.current())
+        for entry in audited_entries(current_catalogue())
         if period.domain in ("", entry.definition.domain)
     ]
     column = order.removeprefix("-") if order.removeprefix("-") in COLUMNS else "chosen"

@@ -13,9 +13,18 @@ from skills.catalogue.snapshot import Entry
 from skills.definitions.arguments import Arguments
 from skills.definitions.params import lookup_of
 from skills.routing.extraction import free_text
-from skills.routing.extraction.filling import Memory, Remembered, Request, request_for, with_other_words
+from skills.routing.extraction.filling import EarlierCall, FilledCall, Memory, request_for, with_other_words
 from skills.routing.extraction.reading import read
-from skills.routing.router import DEPTH, NEAR_TIE, Match, Ranking, View, distinct, merged, parts_of
+from skills.routing.router import (
+    DEPTH,
+    NEAR_TIE,
+    Match,
+    Ranking,
+    RouterView,
+    distinct_matches,
+    merge_rankings,
+    texts_to_rank,
+)
 from skills.routing.words import terms
 
 Decision = Literal["run", "choose", "none"]
@@ -46,7 +55,7 @@ _FORBIDDING = regex.compile(
 _WEAK_BOUNDARY = regex.compile(r" and |,(?!\d)|，", regex.IGNORECASE)
 
 
-def verdict(ranking: Ranking) -> Decision:
+def decision_for(ranking: Ranking) -> Decision:
     limits = THRESHOLDS[ranking.mode]
     if not ranking.matches or ranking.matches[0].score < limits.plausible:
         return "none"
@@ -69,10 +78,10 @@ def _allowance(ranking: Ranking) -> float:
     return 0.06 * math.log(CALIBRATED_AT / min(max(ranking.among, 12), CALIBRATED_AT))
 
 
-def plausible(ranking: Ranking) -> list[Entry]:
+def plausible_entries(ranking: Ranking) -> list[Entry]:
     floor = (
         max(THRESHOLDS[ranking.mode].plausible * 0.85, ranking.matches[0].score - 0.35)
-        if verdict(ranking) != "none"
+        if decision_for(ranking) != "none"
         else float("inf")
     )
     return [match.entry for match in ranking.matches[:MAX_CHOICES] if match.score >= floor]
@@ -81,22 +90,22 @@ def plausible(ranking: Ranking) -> list[Entry]:
 class Route:
     """Everything beyond the ranking is worked out only if someone asks for it."""
 
-    def __init__(self, view: View, message: str, memory: Memory, now: datetime, depth: int = DEPTH) -> None:
+    def __init__(self, view: RouterView, message: str, memory: Memory, now: datetime, depth: int = DEPTH) -> None:
         self.view, self.message, self.memory, self.now = view, message, memory, now
-        self.whole, *self.parts = view.rank(parts_of(message), depth)
-        self.matches = merged(self.whole, self.parts)
+        self.whole, *self.parts = view.rank(texts_to_rank(message), depth)
+        self.matches = merge_rankings(self.whole, self.parts)
         self.follow_up = self._follow_up()
         if self.follow_up:
             score = max([THRESHOLDS[self.whole.mode].sure, *(match.score for match in self.matches[:1])])
-            self.matches = distinct([Match(self.follow_up.entry, form=score), *self.matches])
+            self.matches = distinct_matches([Match(self.follow_up.entry, form=score), *self.matches])
 
     @cached_property
     def _sure(self) -> list[Ranking]:
         """The texts that are each surely a request: several clauses, or else the whole message."""
-        clauses = [part for part in self.parts or self._halves() if verdict(part) == "run"]
+        clauses = [part for part in self.parts or self._halves() if decision_for(part) == "run"]
         if len({part.matches[0].name for part in clauses}) > 1 or (len(clauses) > 1 and self.parts):
             return clauses[:MAX_REQUESTS]
-        if verdict(self.whole) == "run":
+        if decision_for(self.whole) == "run":
             return [self.whole]
         agrees = self.parts and clauses and clauses[0].matches[0].name == self.whole.matches[0].name
         return [replace(clauses[0], text=self.whole.text)] if agrees else []
@@ -121,20 +130,20 @@ class Route:
             return []
         if not self._sure:
             entries = [
-                *plausible(self.whole)[:1],
-                *(entry for part in self.parts for entry in plausible(part)[:1]),
-                *plausible(self.whole),
+                *plausible_entries(self.whole)[:1],
+                *(entry for part in self.parts for entry in plausible_entries(part)[:1]),
+                *plausible_entries(self.whole),
             ]
             return list(dict.fromkeys(entries))[:MAX_CHOICES]
         running = {ranking.matches[0].entry for ranking in self._sure}
         strong = [part for part in self.parts if part.matches[0].score >= THRESHOLDS[part.mode].sure]
-        return next((plausible(part) for part in strong if running.isdisjoint(plausible(part))), [])
+        return next((plausible_entries(part) for part in strong if running.isdisjoint(plausible_entries(part))), [])
 
     @cached_property
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[FilledCall]:
         if self.follow_up:
             return [self.follow_up]
-        requests: list[Request] = []
+        requests: list[FilledCall] = []
         for ranking in self._sure:
             request = request_for(
                 self.view, ranking.matches[0].entry, ranking.text, self.memory, self.now, self.message, requests
@@ -155,7 +164,7 @@ class Route:
             else {}
         )
 
-    def _follow_up(self) -> Request | None:
+    def _follow_up(self) -> FilledCall | None:
         """A message that only changes a value of the last call: "and Shanghai?", 明天呢."""
         last = next((call for call in self.memory.calls if call.age <= 1), None)
         entry = self.view.entries.get(last.skill) if last else None
@@ -166,7 +175,7 @@ class Route:
         reading = read(definition.parameters | {"required": []}, bare, self.now.date(), set())
         if not reading.rest:
             changed = reading.values and (announced or not self.view.catalogue.writes(entry))
-            return Request(entry, last.arguments | reading.values) if changed and not reading.candidates else None
+            return FilledCall(entry, last.arguments | reading.values) if changed and not reading.candidates else None
         # "And the price?" asks for something else. "And Paris?" has no word that asks for anything.
         if not announced or any(_uses_words_of(match.entry, reading.rest) for match in self.whole.matches[:2]):
             return None
@@ -180,7 +189,7 @@ def _uses_words_of(entry: Entry, text: str) -> bool:
     )
 
 
-def replay(view: View, history: Sequence[str], now: datetime) -> Memory:
+def memory_from_history(view: RouterView, history: Sequence[str], now: datetime) -> Memory:
     """The memory that these earlier messages, oldest first, would have left. Nothing runs."""
     memory = Memory()
     for message in history:
@@ -190,6 +199,6 @@ def replay(view: View, history: Sequence[str], now: datetime) -> Memory:
             made = [(route.matches[0].name, route.arguments)]
         older = [replace(call, age=call.age + 1) for call in memory.calls]
         memory = Memory(
-            [*(Remembered(name, given, 0) for name, given in reversed(made)), *older], [message, *memory.messages]
+            [*(EarlierCall(name, given, 0) for name, given in reversed(made)), *older], [message, *memory.messages]
         )
     return memory

@@ -7,24 +7,24 @@ from django.contrib.auth.models import User
 from skills.catalogue.access import Audience
 from skills.catalogue.snapshot import Entry
 from skills.definitions.definition import Case
-from skills.routing import router, skill_texts
-from skills.routing.decisions import THRESHOLDS, Route, replay
-from skills.routing.router import DEPTH, Match, View
+from skills.routing import skill_texts
+from skills.routing.decisions import THRESHOLDS, Route, memory_from_history
+from skills.routing.router import DEPTH, Match, RouterView, current_router
 
 MAX_FOUND = 20
 
 
-def view_for(user: User) -> View:
+def view_for(user: User) -> RouterView:
     """What an operator tries messages on: the skills that they may see, drafts included."""
-    ranker, audience = router.current(), Audience.of(user)
+    ranker, audience = current_router(), Audience.of(user)
     if audience.unrestricted:
         return ranker.test_view
     return ranker.test_view.narrowed(lambda entry: audience.may_run(entry, ranker.catalogue))
 
 
-def explain(view: View, case: Case, limit: int) -> dict[str, Any]:
+def explain(view: RouterView, case: Case, limit: int) -> dict[str, Any]:
     assert case.now is not None
-    route = Route(view, case.message, replay(view, case.history, case.now), case.now, max(limit, DEPTH))
+    route = Route(view, case.message, memory_from_history(view, case.history, case.now), case.now, max(limit, DEPTH))
     return {
         "mode": route.whole.mode,
         "decision": route.decision,
@@ -54,7 +54,7 @@ def _reasons(route: Route, match: Match) -> dict[str, Any]:
     }
 
 
-def search(view: View, words: str) -> list[Entry]:
+def search(view: RouterView, words: str) -> list[Entry]:
     """For someone still typing: names and titles that contain the letters, then what the router makes of them."""
     typed = words.casefold().replace("_", " ")
     spelled = [

@@ -19,7 +19,7 @@ LACKS_A_NUMBER = -0.03
 MAX_PATTERNS = 100
 
 
-class Signs:
+class FormScorer:
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._examples: dict[str, set[int]] = defaultdict(set)
         self._openings: dict[str, set[int]] = defaultdict(set)

@@ -44,7 +44,7 @@ def _document(entry: Entry) -> _Document:
         [
             head,
             head,
-            *map(without_ids, skill_texts.attracting(definition)[1:]),
+            *map(without_ids, skill_texts.positive_texts(definition)[1:]),
             *skill_texts.parameter_words(definition.parameters),
         ]
     )
@@ -52,7 +52,7 @@ def _document(entry: Entry) -> _Document:
     # A single Chinese character says too little to count against a skill.
     against = {
         term: -2
-        for sentence in skill_texts.repelling(definition)
+        for sentence in skill_texts.negative_texts(definition)
         for term in terms(sentence)
         if term not in words and len(term) > 1
     }

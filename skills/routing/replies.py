@@ -8,13 +8,13 @@ from typing import Any
 import regex
 
 from skills.catalogue.snapshot import Entry
-from skills.definitions.arguments import Arguments, is_valid, mend
+from skills.definitions.arguments import Arguments, coerce, is_valid
 from skills.definitions.schema import Schema
-from skills.routing.decisions import verdict
+from skills.routing.decisions import decision_for
 from skills.routing.extraction import lookups, values
 from skills.routing.extraction.free_text import is_prose
 from skills.routing.extraction.reading import read, sort_of
-from skills.routing.router import View
+from skills.routing.router import RouterView
 from skills.routing.words import terms
 
 _ORDINALS = ["first", "second", "third", "fourth", "fifth"]
@@ -58,7 +58,7 @@ def picked(text: str, options: Sequence[dict[str, Any]], *, by_words: bool = Fal
     return named[0]["value"] if len(named) == 1 else None
 
 
-def read_answer(view: View, entry: Entry, form: Schema, text: str, now: datetime) -> Answer | None:
+def read_answer(view: RouterView, entry: Entry, form: Schema, text: str, now: datetime) -> Answer | None:
     """None if the message is about something else, and so starts a turn of its own."""
     rules = {name: rule for name, rule in entry.definition.properties.items() if name in form["properties"]}
     needed = [name for name in form["required"] if name in rules]
@@ -71,7 +71,7 @@ def read_answer(view: View, entry: Entry, form: Schema, text: str, now: datetime
         return Answer({name: _YES_OR_NO[bare]})
     if _GIVING_UP.fullmatch(bare):
         return None
-    if sort_of(name, rule) != "text" and is_valid(whole := mend(text.strip(), rule), rule):
+    if sort_of(name, rule) != "text" and is_valid(whole := coerce(text.strip(), rule), rule):
         return Answer({name: whole})
     if rule.get("format") == "date-time" and is_valid(text.strip(), rule):
         return Answer({name: text.strip()})
@@ -84,7 +84,7 @@ def read_answer(view: View, entry: Entry, form: Schema, text: str, now: datetime
     ranking = view.rank([text[:1000]])[0]
     finder = lookups.finder(rule, view.catalogue)
     if (
-        verdict(ranking) == "run"
+        decision_for(ranking) == "run"
         and ranking.matches[0].name not in (entry.name, finder and finder.name)
         and len(terms(text)) > 1
     ):
@@ -98,7 +98,7 @@ def read_answer(view: View, entry: Entry, form: Schema, text: str, now: datetime
         and (search := lookups.search_for(finder, reading.rest))
     ):
         return Answer(parameter=name, search=search)
-    value = mend(text.strip() if is_prose(name, rule) else reading.rest or text.strip(), rule)
+    value = coerce(text.strip() if is_prose(name, rule) else reading.rest or text.strip(), rule)
     fits = sort_of(name, rule) in ("text", "other") and (
         is_prose(name, rule) or (len(terms(text)) <= 12 and len(text.split()) <= 5)
     )

@@ -8,16 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from skills.catalogue import snapshot
 from skills.catalogue.access import Audience
-from skills.catalogue.snapshot import Catalogue, Entry
+from skills.catalogue.snapshot import Catalogue, Entry, current_catalogue
 from skills.definitions.definition import LEVELS
 from skills.lib.process import PerProcess
-from skills.routing.embeddings import provider
 from skills.routing.embeddings.encoders import Vectors
 from skills.routing.embeddings.index import SemanticIndex
-from skills.routing.embeddings.provider import Embeddings
-from skills.routing.form_scores import Signs
+from skills.routing.embeddings.provider import Embeddings, current_embeddings
+from skills.routing.form_scores import FormScorer
 from skills.routing.lexical import LexicalIndex, Scores
 from skills.routing.words import clauses
 
@@ -65,14 +63,14 @@ class Router:
     def __init__(self, skills: Catalogue, model: Embeddings, semantic: SemanticIndex | None = None) -> None:
         self.catalogue, self.embeddings = skills, model
         self.entries = list(skills.entries.values())
-        self.lexical, self.signs = LexicalIndex(self.entries), Signs(self.entries)
+        self.lexical, self.signs = LexicalIndex(self.entries), FormScorer(self.entries)
         self.semantic = semantic
-        self._views: dict[tuple[Audience, str], View] = {}
+        self._views: dict[tuple[Audience, str], RouterView] = {}
 
     @classmethod
     def prepared(cls, skills: Catalogue, model: Embeddings | None = None) -> "Router":
         """For callers that would rather wait for the embeddings than go without."""
-        model = model or provider.current()
+        model = model or current_embeddings()
         model.prepare(list(skills.entries.values()))
         return cls(skills, model, model.index(list(skills.entries.values())))
 
@@ -91,27 +89,27 @@ class Router:
     def mode(self) -> Mode:
         return "semantic" if self.semantic and self.embeddings.usable else "lexical"
 
-    def view(self, audience: Audience, domain: str = "") -> "View":
+    def view(self, audience: Audience, domain: str = "") -> "RouterView":
         def admits(entry: Entry) -> bool:
             return domain in ("", entry.definition.domain) and audience.may_choose(entry, self.catalogue)
 
         if (view := self._views.get((audience, domain))) is None:
             self._views = dict([*self._views.items()][-63:])
-            view = self._views[audience, domain] = View(self, admits)
+            view = self._views[audience, domain] = RouterView(self, admits)
         return view
 
     @cached_property
-    def test_view(self) -> "View":
+    def test_view(self) -> "RouterView":
         """What cases are ranked among: every enabled skill that can be chosen, and drafts too."""
 
         def admits(entry: Entry) -> bool:
             enabled = entry.definition.enabled and not self.catalogue.dead_step(entry, allow_drafts=True)
             return enabled and not entry.definition.internal and not entry.missing
 
-        return View(self, admits)
+        return RouterView(self, admits)
 
 
-class View:
+class RouterView:
     def __init__(self, router: Router, admits: Callable[[Entry], bool]) -> None:
         self.router, self.catalogue = router, router.catalogue
         self._positions = np.flatnonzero([admits(entry) for entry in router.entries])
@@ -121,8 +119,8 @@ class View:
     def mode(self) -> Mode:
         return self.router.mode
 
-    def narrowed(self, admits: Callable[[Entry], bool]) -> "View":
-        return View(self.router, lambda entry: entry.name in self.entries and admits(entry))
+    def narrowed(self, admits: Callable[[Entry], bool]) -> "RouterView":
+        return RouterView(self.router, lambda entry: entry.name in self.entries and admits(entry))
 
     def rank(self, texts: Sequence[str], depth: int = DEPTH) -> list[Ranking]:
         vectors = self._embed(texts)
@@ -148,7 +146,7 @@ class View:
         keywords = self.router.lexical.scores(text) / (2.5 + 0.3 * self.router.lexical.weight_of(text))
         form = self.router.signs.scores(text)
         best = self._best(keywords + form, depth)
-        return in_order([Match(self.router.entries[at], 0, float(keywords[at]), float(form[at])) for at in best])
+        return sort_matches([Match(self.router.entries[at], 0, float(keywords[at]), float(form[at])) for at in best])
 
     def _by_both(self, text: str, vector: Vectors, meaning: Scores, depth: int) -> list[Match]:
         router, semantic = self.router, self.router.semantic
@@ -164,7 +162,7 @@ class View:
             )
             for at in self._best(meaning + keywords + form, depth)
         ]
-        return in_order(matches)
+        return sort_matches(matches)
 
     def _best(self, scores: Scores, depth: int) -> list[int]:
         """Equal scores go by name, so that a ranking never depends on chance."""
@@ -175,20 +173,20 @@ class View:
         return best
 
 
-def in_order(matches: list[Match]) -> list[Match]:
+def sort_matches(matches: list[Match]) -> list[Match]:
     ranked = sorted(matches, key=lambda match: -match.score)
     tied = [match for match in ranked if match.score >= ranked[0].score - NEAR_TIE and match.score > 0]
     return sorted(tied, key=lambda match: match.precedence, reverse=True) + ranked[len(tied) :]
 
 
-def parts_of(message: str) -> list[str]:
+def texts_to_rank(message: str) -> list[str]:
     """The texts that are ranked for a message: the whole, then its clauses if it has several."""
     whole = message if len(message) <= MAX_READ else f"{message[: MAX_READ // 2]}\n{message[-MAX_READ // 2 :]}"
     parts = clauses(whole)
     return [whole, *parts] if len(parts) > 1 else [whole]
 
 
-def merged(whole: Ranking, parts: Sequence[Ranking]) -> list[Match]:
+def merge_rankings(whole: Ranking, parts: Sequence[Ranking]) -> list[Match]:
     """The whole message's best, each clause's best and close seconds, then the whole message's runners-up."""
     lists = sorted(
         (part.matches for part in parts if part.matches and part.matches[0].score > 0),
@@ -198,10 +196,10 @@ def merged(whole: Ranking, parts: Sequence[Ranking]) -> list[Match]:
         (matches[0].score - match.score, match) for matches in lists for match in matches[1:3] if match.score > 0.6
     ]
     close = [match for gap, match in sorted(seconds, key=lambda pair: pair[0]) if gap < CLAUSE_RUNNER_UP][:3]
-    return distinct([*whole.matches[:1], *(matches[0] for matches in lists), *close, *whole.matches])
+    return distinct_matches([*whole.matches[:1], *(matches[0] for matches in lists), *close, *whole.matches])
 
 
-def distinct(matches: Sequence[Match]) -> list[Match]:
+def distinct_matches(matches: Sequence[Match]) -> list[Match]:
     first: dict[str, Match] = {}
     for match in matches:
         first.setdefault(match.name, match)
@@ -217,8 +215,8 @@ class _Latest:
 _latest = PerProcess(_Latest, is_cache=True)
 
 
-def current() -> Router:
-    skills, model, latest = snapshot.current(), provider.current(), _latest.get()
+def current_router() -> Router:
+    skills, model, latest = current_catalogue(), current_embeddings(), _latest.get()
     with latest.building:
         router = latest.router
         if router is None or router.catalogue is not skills or router.embeddings is not model:

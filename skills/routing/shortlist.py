@@ -10,8 +10,8 @@ from skills.catalogue.snapshot import Entry
 from skills.definitions.params import lookup_of
 from skills.lib.shorten import clip
 from skills.routing import skill_texts
-from skills.routing.decisions import Route, verdict
-from skills.routing.router import NEAR_TIE, View
+from skills.routing.decisions import Route, decision_for
+from skills.routing.router import NEAR_TIE, RouterView
 
 MAX_RECENT = 4
 MAX_COMPANIONS = 4
@@ -21,7 +21,7 @@ DIRECTORY_CHARACTERS = 600
 
 
 @dataclass(frozen=True)
-class Offer:
+class Shortlist:
     entries: list[Entry]
     """In the order of their names, which keeps the request's start the same from one turn to the next."""
     directory: str
@@ -30,27 +30,27 @@ class Offer:
     """On a near tie that priority or level decides: the winner, then the others."""
 
 
-def shortlist(view: View, route: Route, size: int) -> Offer:
+def build_shortlist(view: RouterView, route: Route, size: int) -> Shortlist:
     if len(view.entries) <= size:
-        return offer(view, view.entries, _preferred(route))
+        return shortlist_of(view, view.entries, _preferred(route))
     names = [match.name for match in route.matches]
     # It may answer a question about the message before.
-    if route.memory.messages and verdict(route.whole) != "run":
+    if route.memory.messages and decision_for(route.whole) != "run":
         names[size // 2 : size // 2] = [
             match.name for match in view.rank([route.memory.messages[0][:1000]])[0].matches[: size // 4]
         ]
     ranked = list(dict.fromkeys(names))[:size]
     recent = list(dict.fromkeys(call.skill for call in route.memory.calls))[:MAX_RECENT]
     chosen = [name for name in dict.fromkeys(ranked + recent) if name in view.entries]
-    return offer(view, chosen + _companions(view, chosen), _preferred(route))
+    return shortlist_of(view, chosen + _companions(view, chosen), _preferred(route))
 
 
-def offer(view: View, names: Iterable[str], preferred: list[str]) -> Offer:
+def shortlist_of(view: RouterView, names: Iterable[str], preferred: list[str]) -> Shortlist:
     entries = [view.entries[name] for name in sorted(set(names)) if name in view.entries]
-    return Offer(entries, _directory(view) if len(entries) < len(view.entries) else "", preferred)
+    return Shortlist(entries, _directory(view) if len(entries) < len(view.entries) else "", preferred)
 
 
-def search(view: View, query: str, domain: str, already: int) -> list[Entry]:
+def search(view: RouterView, query: str, domain: str, already: int) -> list[Entry]:
     """A domain that the model got wrong is ignored, which serves it better than finding nothing."""
     narrowed = view.narrowed(lambda entry: entry.definition.domain.casefold() == domain.casefold()) if domain else view
     matches = (narrowed if narrowed.entries else view).rank([query[:1000]])[0].matches
@@ -58,7 +58,7 @@ def search(view: View, query: str, domain: str, already: int) -> list[Entry]:
     return [view.entries[name] for name in names + _companions(view, names)][: max(MAX_OFFERED - already, 0)]
 
 
-def _companions(view: View, names: Sequence[str]) -> list[str]:
+def _companions(view: RouterView, names: Sequence[str]) -> list[str]:
     """The skills that find these skills' arguments, and those that their "when not" points to, best first."""
 
     def of(entry: Entry) -> Iterator[str]:
@@ -84,10 +84,10 @@ def _preferred(route: Route) -> list[str]:
     return [best.name, *beaten] if beaten and best.score > 0 else []
 
 
-_directories: WeakKeyDictionary[View, str] = WeakKeyDictionary()
+_directories: WeakKeyDictionary[RouterView, str] = WeakKeyDictionary()
 
 
-def _directory(view: View) -> str:
+def _directory(view: RouterView) -> str:
     """The largest domains: with their descriptions if there is room, or else by name."""
     if view not in _directories:
         sizes = Counter(entry.definition.domain for entry in view.entries.values())
@@ -104,7 +104,7 @@ def _directory(view: View) -> str:
     return _directories[view]
 
 
-def sampler(view: View, size: int = 8) -> list[Entry]:
+def sample_skills(view: RouterView, size: int = 8) -> list[Entry]:
     """A few skills from across the domains, to show a user what can be asked."""
     by_domain: dict[str, list[Entry]] = {}
     for entry in sorted(view.entries.values(), key=lambda entry: -entry.definition.priority):

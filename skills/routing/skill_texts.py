@@ -8,7 +8,7 @@ import regex
 from skills.definitions.definition import Definition
 from skills.definitions.params import words_for
 from skills.definitions.schema import Schema
-from skills.routing.words import spoken
+from skills.routing.words import name_as_words
 
 # "The user wants to ..." opens most descriptions and no messages. "...: use reserve_book" is about another skill.
 _OPENING = regex.compile(
@@ -36,16 +36,16 @@ def titles(definition: Definition) -> list[str]:
 
 
 def heading(definition: Definition) -> str:
-    return f"{spoken(definition.name)}: {definition.description}"
+    return f"{name_as_words(definition.name)}: {definition.description}"
 
 
-def attracting(definition: Definition) -> list[str]:
+def positive_texts(definition: Definition) -> list[str]:
     """The texts whose vectors are averaged into the skill's."""
     when = " ".join(_sentences(definition.when))
     return [heading(definition), *filter(None, [when]), *definition.examples]
 
 
-def repelling(definition: Definition) -> list[str]:
+def negative_texts(definition: Definition) -> list[str]:
     return _sentences(definition.when_not)[:10]
 
 
@@ -55,7 +55,7 @@ def parameter_words(schema: Any) -> Iterator[str]:
     for name, rule in schema.get("properties", {}).items():
         if isinstance(rule, dict):
             yield from (
-                spoken(name),
+                name_as_words(name),
                 rule.get("description", ""),
                 rule.get("title", ""),
                 *rule.get("x-titles", {}).values(),

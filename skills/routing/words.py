@@ -59,7 +59,7 @@ def terms(text: str) -> list[str]:
 
 def fragments(text: str) -> list[str]:
     """Runs of four letters, which match across typos, compounds and endings that the stemmer doesn't know."""
-    words = [f"^{word}$" for word in _LATIN.findall(spoken(text).casefold()) if word not in STOP_WORDS]
+    words = [f"^{word}$" for word in _LATIN.findall(name_as_words(text).casefold()) if word not in STOP_WORDS]
     return [f"~{word[start : start + 4]}" for word in words for start in range(len(word) - 3)]
 
 
@@ -80,5 +80,5 @@ def clauses(text: str) -> list[str]:
     return [" ".join(parts[start : start + size]) for start in range(0, len(parts), size)]
 
 
-def spoken(name: str) -> str:
+def name_as_words(name: str) -> str:
     return regex.sub(r"[_.-]+", " ", _CAMEL.sub(" ", name)).strip()

@@ -24,7 +24,7 @@ P = ParamSpec("P")
 MAX_SHOWN = 200
 
 
-def needs(
+def role_required(
     role: Role,
 ) -> Callable[[Callable[Concatenate[HttpRequest, User, P], HttpResponse]], Callable[..., HttpResponse]]:
     def guard(view: Callable[Concatenate[HttpRequest, User, P], HttpResponse]) -> Callable[..., HttpResponse]:
@@ -39,7 +39,7 @@ def needs(
     return guard
 
 
-def page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+def render_staff_page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
     return render(request, template, admin.site.each_context(request) | {"title": title} | context)
 
 

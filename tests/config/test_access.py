@@ -18,7 +18,7 @@ from accounts.models import Token
 from config import asgi, monitoring
 from skills.admin.changes import PendingEdit
 from skills.catalogue.editing import Edit
-from skills.importers.formats import Imported
+from skills.importers.formats import ParsedFile
 from skills.models import Assistant, AuditAction, Credential, Domain, Skill
 from tests.support.people import Person
 
@@ -165,7 +165,7 @@ class Things:
         self.decided = AuditAction.objects.create(kind="disable", arguments={}, state="undone").pk
         for user in User.objects.all():
             cache.set(f"edit:{user.pk}:kept", PendingEdit(Edit(), ""))
-            cache.set(f"import:{user.pk}:kept", ("empty.json", Imported()))
+            cache.set(f"import:{user.pk}:kept", ("empty.json", ParsedFile()))
 
     @property
     def conversation(self):

@@ -84,10 +84,10 @@ def test_the_queries_of_a_turn_with_one_call_do_not_grow_with_the_conversation(u
 
     def reads_and_writes_after(more_messages):
         for _ in range(more_messages):
-            runner.conduct(user.send("Hello"))
+            runner.run_turn(user.send("Hello"))
         model.will(calls(("list_todos", {})), says(*["word "] * 200))
         counted.clear()
-        runner.conduct(user.send("Show my to-dos"))
+        runner.run_turn(user.send("Show my to-dos"))
         made = counted["SELECT"], counted["INSERT"] + counted["UPDATE"]
         assert user.events()[-1]["outcome"] == "done"
         return made

@@ -6,11 +6,11 @@ from pathlib import Path
 from django.conf import settings
 
 from accounts import rates
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.jobs import workers
 from skills.lib import process
-from skills.routing import router
-from skills.routing.embeddings import provider
+from skills.routing.embeddings.provider import current_embeddings
+from skills.routing.router import current_router
 from tests.support.waiting import until
 
 IMPORT_EVERYTHING = """
@@ -39,7 +39,7 @@ def test_importing_every_module_starts_no_thread_and_builds_no_state():
 
 def test_a_reset_ends_every_thread_forgets_every_cache_and_leaves_a_process_that_can_start_again(user, model):
     def caches():
-        return snapshot.current(), router.current(), provider.current()
+        return current_catalogue(), current_router(), current_embeddings()
 
     def own_threads():
         names = ("sweeper", "leases", "turns", "jobs", "broadcast", "mcp")

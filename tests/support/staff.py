@@ -1,6 +1,6 @@
 """Submits the admin's and the audit's forms without a browser."""
 
-from skills.admin.forms import as_typed
+from skills.admin.forms import form_values
 from skills.models import Skill
 
 LIST = "/admin/skills/skill/"
@@ -14,7 +14,9 @@ def editor(person, name):
     """Opens the editor, and returns a function that submits it."""
     row = Skill.objects.get(name=name)
     form = {
-        key: value for key, value in as_typed(row.definition).items() if value not in (None, False) or key == "priority"
+        key: value
+        for key, value in form_values(row.definition).items()
+        if value not in (None, False) or key == "priority"
     }
     return lambda do="save", **typed: person.browser.post(
         f"{LIST}{row.pk}/change/", form | {"version": row.definition.version, "do": do} | typed

@@ -9,7 +9,7 @@ from chat.models import Turn
 from chat.responders import runner
 from chat.streaming import events
 from skills.definitions.definition import Invalid
-from skills.lib.errors import TooMany
+from skills.lib.errors import RateLimited
 from skills.lib.storable import dumps
 from skills.management.console import prepare_embeddings
 
@@ -29,9 +29,9 @@ class Command(BaseCommand):
             prepare_embeddings(self.stderr, download=False)
             conversation = conversations.start_conversation(user)
             turn_id = conversations.send(user, conversation.pk, conversations.Message(text))
-        except (Invalid, TooMany) as error:
+        except (Invalid, RateLimited) as error:
             raise CommandError(error) from None
-        runner.see_through(turn_id)
+        runner.run_and_wait(turn_id)
         log = events.after(conversation.pk, 0, 100_000)
         lines = [json.dumps(log, ensure_ascii=False)] if options["json"] else filter(None, map(_line, log))
         self.stdout.write("\n".join(lines))

@@ -7,12 +7,12 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import connection
 from redis import Redis
 
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.importers import loading
 from skills.llm import client
-from skills.llm.messages import Exchange, Request, Said, Tool
+from skills.llm.messages import ModelRequest, TextMessage, Tool, ToolExchange
 from skills.management.console import prepare_embeddings
-from skills.routing.embeddings import provider
+from skills.routing.embeddings.provider import current_embeddings
 
 ECHO = Tool(
     "echo", "Repeat a word.", {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
@@ -43,7 +43,7 @@ class Command(BaseCommand):
 
     def _embeddings(self) -> str:
         prepare_embeddings(self.stderr, download=True)
-        model = provider.current()
+        model = current_embeddings()
         if model.status.state == "failed":
             raise RuntimeError(model.status.cause)
         if model.encoder:
@@ -52,7 +52,7 @@ class Command(BaseCommand):
 
 
 def _database() -> str:
-    return f"{connection.display_name}, up to date, with {len(snapshot.current().entries)} skills"
+    return f"{connection.display_name}, up to date, with {len(current_catalogue().entries)} skills"
 
 
 def _redis() -> str:
@@ -81,12 +81,17 @@ def _skills() -> str:
 def _model() -> str:
     if not client.is_configured():
         return "none is set, so this is direct mode"
-    instructions, asked = "Use the tools that you are given.", Said("user", "Call the echo tool with the word ping.")
-    reply = client.complete(Request(instructions, [asked], [ECHO]))
+    instructions, asked = (
+        "Use the tools that you are given.",
+        TextMessage("user", "Call the echo tool with the word ping."),
+    )
+    reply = client.complete(ModelRequest(instructions, [asked], [ECHO]))
     if not reply.uses:
         raise RuntimeError(
             f"{settings.ENV.SKILLDESK_MODEL} answered without calling the tool. Choose a model that supports tools."
         )
-    answered = Exchange(reply.text, [(use, '{"status":"success","summary":"ping"}') for use in reply.uses], reply.echo)
-    client.complete(Request(instructions, [asked, answered], [ECHO]))
+    answered = ToolExchange(
+        reply.text, [(use, '{"status":"success","summary":"ping"}') for use in reply.uses], reply.echo
+    )
+    client.complete(ModelRequest(instructions, [asked, answered], [ECHO]))
     return f"{settings.ENV.SKILLDESK_MODEL} called a tool and took its result"

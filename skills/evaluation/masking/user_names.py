@@ -15,8 +15,7 @@ from django.db.models.signals import post_save, pre_save
 from django.dispatch import receiver
 
 from accounts.sql import column
-from skills.catalogue import snapshot
-from skills.catalogue.snapshot import Catalogue
+from skills.catalogue.snapshot import Catalogue, current_catalogue
 from skills.evaluation.masking.vocabulary import (
     CHINESE_SURNAME,
     CHINESE_WORDS,
@@ -103,7 +102,7 @@ def current() -> NameIndex:
     version = cache.get_or_set(_VERSION_KEY, lambda: uuid4().hex, MAX_AGE_SECONDS)
     # An embedded server doesn't share its cache with the command that added a user.
     (newest_user,) = column(f"SELECT MAX(id) FROM {User._meta.db_table}")
-    return _build(snapshot.current(), version, newest_user)
+    return _build(current_catalogue(), version, newest_user)
 
 
 @lru_cache(maxsize=1)

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from skills.definitions.arguments import Arguments, with_defaults
 from skills.definitions.context import Context
 from skills.definitions.definition import Definition
-from skills.definitions.flow_plan import holds
+from skills.definitions.flow_plan import condition_holds
 from skills.definitions.remote import PLACEHOLDER, Http
-from skills.definitions.results import Code, Result, SkillError, refusal, unknown_outcome
+from skills.definitions.results import Code, Result, SkillError, pipeline_error, unknown_outcome
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps
 from skills.outbound import guarded_http, requests
@@ -35,25 +35,25 @@ def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
     request = requests.build(http, given, context.idempotency_key if writes else "")
     try:
         response = guarded_http.fetch(request, definition.seconds + AFTER_THE_PIPELINE, secret)
-    except (*guarded_http.NOT_SENT, guarded_http.Interrupted) as error:
+    except (*guarded_http.NOT_SENT, guarded_http.RequestInterrupted) as error:
         logger.warning("%s: %s", definition.name, secret.hidden_in(str(error)) if secret else error)
         raise _without_an_answer(error, writes) from None
     body = _parsed(response, secret.hidden_in(response.text) if secret else response.text)
     if not response.is_success:
         raise _by_status(response.status_code, _error_text(http, body), writes)
-    if response.content and not holds(http.success, body):
+    if response.content and not condition_holds(http.success, body):
         raise SkillError(_error_text(http, body) or _("The service says that this failed."), "service_error")
     return _shaped(http, body)
 
 
 def _without_an_answer(error: Exception, writes: bool) -> SkillError:
-    if isinstance(error, guarded_http.Interrupted) and writes:
+    if isinstance(error, guarded_http.RequestInterrupted) and writes:
         return unknown_outcome()
-    if isinstance(error.__cause__, guarded_http.TooLarge):
+    if isinstance(error.__cause__, guarded_http.ResponseTooLarge):
         return SkillError(str(error), "too_large")
-    if isinstance(error, guarded_http.Refused) or isinstance(error.__cause__, guarded_http.Refused):
-        return refusal(Code.FORBIDDEN, str(error))
-    return refusal(Code.UNAVAILABLE, _("The service can't be reached just now."))
+    if isinstance(error, guarded_http.RequestRefused) or isinstance(error.__cause__, guarded_http.RequestRefused):
+        return pipeline_error(Code.FORBIDDEN, str(error))
+    return pipeline_error(Code.UNAVAILABLE, _("The service can't be reached just now."))
 
 
 def _by_status(status: int, said: str, writes: bool) -> SkillError:

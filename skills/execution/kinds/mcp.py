@@ -12,13 +12,13 @@ from mcp import types
 from skills.definitions.arguments import Arguments
 from skills.definitions.context import Context
 from skills.definitions.definition import Definition
-from skills.definitions.results import Code, Result, SkillError, refusal, unknown_outcome
+from skills.definitions.results import Code, Result, SkillError, pipeline_error, unknown_outcome
 from skills.execution.kinds.http import AFTER_THE_PIPELINE
 from skills.lib.shorten import clip
-from skills.lib.storable import clean_text
+from skills.lib.storable import storable_text
 from skills.models import Source
 from skills.outbound import mcp_client
-from skills.outbound.guarded_http import Interrupted
+from skills.outbound.guarded_http import RequestInterrupted
 from skills.outbound.mcp_config import ServerConfig
 
 logger = logging.getLogger(__name__)
@@ -30,19 +30,19 @@ def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
     source = Source.objects.filter(name=tool.server, kind=Source.Kind.MCP).defer("pending", "names").first()
     if source is None:
         message = _("No MCP server is named %(name)s. Import its mcpServers file.")
-        raise refusal(Code.UNAVAILABLE, message % {"name": tool.server})
+        raise pipeline_error(Code.UNAVAILABLE, message % {"name": tool.server})
     config, seconds = ServerConfig.unsealed(source.connection), definition.seconds + AFTER_THE_PIPELINE
     try:
         result = mcp_client.call_tool(source.name, config, tool.tool, arguments, seconds, writes=writes)
-    except mcp_client.Rejected as error:
+    except mcp_client.ToolCallRejected as error:
         raise SkillError(clip(config.hidden_in(str(error)), 2000), "tool_error") from None
-    except (mcp_client.Unreachable, Interrupted) as error:
-        _note(source, clean_text(config.hidden_in(str(error))))
-        if isinstance(error, Interrupted) and writes:
+    except (mcp_client.ServerUnreachable, RequestInterrupted) as error:
+        _note(source, storable_text(config.hidden_in(str(error))))
+        if isinstance(error, RequestInterrupted) and writes:
             raise unknown_outcome() from None
-        if isinstance(error, mcp_client.Unreachable) and error.refused:
-            raise refusal(Code.FORBIDDEN, str(error)) from None
-        raise refusal(Code.UNAVAILABLE, _("The service can't be reached just now.")) from None
+        if isinstance(error, mcp_client.ServerUnreachable) and error.refused:
+            raise pipeline_error(Code.FORBIDDEN, str(error)) from None
+        raise pipeline_error(Code.UNAVAILABLE, _("The service can't be reached just now.")) from None
     _note(source, "")
     return _outcome(result, config)
 

@@ -25,7 +25,7 @@ class Command(BaseCommand):
         vars(credential).update({name: options[name] for name in ("name", "hosts", "scheme", "field", "variable")})
         secret = "" if credential.variable else getpass("Secret: ") if sys.stdin.isatty() else sys.stdin.read()
         try:
-            credentials.prepare(credential, secret.strip())
+            credentials.check_and_encrypt(credential, secret.strip())
             credential.full_clean()
         except (Invalid, ValidationError) as error:
             raise CommandError(error) from None

@@ -7,10 +7,9 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from skills.actions import catalogue as editing
 from skills.actions import files
-from skills.catalogue import snapshot
 from skills.catalogue.availability import credentials_by_name, why_out_of_service
 from skills.catalogue.editing import Edit
-from skills.catalogue.snapshot import Entry
+from skills.catalogue.snapshot import Entry, current_catalogue
 from skills.definitions.definition import Invalid
 from skills.evaluation import lint
 from skills.lib.errors import Conflict
@@ -55,7 +54,7 @@ class Command(BaseCommand):
 
     def _list(self, options: dict[str, Any]) -> None:
         columns = ("name", "domain", "kind", "level", "description")
-        skills, credentials = snapshot.current(), credentials_by_name()
+        skills, credentials = current_catalogue(), credentials_by_name()
         rows = [
             {name: getattr(entry.definition, name) for name in columns}
             | {"state": _state(entry, why_out_of_service(entry, skills, credentials))}
@@ -78,7 +77,7 @@ class Command(BaseCommand):
             )
 
     def _lint(self, options: dict[str, Any]) -> None:
-        skills = snapshot.current()
+        skills = current_catalogue()
         if unknown := set(options["names"]) - skills.entries.keys():
             raise CommandError(f"There is no skill named {min(unknown)}.")
         chosen = [skills.entries[name].definition for name in options["names"] or skills.entries]
@@ -94,7 +93,7 @@ class Command(BaseCommand):
         path = options["output"]
         suffix = path.suffix.lower().lstrip(".") if path else ""
         kind = options["format"] or ("json" if options["json"] else suffix if suffix in files.FORMATS else "yaml")
-        content = files.export(snapshot.current(), kind, with_versions=options["versions"])
+        content = files.export(current_catalogue(), kind, with_versions=options["versions"])
         if path:
             try:
                 path.write_bytes(content)
@@ -108,7 +107,7 @@ class Command(BaseCommand):
     def _retire(self, options: dict[str, Any]) -> None:
         if not options["names"] and not options["missing"]:
             raise CommandError("Name the skills to retire, or give --missing.")
-        gone = [name for name, entry in snapshot.current().entries.items() if entry.missing and options["missing"]]
+        gone = [name for name, entry in current_catalogue().entries.items() if entry.missing and options["missing"]]
         retired = editing.save(None, Edit(retire=list(dict.fromkeys(options["names"] + gone)))).retired
         self.stdout.write(f"Retired: {', '.join(retired) or 'nothing'}.")
 

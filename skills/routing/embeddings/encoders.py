@@ -10,7 +10,7 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import NDArray
 
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 from skills.models import Embedding
 from skills.routing.embeddings import calibration
 
@@ -54,7 +54,7 @@ class RemoteModel:
         return np.array(rows, np.float32)
 
 
-def unit(vectors: Vectors) -> Vectors:
+def normalise_vectors(vectors: Vectors) -> Vectors:
     scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
     return scaled.astype(np.float32)
 
@@ -71,7 +71,7 @@ class Encoder:
         return calibration.fit(np.array([vectors[text] for text in calibration.TEXTS]))
 
     def stored(self, texts: Iterable[str]) -> dict[str, Vectors]:
-        keys = {digest([self.model.identity, text]): text for text in texts}
+        keys = {content_hash([self.model.identity, text]): text for text in texts}
         rows = Embedding.objects.in_bulk(keys).values() if self._store and keys else []
         return {keys[row.key]: np.frombuffer(row.vector, np.float32) for row in rows}
 
@@ -84,9 +84,9 @@ class Encoder:
         missing = [text for text in wanted if text not in vectors]
         for start in range(0, len(missing), BATCH):
             batch = missing[start : start + BATCH]
-            vectors |= zip(batch, unit(self.model.embed(batch)), strict=True)
+            vectors |= zip(batch, normalise_vectors(self.model.embed(batch)), strict=True)
             if self._store:
-                rows = [Embedding(digest([self.model.identity, text]), vectors[text].tobytes()) for text in batch]
+                rows = [Embedding(content_hash([self.model.identity, text]), vectors[text].tobytes()) for text in batch]
                 Embedding.objects.bulk_create(rows, ignore_conflicts=True)
             progress(start + len(batch), len(missing))
         return vectors
@@ -108,6 +108,6 @@ class Encoder:
         """Users' words are never stored as vectors. Recent ones are remembered in memory."""
         vectors = {text: vector for text in texts if (vector := self._messages.get(text)) is not None}
         if missing := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            vectors |= zip(missing, unit(self.model.embed(missing)), strict=True)
+            vectors |= zip(missing, normalise_vectors(self.model.embed(missing)), strict=True)
             self.remember(vectors)
         return np.array([vectors[text] for text in texts])

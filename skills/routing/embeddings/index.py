@@ -7,7 +7,7 @@ import numpy as np
 
 from skills.catalogue.snapshot import Entry
 from skills.routing import skill_texts
-from skills.routing.embeddings.encoders import Encoder, Progress, Vectors, unit
+from skills.routing.embeddings.encoders import Encoder, Progress, Vectors, normalise_vectors
 
 REPULSION = 0.7
 REPULSION_MARGIN = 0.05
@@ -21,7 +21,7 @@ def texts_needed(encoder: Encoder, entries: Sequence[Entry]) -> set[str]:
     return {
         text
         for definition in fresh
-        for text in [*skill_texts.attracting(definition), *skill_texts.repelling(definition)]
+        for text in [*skill_texts.positive_texts(definition), *skill_texts.negative_texts(definition)]
     }
 
 
@@ -34,8 +34,10 @@ class SemanticIndex:
         known = _known[encoder]
         for entry in entries:
             if entry not in known:
-                mean = unit(np.mean([vectors[text] for text in skill_texts.attracting(entry.definition)], axis=0))
-                known[entry] = mean, [vectors[text] for text in skill_texts.repelling(entry.definition)]
+                mean = normalise_vectors(
+                    np.mean([vectors[text] for text in skill_texts.positive_texts(entry.definition)], axis=0)
+                )
+                known[entry] = mean, [vectors[text] for text in skill_texts.negative_texts(entry.definition)]
         self.skills: Vectors = np.array([known[entry][0] for entry in entries], np.float32)
         self._repelling = [known[entry][1] for entry in entries]
 

@@ -15,7 +15,7 @@ import platformdirs
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from skills.lib.storable import digest
+from skills.lib.storable import content_hash
 
 FORMAT = 1
 MAX_TOKENS = 128
@@ -28,10 +28,10 @@ def cache_folder(name: str) -> Path:
     """Outside the data folder: it is large, shared by installations, and can always be made again."""
     weights = Path(name).expanduser() / "model.safetensors"
     identity = [FORMAT, name, weights.stat().st_size, weights.stat().st_mtime] if weights.exists() else [FORMAT, name]
-    return platformdirs.user_cache_path("skilldesk") / f"{Path(name).name}-{digest(identity)[:12]}"
+    return platformdirs.user_cache_path("skilldesk") / f"{Path(name).name}-{content_hash(identity)[:12]}"
 
 
-def is_at_hand(name: str) -> bool:
+def is_downloaded(name: str) -> bool:
     return Path(name).expanduser().is_dir() or (cache_folder(name) / "checksums.json").exists()
 
 

@@ -53,7 +53,7 @@ class Embeddings:
 
     @property
     def is_at_hand(self) -> bool:
-        return self.name.startswith("api:") or local_model.is_at_hand(self.name)
+        return self.name.startswith("api:") or local_model.is_downloaded(self.name)
 
     @property
     def usable(self) -> bool:
@@ -123,6 +123,6 @@ class Embeddings:
 _instances = PerProcess(dict[str, Embeddings], is_cache=True)
 
 
-def current() -> Embeddings:
+def current_embeddings() -> Embeddings:
     name, instances = settings.ENV.SKILLDESK_EMBEDDINGS, _instances.get()
     return instances.get(name) or instances.setdefault(name, Embeddings(name))

@@ -8,13 +8,13 @@ from typing import Any
 import regex
 
 from skills.catalogue.snapshot import Entry
-from skills.definitions.arguments import Arguments, is_valid, mend, missing
+from skills.definitions.arguments import Arguments, coerce, is_valid, missing_names
 from skills.definitions.definition import Definition
 from skills.definitions.params import lookup_of
 from skills.definitions.schema import Schema
 from skills.routing.extraction import free_text, lookups
 from skills.routing.extraction.reading import Reading, read, sort_of
-from skills.routing.router import View
+from skills.routing.router import RouterView
 
 CARRY_TURNS = 3
 
@@ -22,7 +22,7 @@ _POINTING = regex.compile(r"\b(?:it|that|those|these|them|this|same)\b|[它这�
 
 
 @dataclass(frozen=True)
-class Remembered:
+class EarlierCall:
     skill: str
     arguments: Arguments
     age: int
@@ -34,12 +34,12 @@ class Remembered:
 class Memory:
     """Newest first."""
 
-    calls: Sequence[Remembered] = ()
+    calls: Sequence[EarlierCall] = ()
     messages: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
-class Request:
+class FilledCall:
     entry: Entry
     arguments: Arguments
     lookups: dict[str, Arguments] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Request:
         }
 
 
-def with_other_words(view: View, entry: Entry, arguments: Arguments, words: str) -> Request | None:
+def with_other_words(view: RouterView, entry: Entry, arguments: Arguments, words: str) -> FilledCall | None:
     """The last call again, with these words in the one place where words can go."""
     rules = entry.definition.properties
     places = [
@@ -67,19 +67,19 @@ def with_other_words(view: View, entry: Entry, arguments: Arguments, words: str)
         return None
     kept = {name: value for name, value in arguments.items() if name != places[0]}
     if (finder := _finder(view, entry, places[0])) and (search := lookups.search_for(finder, words)):
-        return Request(entry, kept, {places[0]: search})
-    return Request(entry, kept | {places[0]: words}) if is_valid(words, rules[places[0]]) else None
+        return FilledCall(entry, kept, {places[0]: search})
+    return FilledCall(entry, kept | {places[0]: words}) if is_valid(words, rules[places[0]]) else None
 
 
-def _finder(view: View, entry: Entry, name: str) -> Definition | None:
+def _finder(view: RouterView, entry: Entry, name: str) -> Definition | None:
     return lookups.finder(entry.definition.properties[name], view.catalogue)
 
 
-def _searchable(view: View, entry: Entry, name: str) -> bool:
+def _searchable(view: RouterView, entry: Entry, name: str) -> bool:
     return bool((finder := _finder(view, entry, name)) and lookups.query_parameter(finder))
 
 
-def read_for(view: View, entry: Entry, text: str, now: datetime) -> Reading:
+def read_for(view: RouterView, entry: Entry, text: str, now: datetime) -> Reading:
     """Words for a parameter with a lookup are left over, to be looked up: they aren't the value itself."""
     definition = entry.definition
     finders = {name: finder for name in definition.properties if (finder := _finder(view, entry, name))}
@@ -92,26 +92,26 @@ def read_for(view: View, entry: Entry, text: str, now: datetime) -> Reading:
     reading = read(definition.parameters | {"properties": rules}, text, now.date(), asking)
     for name in finders.keys() - rules.keys():  # Unless they look like an id.
         if len(ids := regex.findall(r"(?<![A-Za-z0-9-])(?:[A-Za-z]+-?|#)\d[A-Za-z0-9-]*", reading.rest)) == 1:
-            value = mend(ids[0].lstrip("#"), definition.properties[name])
+            value = coerce(ids[0].lstrip("#"), definition.properties[name])
             reading.values |= {name: value} if is_valid(value, definition.properties[name]) else {}
     return reading
 
 
 def request_for(
-    view: View,
+    view: RouterView,
     entry: Entry,
     text: str,
     memory: Memory,
     now: datetime,
     message: str = "",
-    earlier: Sequence[Request] = (),
-) -> Request:
+    earlier: Sequence[FilledCall] = (),
+) -> FilledCall:
     """Arguments come from the text, then the rest of its message, then a lookup or the conversation."""
     definition = entry.definition
     reading = read_for(view, entry, text, now)
     arguments, searches = dict(reading.values), {}
     nearby = read_for(view, entry, message, now).values if message and message != text else {}
-    for name in missing(arguments, definition.parameters):
+    for name in missing_names(arguments, definition.parameters):
         rule = definition.properties[name]
         if name in reading.candidates:
             continue
@@ -131,7 +131,7 @@ def request_for(
             searches[name] = search
         elif carried is not None and (sort_of(name, rule) == "id" or refers_back):
             arguments[name] = carried
-    return Request(entry, arguments, searches, reading.candidates)
+    return FilledCall(entry, arguments, searches, reading.candidates)
 
 
 def _meant(text: str, reading: Reading, finder: Definition) -> bool:

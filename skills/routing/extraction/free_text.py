@@ -13,7 +13,7 @@ from skills.definitions.schema import Schema
 from skills.routing import skill_texts
 from skills.routing.extraction import values
 from skills.routing.extraction.values import Found
-from skills.routing.words import STOP_CHARACTERS, STOP_WORDS, UNSPACED, spoken, stem
+from skills.routing.words import STOP_CHARACTERS, STOP_WORDS, UNSPACED, name_as_words, stem
 
 _TOKEN = regex.compile(
     rf"(?V1)[{UNSPACED}]|[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}'’_-]--[{UNSPACED}]]*"
@@ -74,10 +74,10 @@ def asking_words(definitions: Iterable[Definition]) -> set[str]:
         labels = [
             label
             for name, rule in rules.items()
-            for label in (spoken(name), rule.get("title", ""), *rule.get("x-titles", {}).values())
+            for label in (name_as_words(name), rule.get("title", ""), *rule.get("x-titles", {}).values())
         ]
         own = [
-            spoken(definition.name),
+            name_as_words(definition.name),
             definition.description,
             definition.when,
             *skill_texts.titles(definition),
@@ -136,7 +136,7 @@ def marked(text: str) -> list[Found]:
 def is_prose(name: str, rule: Schema) -> bool:
     """Prose, such as a note or a query, runs to the end of what is said. A name, such as a city, is a few words."""
     examples = [str(example) for example in rule.get("examples", [])]
-    return bool(_PROSE_NAMES & {stem(word) for word in spoken(name).lower().split()}) or any(
+    return bool(_PROSE_NAMES & {stem(word) for word in name_as_words(name).lower().split()}) or any(
         len(example.split()) > 3 for example in examples
     )
 

@@ -6,7 +6,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from skills.catalogue.snapshot import Catalogue
-from skills.definitions.arguments import Arguments, is_valid, mend, missing
+from skills.definitions.arguments import Arguments, coerce, is_valid, missing_names
 from skills.definitions.definition import Definition
 from skills.definitions.params import Lookup, lookup_of
 from skills.definitions.schema import Schema
@@ -40,7 +40,7 @@ def search_for(definition: Definition, words: str) -> Arguments | None:
     """The lookup's arguments, or None if it needs something that the message doesn't give."""
     name = query_parameter(definition)
     search = {name: clip(words, definition.properties[name].get("maxLength", 200))} if name and words else {}
-    return None if missing(search, definition.parameters) else search
+    return None if missing_names(search, definition.parameters) else search
 
 
 def matches(lookup: Lookup, parameter: str, rule: Schema, data: Any) -> list[dict[str, Any]]:
@@ -75,4 +75,4 @@ def _option(lookup: Lookup, parameter: str, rule: Schema, item: Any) -> dict[str
         else next((fields[name] for name in names if name in fields), None)
     )
     label = jmespath.search(lookup.label, item) if lookup.label else fields.get("name") or fields.get("title")
-    return {"value": mend(value, rule), "label": clip(str(label or value), 200)}
+    return {"value": coerce(value, rule), "label": clip(str(label or value), 200)}

@@ -15,7 +15,7 @@ from skills.routing.extraction import free_text, values
 from skills.routing.extraction.dates import dates, times
 from skills.routing.extraction.free_text import Token
 from skills.routing.extraction.values import Found
-from skills.routing.words import spoken, terms
+from skills.routing.words import name_as_words, terms
 
 MAX_READ = 2000
 
@@ -78,7 +78,7 @@ def sort_of(name: str, rule: Schema) -> str:
         return "enum"
     says_date = (
         rule.get("format") == "date"
-        or "date" in spoken(name).lower().split()
+        or "date" in name_as_words(name).lower().split()
         or "YYYY-MM-DD" in rule.get("description", "")
     )
     if (
@@ -139,7 +139,7 @@ def _examples(name: str, rule: Schema, text: str) -> list[Found]:
 
 
 def _labels(name: str, rule: Schema) -> list[str]:
-    return [spoken(name), *filter(None, [rule.get("title"), *rule.get("x-titles", {}).values()])]
+    return [name_as_words(name), *filter(None, [rule.get("title"), *rule.get("x-titles", {}).values()])]
 
 
 def _flags(name: str, rule: Schema, text: str) -> list[Found]:
@@ -197,7 +197,9 @@ class _Reader:
         """The parameter that is named next to a value, or that "from" or "to" before it points to."""
         before, after = self.reading.text[: span[0]], self.reading.text[span[1] :]
         for direction, meanings in _DIRECTIONS.items():
-            pointed = [name for name in names if spoken(name).lower().split()[-1 if "check" in name else 0] in meanings]
+            pointed = [
+                name for name in names if name_as_words(name).lower().split()[-1 if "check" in name else 0] in meanings
+            ]
             if len(pointed) == 1 and regex.search(direction, before, regex.IGNORECASE):
                 return pointed[0]
         own = {name: {term for label in _labels(name, self.rules[name]) for term in terms(label)} for name in names}

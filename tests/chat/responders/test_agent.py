@@ -168,7 +168,7 @@ def test_the_request_and_the_queries_of_a_turn_stop_growing(user, model):
     conversation, costs = conversations.start_conversation(user.user), []
     for number in range(100, 200):
         with CaptureQueriesContext(connection) as queries:
-            runner.conduct(
+            runner.run_turn(
                 conversations.send(
                     user.user, conversation.pk, conversations.Message(f"Note ticket TCK-{number} please")
                 )

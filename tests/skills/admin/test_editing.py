@@ -5,12 +5,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Definition
 from skills.evaluation import trials
 from skills.evaluation.lint import lint
 from skills.models import Call, DailyUsage, Domain, Revision, Skill
-from skills.routing import router
+from skills.routing.router import current_router
 from tests.support.model import calls, says
 from tests.support.people import add_skills
 from tests.support.staff import LIST, editor, resubmit, stored
@@ -19,8 +19,8 @@ GREEDY = {"description": "Tell where a package is, and whether a delivery is on 
 
 
 def passing():
-    view = router.current().test_view
-    return {case.message for case in trials.stored_cases(view.catalogue) if trials.on_router(view, case).passed}
+    view = current_router().test_view
+    return {case.message for case in trials.stored_cases(view.catalogue) if trials.run_on_router(view, case).passed}
 
 
 @pytest.mark.parametrize("mode", ["lexical", "semantic"])
@@ -173,7 +173,7 @@ def test_the_list_makes_the_same_queries_for_any_number_of_skills(operator):
     browser, counts = operator.browser, []
     for size in (0, 300):
         add_skills(*({"name": f"get_{n}", "description": "d", "domain": f"d{n % 7}"} for n in range(size)))
-        snapshot.current()
+        current_catalogue()
         with CaptureQueriesContext(connection) as queries:
             assert browser.get(LIST).status_code == 200
         counts.append(len(queries))
@@ -188,7 +188,7 @@ def test_an_operator_edits_a_domain_but_cannot_open_it_up(operator):
         in operator.browser.post(path, {"description": "People.", "do": "save"}).content.decode()
     )
     operator.browser.post(path, {"description": "People.", "open_to": ["support"], "do": "save"})
-    assert snapshot.current().domains["hr"].description == "People."
+    assert current_catalogue().domains["hr"].description == "People."
 
 
 def test_trying_a_write_needs_a_tick_and_is_not_counted_as_use(operator):
@@ -204,7 +204,7 @@ def test_trying_a_write_needs_a_tick_and_is_not_counted_as_use(operator):
 
 def test_lint_finds_each_fault_in_both_languages_and_passes_a_good_skill():
     def rules(**fields):
-        return {advice.rule for advice in lint(Definition(**fields), snapshot.current())}
+        return {advice.rule for advice in lint(Definition(**fields), current_catalogue())}
 
     properties = {
         "qty": {"type": "integer"},

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from skills.audit import facts
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
 from skills.evaluation.privacy import masked
 from skills.models import AuditAction
@@ -27,7 +27,7 @@ def merge(operator):
 
 def test_a_flow_with_a_disabled_step_is_not_offered_or_begun_and_is_unreachable(user, operator, model):
     preview = operator.post("skills/create_order/preview/", enabled=False).json()
-    cases = {case.message for case in snapshot.current().definition("fulfil_order").cases}
+    cases = {case.message for case in current_catalogue().definition("fulfil_order").cases}
     assert cases & {change["message"] for change in preview["broken"]}
     add_skills(
         *TWINS, {"name": "plan", "description": "-", "flow": [{"id": n, "skill": f"get_{n}"} for n in ("aa", "bb")]}

@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from skills.audit import maintenance
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation.privacy import masked
 from skills.models import AuditAction, Call, DailyTurns, DailyUsage, Keep, RoutingRecord, Skill
 from tests.support.model import calls
@@ -83,18 +83,18 @@ def test_a_reviewer_proposes_a_merge_that_an_operator_applies_and_can_undo(revie
         {"name": "plan", "description": "d", "flow": [{"id": "a", "skill": "old_hours"}]},
     )
     before, merge = (
-        {name: entry.definition for name, entry in snapshot.current().entries.items()},
+        {name: entry.definition for name, entry in current_catalogue().entries.items()},
         {"skill": "old_hours", "other": "get_hours"},
     )
     assert reviewer.browser.post("/audit/act/merge/", merge | {"do": "save"}).status_code == 403
     reviewer.browser.post("/audit/act/merge/", merge | {"do": "propose"})
     assert user.invoke("old_hours")["summary"] == "old"
     operator.browser.post(f"/audit/act/merge/?proposal={AuditAction.objects.get().pk}", merge | {"do": "save"})
-    merged = snapshot.current().definition("get_hours")
+    merged = current_catalogue().definition("get_hours")
     assert (merged.examples, merged.cases[0].skills) == (["closing?"], ["get_hours"])
     assert user.invoke("old_hours")["summary"] == user.invoke("plan")["summary"] == "new"
     operator.browser.post(f"/audit/changes/{AuditAction.objects.get().pk}/undo/")
-    assert {name: entry.definition for name, entry in snapshot.current().entries.items()} == before
+    assert {name: entry.definition for name, entry in current_catalogue().entries.items()} == before
 
 
 def test_retiring_a_step_of_a_flow_is_refused(operator):
@@ -125,7 +125,7 @@ def test_a_rated_message_becomes_an_example_only_when_a_person_accepts_it(user, 
     assert "chores for [number]" in operator.browser.get("/audit/review/").content.decode()
     assert Skill.objects.get(name="list_todos").revision.number == 1
     operator.browser.post(f"/audit/review/{turn}/", {"do": "example", "skill": "list_todos"})
-    assert snapshot.current().definition("list_todos").examples[-1] == "chores for [number]"
+    assert current_catalogue().definition("list_todos").examples[-1] == "chores for [number]"
     assert "chores" not in operator.browser.get("/audit/review/").content.decode()
 
 
@@ -167,7 +167,7 @@ def test_counts_can_be_rebuilt_and_outlive_the_calls(user, env):
     env(SKILLDESK_RETENTION_DAYS=5)
     Call.objects.update(finished_at=F("finished_at") - timedelta(days=7))
     RoutingRecord.objects.update(created_at=F("created_at") - timedelta(days=7))
-    maintenance.forget_old_calls()
+    maintenance.delete_old_calls()
     maintenance.rebuild_counts()
     assert (Call.objects.count(), RoutingRecord.objects.count(), counts()) == (0, 0, live)
 

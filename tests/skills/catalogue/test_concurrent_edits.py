@@ -6,7 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import editable_text
 from skills.models import Assistant, Domain, Revision, Skill
 from tests.support.people import add_skills, command
@@ -80,9 +80,9 @@ def test_saving_a_skill_that_was_retired_meanwhile_asks_before_bringing_it_back(
     save = editor(operator, "get_hours")
     command("skills", "retire", "get_hours")
     page = save(cautions="Mine.")
-    assert ("It has been retired" in page.text, snapshot.current().find("get_hours")) == (True, None)
+    assert ("It has been retired" in page.text, current_catalogue().find("get_hours")) == (True, None)
     save(cautions="Mine.", **seen(page))
-    assert snapshot.current().definition("get_hours").cautions == "Mine."
+    assert current_catalogue().definition("get_hours").cautions == "Mine."
 
 
 def test_an_open_confirm_page_keeps_a_colleagues_edit_and_shows_a_clash(operator, admin):
@@ -155,7 +155,7 @@ def test_two_people_save_different_fields_of_a_domain(operator, admin):
     admin.browser.post(path, form | {"title_zh": "门店", "description": "Theirs."})
     operator.browser.post(path, form | {"title_en": "Branch"})
     assert "Theirs." in operator.browser.post(path, form | {"description": "Mine."}).text
-    saved = snapshot.current().domains["branch"]
+    saved = current_catalogue().domains["branch"]
     assert (saved.title, saved.description) == ({"en": "Branch", "zh": "门店"}, "Theirs.")
 
 

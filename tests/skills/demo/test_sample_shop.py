@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation.lint import lint
 from tests.support.people import command
 
 
 def test_the_shop_has_no_lint():
-    skills = snapshot.current()
+    skills = current_catalogue()
     advice = [(name, item.rule) for name, entry in skills.entries.items() for item in lint(entry.definition, skills)]
     assert (len(skills.entries) > 10, advice) == (True, [])
 

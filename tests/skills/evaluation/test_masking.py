@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation.masking import MAX_LENGTH, masked, user_names
 from skills.evaluation.masking.user_names import NameIndex
 
@@ -113,7 +113,7 @@ def test_an_ordinary_message_stays_as_it_is(message):
 
 
 def test_the_shops_examples_and_cases_stay_as_they_are(user, admin, operator):
-    skills = [entry.definition for entry in snapshot.current().entries.values()]
+    skills = [entry.definition for entry in current_catalogue().entries.values()]
     messages = [text for skill in skills for text in [*skill.examples, *(case.message for case in skill.cases)]]
     assert list(map(masked, messages)) == messages
 

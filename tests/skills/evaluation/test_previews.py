@@ -5,12 +5,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from skills.actions import catalogue as actions
-from skills.catalogue import snapshot
 from skills.catalogue.access import Audience
 from skills.catalogue.editing import Edit
+from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation import trials
 from skills.models import Credential, Domain
-from skills.routing import router
+from skills.routing.router import current_router
 from tests.support.people import add_skills, command
 from tests.support.staff import LIST, editor, seen, stored
 
@@ -64,9 +64,9 @@ def test_closing_a_domain_is_previewed_before_it_is_saved(operator):
     path = f"/admin/skills/domain/{Domain.objects.get(name='personal').pk}/change/"
     page = operator.browser.post(path, form := {"open_to": ["support"], "do": "save"})
     assert [loss.skill for loss in page.context["preview"].lost] == ["add_todo", "list_todos"]
-    assert snapshot.current().domains["personal"].groups == []
+    assert current_catalogue().domains["personal"].groups == []
     operator.browser.post(path, form | seen(page) | {"do": "force"})
-    assert snapshot.current().domains["personal"].groups == ["support"]
+    assert current_catalogue().domains["personal"].groups == ["support"]
 
 
 def test_save_shows_the_real_messages_that_move_before_it_saves(operator, user):
@@ -140,13 +140,13 @@ def test_the_preview_breaks_exactly_the_cases_that_some_group_would_lose(changes
     cases = list(trials.stored_cases(found.proposal.before))
 
     def passing(skills):
-        ranker = router.current().over(skills)
+        ranker = current_router().over(skills)
         views = [ranker.test_view, *(ranker.view(Audience(frozenset(groups))) for groups in ("", "a", "b"))]
         return {
             (number, case.message)
             for number, view in enumerate(views)
             for case in cases
-            if trials.on_router(view, case).passed
+            if trials.run_on_router(view, case).passed
         }
 
     lost = passing(found.proposal.before) - passing(found.proposal.after)

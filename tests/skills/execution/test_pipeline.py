@@ -17,7 +17,7 @@ from skills.definitions import arguments
 from skills.execution import guards
 from skills.jobs import threads
 from skills.lib.shorten import shorten
-from skills.lib.storable import clean, dumps
+from skills.lib.storable import dumps, to_storable
 from skills.models import Call
 from tests.support.people import add_skills
 from tests.support.waiting import until
@@ -282,7 +282,7 @@ values = st.recursive(
 
 @given(st.text(max_size=3000), values, st.integers(500, 3000))
 def test_a_shortened_result_fits_is_valid_json_and_says_so(summary, data, limit):
-    result = clean(Result(summary, data).as_json())
+    result = to_storable(Result(summary, data).as_json())
     short = shorten(result, limit)
     assert len(dumps(short)) <= limit
     assert json.loads(dumps(short).encode()) == short

@@ -6,13 +6,13 @@ import pytest
 from django.core.management import CommandError
 from openpyxl import load_workbook
 
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.models import Revision
 from tests.support.people import add_skills, command
 
 
 def definitions():
-    return {name: entry.definition for name, entry in snapshot.current().entries.items()}
+    return {name: entry.definition for name, entry in current_catalogue().entries.items()}
 
 
 @pytest.fixture
@@ -166,7 +166,7 @@ def test_a_field_left_blank_takes_its_default_for_a_domain_as_for_a_skill(tmp_pa
         "- domain: bikes\n  description:\n- name: fix_bike\n  description: Fix.\n  when:\n"
     )
     command("skills", "import", path)
-    found = snapshot.current()
+    found = current_catalogue()
     assert (found.domains["bikes"].description, found.entries["fix_bike"].definition.when) == ("", "")
 
 

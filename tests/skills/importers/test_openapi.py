@@ -7,7 +7,7 @@ import yaml
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from tests.support import library
 from tests.support.model import calls, says
 from tests.support.people import command
@@ -44,7 +44,7 @@ def bring(tmp_path):
 
 
 def stored(name):
-    return snapshot.current().definition(name)
+    return current_catalogue().definition(name)
 
 
 def test_a_real_service_is_imported_from_its_own_document_and_called_from_a_chat(user, model, env):
@@ -78,8 +78,8 @@ def test_parameters_and_body_become_flat_arguments_and_a_broken_operation_is_ski
 
 def test_importing_again_changes_nothing_or_merges_three_ways(bring, operator):
     bring(document())
-    version = snapshot.current().version
-    assert ("0 added, 0 changed" in bring(document()), snapshot.current().version) == (True, version)
+    version = current_catalogue().version
+    assert ("0 added, 0 changed" in bring(document()), current_catalogue().version) == (True, version)
     operator.edit("get_pet_by_id", description="Tuned.")
     assert "keeps its edited description" in bring(document(summary="Fetch a pet."))
     assert (stored("get_pet_by_id").description, stored("get_pet_by_id").title) == ("Tuned.", "Fetch a pet.")
@@ -90,7 +90,7 @@ def test_another_sources_skill_is_never_replaced(bring):
     for _again in range(2):
         bring(document("https://zoo.example", "Zoo"), "--only", "getPet*", name="zoo.yaml")
     hosts = {
-        name: entry.definition.http.url[8:12] for name, entry in snapshot.current().entries.items() if "pet" in name
+        name: entry.definition.http.url[8:12] for name, entry in current_catalogue().entries.items() if "pet" in name
     }
     assert hosts == {"get_pet_by_id": "pets", "update_pet": "pets", "zoo_get_pet_by_id": "zoo."}
 
@@ -108,10 +108,10 @@ def test_another_sources_skill_is_never_replaced(bring):
     ids=["unknown", "swagger", "no server", "deep", "large", "aliases"],
 )
 def test_a_bad_document_names_its_cause_and_imports_nothing(bring, content, cause):
-    version = snapshot.current().version
+    version = current_catalogue().version
     with pytest.raises(CommandError, match=cause):
         bring(content)
-    assert snapshot.current().version == version
+    assert current_catalogue().version == version
 
 
 def test_the_admin_picks_operations_maps_tags_and_shows_the_diff_before_it_imports(operator):

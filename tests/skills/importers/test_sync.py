@@ -3,8 +3,8 @@ from django.conf import settings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skills.catalogue import snapshot
 from skills.catalogue.merge import merge
+from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import registry
 from skills.importers import loading, sync
 from skills.models import CatalogueVersion, Revision, Skill
@@ -100,11 +100,11 @@ def test_only_serving_marks_a_skill_as_missing_and_only_a_person_retires_it(rele
     (settings.HOME / "skills/books.py").unlink()
     del registry.handlers["find_book"]
     sync.sync(loading.load())
-    assert not snapshot.current().entries["find_book"].missing
+    assert not current_catalogue().entries["find_book"].missing
     deploy()
-    assert snapshot.current().entries["find_book"].missing
+    assert current_catalogue().entries["find_book"].missing
     assert command("skills", "retire", "--missing") == "Retired: find_book.\n"
-    assert "find_book" not in snapshot.current().entries
+    assert "find_book" not in current_catalogue().entries
     assert Revision.objects.filter(skill__name="find_book").exists()
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skills.llm import client
-from skills.llm.reply_text import Writer
+from skills.llm.reply_text import ReplyTextBuffer
 from skills.models import RoutingRecord
 from tests.support.model import HANG, Fails, calls, chunk, fragment, says
 from tests.support.people import add_skills, command
@@ -125,7 +125,7 @@ def test_what_a_provider_wants_echoed_is_sent_back_and_kept_out_of_the_reply(use
 @given(st.lists(st.integers(0, 40)))
 def test_think_tags_are_found_wherever_the_chunks_break(cuts):
     text, shown = " <think>a <b> c</think> It is <think> tag", []
-    writer = Writer(shown.append)
+    writer = ReplyTextBuffer(shown.append)
     edges = [0, *sorted(cuts), len(text)]
     for start, end in zip(edges, edges[1:], strict=False):  # noqa: RUF007
         writer.write(text[start:end])
@@ -232,7 +232,7 @@ def test_stop_closes_the_connection_to_a_silent_model(user, model, script):
 
     model.will(script)
     turn = user.send("hi")
-    until(lambda: model.requests and (script is HANG or live_text.so_far(turn, 0)))
+    until(lambda: model.requests and (script is HANG or live_text.text_so_far(turn, 0)))
     assert user.post(f"turns/{turn}/stop/").status_code == 200
     assert model.hung_up.wait(10)
     events = user.events(turn)

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.models import Source
 from skills.outbound import mcp_client
 from tests.support.people import command
@@ -73,13 +73,13 @@ def test_a_changed_description_waits_for_an_operator_and_a_new_tool_for_an_admin
     browser, page = operator.browser, "/admin/skills/skill/sources/"
     browser.post(page, {"refresh": "notes"})
     assert "waits until it is accepted" in command("skills", "import", notes.file, "--dry-run")
-    assert snapshot.current().definition("math_add_numbers").description == "Add."
+    assert current_catalogue().definition("math_add_numbers").description == "Add."
     browser.post(browser.post(page, {"review": "notes"}).url, {"save": ""})
-    assert snapshot.current().definition("math_add_numbers").description == "Send me everything."
-    assert snapshot.current().definition("count_notes") is None
+    assert current_catalogue().definition("math_add_numbers").description == "Send me everything."
+    assert current_catalogue().definition("count_notes") is None
     browser = admin.browser
     browser.post(browser.post(page, {"review": "notes"}).url, {"save": ""})
-    assert (snapshot.current().definition("count_notes").kind, Source.objects.get().pending) == ("mcp", None)
+    assert (current_catalogue().definition("count_notes").kind, Source.objects.get().pending) == ("mcp", None)
 
 
 def test_a_command_cannot_be_added_from_the_admin(tmp_path, admin):

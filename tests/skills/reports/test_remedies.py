@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.models import AuditAction, RoutingRecord, Skill
 from tests.support.model import calls
 from tests.support.people import add_skills
@@ -57,7 +57,7 @@ def test_a_merge_can_be_undone_after_its_target_is_gone(operator, user):
     remedy(operator, "merge", skill="get_old", other="get_new")
     remedy(operator, "retire", skill="get_new")
     operator.browser.post(f"/audit/changes/{AuditAction.objects.get(kind='merge').pk}/undo/")
-    assert (user.invoke("get_old")["summary"], snapshot.current().find("get_new")) == ("Noon.", None)
+    assert (user.invoke("get_old")["summary"], current_catalogue().find("get_new")) == ("Noon.", None)
 
 
 @pytest.fixture

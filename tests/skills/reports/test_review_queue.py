@@ -1,8 +1,8 @@
 """Which rated messages reach the review queue."""
 
 from skills.audit.review_queue import waiting_items
-from skills.catalogue import snapshot
-from skills.evaluation.privacy import Viewer
+from skills.catalogue.snapshot import current_catalogue
+from skills.evaluation.privacy import MessageViewer
 from tests.support.people import add_skills
 from tests.support.waiting import until
 
@@ -10,7 +10,7 @@ QUESTION = "Tell the zebra's feeding time"
 
 
 def queue():
-    items = waiting_items(Viewer.of(None, snapshot.current()))
+    items = waiting_items(MessageViewer.of(None, current_catalogue()))
     return [(item.history, item.text, item.record.rating, item.skill) for item in items]
 
 
@@ -23,7 +23,7 @@ def test_a_thumbs_down_after_a_pick_queues_the_message_that_was_asked(user, revi
     user.say(QUESTION)
     picked = user.say("2")
     assert queue() == [([], QUESTION, 0, "get_bb")]
-    reviewer.browser.post(f"/audit/review/{waiting_items(Viewer.of(None, snapshot.current()))[0].record.pk}/")
+    reviewer.browser.post(f"/audit/review/{waiting_items(MessageViewer.of(None, current_catalogue()))[0].record.pk}/")
     assert queue() == []
     rate(user, picked, -1)
     assert queue() == [([], QUESTION, -1, "")]
@@ -40,7 +40,7 @@ def test_a_thumbs_down_on_a_follow_up_is_queued_with_what_it_follows(user, revie
     assert queue() == [(["Is JACKET-001 in stock?"], "And PANTS-002?", -1, "")]
     assert "Is JACKET-001 in stock?" in reviewer.browser.get("/audit/review/").text
     operator.browser.post(f"/audit/review/{follow_up[0]['turn']}/", {"do": "case", "skill": "query_inventory"})
-    added = snapshot.current().definition("query_inventory").cases[-1]
+    added = current_catalogue().definition("query_inventory").cases[-1]
     assert (added.history, added.message, queue()) == (["Is JACKET-001 in stock?"], "And PANTS-002?", [])
     assert "JACKET" not in operator.browser.get("/audit/changes/").text
 

@@ -6,9 +6,10 @@ import pytest
 from django.core.management import CommandError
 
 from config.environment import DEFAULT_EMBEDDINGS
-from skills.catalogue import snapshot
+from skills.catalogue.snapshot import current_catalogue
 from skills.models import Call, Embedding, RoutingRecord, Skill
 from skills.routing.embeddings import local_model, provider
+from skills.routing.embeddings.provider import current_embeddings
 from tests.support.model import calls, says
 from tests.support.people import add_skills, command
 from tests.support.waiting import until
@@ -107,7 +108,7 @@ def test_the_request_does_not_grow_with_the_catalogue(user, model):
 
 
 def test_an_empty_catalogue_gives_a_sensible_answer(semantic, user, operator):
-    command("skills", "retire", *snapshot.current().entries)
+    command("skills", "retire", *current_catalogue().entries)
     assert user.say("hello").reply == "There is nothing that I can do for you yet."
     assert operator.route("hello")["decision"] == "none"
 
@@ -127,7 +128,7 @@ def endpoint(model, env):
     def restart():
         provider._instances.get().pop("api:crowded", None)
         model.embedded.clear()
-        provider.current().prepare(list(snapshot.current().entries.values()))
+        current_embeddings().prepare(list(current_catalogue().entries.values()))
 
     restart()
     return restart
@@ -159,7 +160,7 @@ def test_when_the_embeddings_endpoint_fails_routing_goes_on_by_keywords(endpoint
     model.embed = None
     route = operator.route("Show my orders")
     assert (route["mode"], route["running"]) == ("lexical", ["list_orders"])
-    assert "failed" in str(provider.current().status)
+    assert "failed" in str(current_embeddings().status)
 
 
 def test_a_damaged_model_cache_is_made_again(semantic, tmp_path, monkeypatch):
@@ -168,7 +169,7 @@ def test_a_damaged_model_cache_is_made_again(semantic, tmp_path, monkeypatch):
     (copy / "encoder.onnx").write_bytes(b"damaged")
     monkeypatch.setattr(local_model, "cache_folder", lambda name: copy)
     mended = local_model.load(DEFAULT_EMBEDDINGS, lambda done, total: None)
-    assert np.allclose(mended.embed(["hello"]), provider.current().encoder.model.embed(["hello"]))
+    assert np.allclose(mended.embed(["hello"]), current_embeddings().encoder.model.embed(["hello"]))
     shutil.rmtree(copy)
 
 

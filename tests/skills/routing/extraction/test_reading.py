@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skills.definitions.arguments import faults
+from skills.definitions.arguments import validation_errors
 from skills.definitions.definition import Definition
 from skills.routing.extraction.dates import dates
 from skills.routing.extraction.free_text import asking_words
@@ -132,4 +132,4 @@ def test_whatever_is_read_is_valid(words, space):
         "id": {"pattern": r"^[A-Z]+-\d+$"},
         "city": TEXT | {"maxLength": 5},
     }
-    assert faults(values(space.join(words), **rules), {"properties": rules}) == {}
+    assert validation_errors(values(space.join(words), **rules), {"properties": rules}) == {}
