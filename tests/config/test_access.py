@@ -124,7 +124,7 @@ REST = {
     "POST api/v1/conversations/<id=handed_off>/typing/": SUPPORT,
     "POST api/v1/conversations/<id=conversation>/typing/": NOBODY,
     "GET api/v1/handoffs/": SUPPORT,
-    **{f"POST api/v1/turns/<id=turn>/{verb}/": OWNER for verb in ("stop", "redo", "rating")},
+    **{f"POST api/v1/turns/<id=turn>/{verb}/": OWNER for verb in ("stop", "redo", "rating", "select")},
     "GET api/v1/skills/": SIGNED_IN,
     "GET api/v1/skills/<name>/": SIGNED_IN,
     "PATCH api/v1/skills/<name>/": OPERATOR,
