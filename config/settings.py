@@ -101,8 +101,14 @@ CHANNEL_LAYERS: dict[str, Any]
 if ENV.DATABASE_URL:
     DATABASES = {"default": dj_database_url.parse(ENV.DATABASE_URL, conn_health_checks=True)}
     DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20}
+    # Cached objects are pickled, so the version goes up when one of their classes moves or changes.
     CACHES = {
-        "default": {"BACKEND": "config.cache.ForgivingCache", "LOCATION": ENV.REDIS_URL, "OPTIONS": REDIS_TIMEOUTS}
+        "default": {
+            "BACKEND": "config.cache.ForgivingCache",
+            "LOCATION": ENV.REDIS_URL,
+            "OPTIONS": REDIS_TIMEOUTS,
+            "VERSION": 2,
+        }
     }
     CHANNEL_LAYERS = {
         "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [ENV.REDIS_URL]}}

@@ -25,7 +25,7 @@ django.setup()
 for package in ("accounts", "chat", "config", "skills"):
     for path in sorted(pathlib.Path(package).rglob("*.py")):
         importlib.import_module(".".join(path.with_suffix("").parts).removesuffix(".__init__"))
-from skills import process
+from skills.lib import process
 assert not process._built, process._built
 """
 

@@ -11,7 +11,8 @@ from django.conf import settings
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from skills import catalogue, workers
+from skills.catalogue.snapshot import current_catalogue
+from skills.jobs import workers
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = ROOT / "tests/compatibility"
@@ -49,7 +50,7 @@ def test_tasks_that_the_release_queued_are_taken_after_an_upgrade(user, monkeypa
 
 def test_a_handler_is_stored_under_the_reference_that_the_release_gave_it():
     """A waiting approval covers the reference, so another spelling would void it."""
-    assert catalogue.current().definition("cancel_order").python == "skills/orders.py:cancel_order"
+    assert current_catalogue().definition("cancel_order").python == "skills/orders.py:cancel_order"
 
 
 @pytest.mark.parametrize("platform", ["linux x86_64", "linux aarch64", "darwin arm64", "darwin x86_64"])

@@ -66,7 +66,7 @@ def test_a_process_that_freezes_under_a_conversations_lock_loses_the_lock(scaled
     scaled.start()
     user = scaled.site.person("user")
     script = (
-        "import os, signal, uuid; from skills import leases; leases.LEASE_SECONDS = 2\n"
+        "import os, signal, uuid; from skills.jobs import leases; leases.LEASE_SECONDS = 2\n"
         f"with leases.locked(uuid.UUID('{user.conversation}')):\n"
         "    print('Locked.', flush=True); os.kill(os.getpid(), signal.SIGSTOP)"
     )

@@ -94,7 +94,7 @@ def _download(name: str, downloading: Progress, *, again: bool) -> Path:
 def _convert(source: Path, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    script = Path(__file__).with_name("conversion.py")
+    script = Path(__file__).with_name("onnx_conversion.py")
     done = subprocess.run([sys.executable, "-P", script, source, folder], capture_output=True, text=True, check=False)
     if done.returncode:
         raise ValueError(
