@@ -6,13 +6,13 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from accounts.roles import Role, require_role
+from accounts.roles import Role, group_names, require_role
 from skills.actions import catalogue as saving
 from skills.actions.catalogue import Consent
 from skills.audit import evidence
 from skills.audit.remedies import remedy
 from skills.catalogue import editing, store
-from skills.catalogue.editing import Edit, Proposal
+from skills.catalogue.editing import Edit, Goal, Proposal
 from skills.catalogue.snapshot import Catalogue, current_catalogue
 from skills.evaluation.preview_result import Preview
 from skills.lib.errors import Conflict
@@ -25,7 +25,7 @@ def _edit(action: AuditAction, skills: Catalogue) -> Edit:
     """The action's edit. An example is meant to mend the message as its user wrote it, before it was masked."""
     edit = remedy(action.kind, skills, action.arguments)
     if record := action.record:
-        return replace(edit, goals=[goal.model_copy(update={"message": record.text}) for goal in edit.goals])
+        return replace(edit, goals=[Goal(record.text, goal.skill, group_names(record.user)) for goal in edit.goals])
     return edit
 
 
@@ -46,7 +46,8 @@ def propose(user: User, action: AuditAction) -> None:
     _proposal(user, action)
     waiting = AuditAction.objects.filter(kind=action.kind, state=State.PROPOSED, record=action.record)
     if action.arguments not in [other.arguments for other in waiting]:
-        action.save()
+        copied = {name: getattr(action, name) for name in ("kind", "arguments", "reason", "record")}
+        AuditAction.objects.create(**copied, proposed_by=user)
     if action.record:
         dismiss(user, action.record)
 
@@ -55,8 +56,10 @@ def apply(user: User, action: AuditAction, consent: Consent) -> Preview:
     """Save the edit of an action that was proposed, or of a new one that isn't stored yet. Raises NeedsConsent."""
 
     def record_outcome(proposal: Proposal) -> None:
-        if action.record:
-            _correct(action.record, action.arguments["skill"])
+        if record := action.record:
+            action.reviewed_record, action.earlier_correction = record, record.corrected_to
+            skill = action.arguments["skill"]
+            _save_review(record, record.corrected_to if skill in record.chosen else skill, awaits_review=False)
         if action.pk:
             _decide(user, action, State.PROPOSED, State.APPLIED)
         elif not proposal:
@@ -75,14 +78,15 @@ def apply(user: User, action: AuditAction, consent: Consent) -> Preview:
 
 def undo(user: User, action: AuditAction, consent: Consent) -> Preview:
     """Take an applied action back, keeping the edits that were made since. Raises NeedsConsent."""
+
+    def record_outcome(proposal: Proposal) -> None:
+        if proposal or not consent.keep_saved:
+            _decide(user, action, State.APPLIED, State.UNDONE)
+            if action.reviewed_record:
+                _save_review(action.reviewed_record, action.earlier_correction, awaits_review=True)
+
     _require_state(action.state == State.APPLIED)
-    return saving.save_previewed(
-        user,
-        _undoing(action),
-        f"Undone: {action.kind}",
-        consent,
-        lambda proposal: _decide(user, action, State.APPLIED, State.UNDONE),
-    )
+    return saving.save_previewed(user, _undoing(action), f"Undone: {action.kind}", consent, record_outcome)
 
 
 def _undoing(action: AuditAction) -> Edit:
@@ -99,6 +103,7 @@ def _undoing(action: AuditAction) -> Edit:
             skills[name], bases[name] = action.before[name], Revision.objects.get(pk=revision).parsed
         elif name in live:
             retire.append(name)
+            bases[name] = Revision.objects.get(pk=revision).parsed
     return Edit(skills, retire=retire, base_skills=bases, is_undo=True)
 
 
@@ -109,9 +114,7 @@ def reject(user: User, action: AuditAction) -> None:
     _decide(user, action, State.PROPOSED, State.REJECTED)
     AuditAction.objects.filter(pk=action.pk).update(arguments=action.subject, record=None)
     if record := action.record:
-        if record.corrected_to == action.arguments["skill"] and record.corrected_to not in record.chosen:
-            record.corrected_to = ""  # Release 0.1.0 wrote the correction with the proposal.
-        _save_review(record, awaits_review=True)
+        _save_review(record, record.corrected_to, awaits_review=True)
 
 
 def _decide(user: User, action: AuditAction, before: str, after: str) -> None:
@@ -129,14 +132,8 @@ def dismiss(user: User, record: RoutingRecord) -> None:
     RoutingRecord.objects.filter(pk=record.pk).update(awaits_review=False)
 
 
-def _correct(record: RoutingRecord, skill: str) -> None:
-    """Note the skill that a message should have gone to, and take it off the review queue."""
-    if skill not in record.chosen:
-        record.corrected_to = skill
-    _save_review(record, awaits_review=False)
-
-
-def _save_review(record: RoutingRecord, *, awaits_review: bool) -> None:
+def _save_review(record: RoutingRecord, corrected_to: str, *, awaits_review: bool) -> None:
+    """Store the skill that a message should have gone to, and whether it is in the review queue."""
+    record.corrected_to, record.awaits_review = corrected_to, awaits_review
     evidence.mark_as_evidence(record)
-    record.awaits_review = awaits_review
     record.save(update_fields=["corrected_to", "contested", "unserved", "awaits_review"])

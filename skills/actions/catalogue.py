@@ -14,7 +14,6 @@ from skills.catalogue.merge import differences
 from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation import preview as previewing
 from skills.evaluation.preview_result import Preview
-from skills.evaluation.privacy import MessageViewer
 from skills.lib.errors import Conflict
 from skills.models import Skill, Source
 
@@ -63,7 +62,7 @@ def preview(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -
 
 
 def preview_of(viewer: User | None, proposal: Proposal) -> Preview:
-    return previewing.preview(proposal, MessageViewer.of(viewer, proposal.after))
+    return previewing.preview(proposal, viewer)
 
 
 def save_previewed(
@@ -87,11 +86,11 @@ def save_previewed(
     raise _keeps_changing()
 
 
-def save(author: User | None, edit: Edit, reason: str = "", *, overwrite: bool = False) -> Proposal:
-    """Store an edit with no preview, as the command line does. Raises Conflict for a clash, unless it may overwrite."""
+def save(author: User | None, edit: Edit, reason: str = "") -> Proposal:
+    """Store an edit with no preview, as the command line does. Raises Conflict for a clash."""
     for _attempt in range(ATTEMPTS):
         proposal = propose(author, edit)
-        if proposal.clashes and not overwrite:
+        if proposal.clashes:
             raise Conflict(rebasing.describe_clashes(proposal.clashes))
         if _write_if_current(proposal, store.RevisionNote(author, reason), lambda proposal: None):
             return proposal

@@ -43,15 +43,19 @@ class Options:
     accept: bool = False
 
 
-def read(place: str, catalogue: Catalogue, given: Fields | None = None) -> ParsedFile:
+def read(place: str, catalogue: Catalogue, given: Fields | None = None, *, overwrite: bool = False) -> ParsedFile:
     """A path or an address that was given on the command line."""
     given = given or {}
     if place.startswith(("http://", "https://")):
-        return formats.read(fetch_file(None, place, given.get("credential") or ""), catalogue, given)
+        return formats.read(
+            replace(fetch_file(None, place, given.get("credential") or ""), overwrite=overwrite), catalogue, given
+        )
     path = Path(place).resolve()
     if path.is_dir():
         return ParsedFile(offers=[skill_md.read_folder(path)])
-    file = ImportFile(path.name, parsing.read_bytes(Path(place)), str(path), from_command_line=True)
+    file = ImportFile(
+        path.name, parsing.read_bytes(Path(place)), str(path), from_command_line=True, overwrite=overwrite
+    )
     return formats.read(file, catalogue, given)
 
 
@@ -101,6 +105,9 @@ def _from_exported_versions(edit: Edit, entries: Entries, catalogue: Catalogue, 
     notes += [_("Skipped %(name)s: %(why)s") % {"name": name, "why": _("it was retired")} for name in retired]
     skills = {name: versions.skill_at(name, named[name], catalogue) for name in named if name in catalogue.entries}
     domains = {name: versions.domain_at(name, version) for name, version in entries.domain_versions.items()}
+    if edited := [name for name, base in skills.items() if base and base != catalogue.entries[name].definition]:
+        message = _("These were edited after the export. Fields that the file leaves as exported keep those edits: %s")
+        notes.append(message % clip(", ".join(edited), 300))
     if unknown := [name for name, base in skills.items() if base is None]:
         message = _("These name a version that this catalogue never had, so the file's values replace theirs: %s")
         notes.append(message % clip(", ".join(unknown), 300))

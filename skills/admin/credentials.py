@@ -11,6 +11,7 @@ from unfold.widgets import UnfoldAdminPasswordWidget
 
 from accounts.roles import Role, has_role
 from skills.admin.merging_form import MergingAdmin, MergingForm
+from skills.catalogue.merge_values import MergedValue
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
 from skills.definitions.remote import Http
@@ -35,6 +36,10 @@ class CredentialForm(MergingForm):
         widget=UnfoldAdminPasswordWidget({"autocomplete": "new-password"}),
         help_text=_("It is never shown again. Any change needs it again, so that nobody can send it somewhere new."),
     )
+
+    def merge(self, name: str, opened: str, saved: str, typed: str) -> MergedValue:
+        """Treat every change by someone else as a clash, so that a secret goes only where its typist saw."""
+        return MergedValue(typed, clashed=saved not in (opened, typed))
 
     def clean(self) -> None:
         from skills.outbound import credentials

@@ -38,8 +38,9 @@ def history(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
 
 
 def _reverted(current: Definition, old: Definition) -> Fields:
-    """The old revision's fields. A Python skill keeps its handler and types, which follow its code."""
+    """The old revision's fields. The names of merged skills stay, and so do a Python skill's handler and types."""
+    fields = old.as_json() | {"aliases": current.aliases}
     if not current.python:
-        return old.as_json()
+        return fields
     now = flatten(current.as_json())
-    return unflatten(now | flatten(old.as_json()) | {name: now[name] for name in ("handler", "parameters")})
+    return unflatten(now | flatten(fields) | {name: now[name] for name in ("handler", "parameters")})

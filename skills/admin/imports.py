@@ -1,6 +1,7 @@
 """The pages for importing and exporting, and for the health of sources."""
 
 import secrets
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -47,6 +48,7 @@ class ImportForm(forms.Form):
     credential = forms.ModelChoiceField(Credential.objects.all(), label=gettext_lazy("Credential"), required=False)
     success = _optional(gettext_lazy("What success is"), "JMESPath: code == `0`")
     error = _optional(gettext_lazy("Where the error text is"), "JMESPath: error.message")
+    overwrite = forms.BooleanField(label=gettext_lazy("Replace edits that were made after the export"), required=False)
 
     def read(self, user: User) -> tuple[str, ParsedFile]:
         given = self.cleaned_data
@@ -57,7 +59,7 @@ class ImportForm(forms.Form):
         file = (
             ImportFile(upload.name, upload.read()) if upload else fetch_file(user, given["url"], service["credential"])
         )
-        return file.name, formats.read(file, current_catalogue(), service)
+        return file.name, formats.read(replace(file, overwrite=given["overwrite"]), current_catalogue(), service)
 
 
 def _confirm(request: HttpRequest, user: User, edit: Edit, notes: list[str], reason: str) -> HttpResponse:

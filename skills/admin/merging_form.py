@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 
-from skills.catalogue.merge_values import merge_value
+from skills.catalogue.merge_values import MergedValue, merge_value
 
 
 class MergingForm(forms.ModelForm[Any]):
@@ -23,13 +23,16 @@ class MergingForm(forms.ModelForm[Any]):
         self.saved = {name: _normalised(getattr(self.instance, name)) for name in self.fields if name in columns}
         self.initial["opened"] = self.saved
 
+    def merge(self, name: str, opened: str, saved: str, typed: str) -> MergedValue:
+        return merge_value(name, opened, saved, typed)
+
     def clean(self) -> None:
         opened = self.cleaned_data.get("opened")
         if not self.instance.pk or not isinstance(opened, dict):
             return
         for name in self.saved.keys() & self.cleaned_data.keys() & opened.keys():
             typed = _normalised(self.cleaned_data[name])
-            self.cleaned_data[name], clashed = merge_value(name, opened[name], self.saved[name], typed)
+            self.cleaned_data[name], clashed = self.merge(name, opened[name], self.saved[name], typed)
             if clashed:
                 message = _("Someone else has changed this to “%(value)s”. Save again to replace that with yours.")
                 self.add_error(name, message % {"value": self.saved[name]})

@@ -131,6 +131,7 @@ class PreviewSerializer(serializers.Serializer[Any]):
     broken = serializers.ListField(child=serializers.DictField())
     fixed = serializers.ListField(child=serializers.DictField())
     moved = serializers.ListField(child=serializers.DictField())
+    unsure = serializers.ListField(child=serializers.DictField())
     lost = serializers.ListField(child=serializers.DictField())
     gained = serializers.ListField(child=serializers.DictField())
     warnings = serializers.ListField(child=serializers.CharField())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from skills.audit.facts import Facts, Finding
+from skills.audit.facts import MAX_FAILURES, Facts, Finding
 from skills.catalogue.snapshot import Entry
 from skills.definitions.failures import names_a_reason
 from skills.evaluation.lint import lint
@@ -16,6 +16,7 @@ FEWEST = 3
 SHARE = 0.2
 FEWEST_REFUSALS = 20
 """A skill that has turned down this many calls and served none is failing, whatever reasons it gives."""
+FEWEST_UNEXPLAINED = 10
 RARE_SHARE = 0.005
 
 
@@ -32,12 +33,13 @@ def _often(kind: str, entry: Entry, bad: int, of: int, summary: str, step: str, 
 
 
 def failing(entry: Entry, facts: Facts) -> Finding | None:
-    """Refusals count only against a skill that has served no call: then they may hide a fault."""
+    """Count a skill's faults. Its refusals count too if it serves no call, or turns most down without a reason."""
     counts, refusals = facts.of(entry), facts.refusal_codes.get(entry.name, Counter())
     bad, codes = counts.faults, facts.fault_codes.get(entry.name, Counter())
-    if counts.broke + counts.invalid + counts.repeated >= counts.calls:
-        many = counts.refused >= FEWEST_REFUSALS
-        suspect = Counter({code: count for code, count in refusals.items() if many or not names_a_reason(code)})
+    unexplained = Counter({code: count for code, count in refusals.items() if not names_a_reason(code)})
+    serves_none = counts.broke + counts.invalid + counts.repeated >= counts.calls
+    if serves_none or unexplained.total() >= max(FEWEST_UNEXPLAINED, min(counts.calls, MAX_FAILURES) / 2):
+        suspect = refusals if serves_none and counts.refused >= FEWEST_REFUSALS else unexplained
         bad, codes = min(bad + suspect.total(), counts.broke), codes + suspect
     summary = _("%(bad)d of %(of)d calls failed.")
     step = _("Open its latest calls, and pass their references to whoever owns its code.")

@@ -5,6 +5,7 @@ from itertools import permutations
 
 from django.utils.translation import gettext as _
 
+from skills.catalogue.availability import credentials_by_name, why_out_of_service
 from skills.catalogue.snapshot import Catalogue, Entry
 from skills.definitions.definition import Kind
 from skills.definitions.schema import structure
@@ -27,6 +28,12 @@ def _reasons(skill: Entry, target: Entry, catalogue: Catalogue) -> Iterator[str]
         yield _("that skill has no handler that works.")
     if not target.definition.enabled:
         yield _("that skill is disabled.")
+    if any(part.http for part in catalogue.parts(target)) and (
+        cause := why_out_of_service(target, catalogue, credentials_by_name())
+    ):
+        yield cause
+    if any(part.trial for part in catalogue.parts(target)) and not skill.definition.trial:
+        yield _("that skill is on trial.")
     if target.definition.internal and not skill.definition.internal:
         yield _("that skill runs only as a step.")
     if skill.definition.kind is Kind.DRAFT:

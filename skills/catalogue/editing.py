@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from skills.catalogue.rebasing import Clash, Rebaser
 from skills.catalogue.snapshot import Catalogue
-from skills.definitions.definition import HANDLER_FIELDS, Case, Definition, DomainDefinition, Invalid, parse_record
+from skills.definitions.definition import HANDLER_FIELDS, Definition, DomainDefinition, Invalid, parse_record
 from skills.definitions.flow_check import check_flow, descendants
 from skills.definitions.remote import writes_by_default
 from skills.definitions.schema import structure
@@ -28,6 +28,16 @@ class SourceChange:
 
 
 @dataclass(frozen=True)
+class Goal:
+    """A message that an edit is meant to send to a skill."""
+
+    message: str
+    skill: str
+    groups: frozenset[str] | None = None
+    """The groups of its sender, if it is a real message."""
+
+
+@dataclass(frozen=True)
 class Edit:
     """Changed fields by name. Fields that are left out keep their values, and an unknown name is a new skill."""
 
@@ -43,7 +53,7 @@ class Edit:
     places: Mapping[str, str] = field(default_factory=dict)
     """Where in a file each skill stands, for error messages."""
     sources: Sequence[SourceChange] = ()
-    goals: Sequence[Case] = ()
+    goals: Sequence[Goal] = ()
     """Messages that it is meant to mend. The preview says if it doesn't."""
     is_undo: bool = False
     """It only puts back what was there, so it needs no administrator."""
@@ -65,7 +75,7 @@ class Proposal:
     domains: list[DomainDefinition]
     retired: list[str]
     sources: Sequence[SourceChange]
-    goals: Sequence[Case]
+    goals: Sequence[Goal]
     clashes: list[Clash]
     saved_since: Mapping[str, tuple[dict[str, Any], dict[str, Any]]]
 
@@ -100,13 +110,14 @@ def propose(edit: Edit, catalogue: Catalogue, keep_saved: Collection[str] = ()) 
     for name in edit.retire:
         if name not in catalogue.entries:
             raise Invalid({"": _("There is no skill named %(name)s.") % {"name": name}})
-    after = catalogue.changed(skills, domains, edit.retire)
+    retired = [name for name in edit.retire if _may_retire(catalogue.entries[name].definition, edit, rebaser)]
+    after = catalogue.changed(skills, domains, retired)
     proposal = Proposal(
         catalogue,
         after,
         skills,
         domains,
-        list(edit.retire),
+        retired,
         edit.sources,
         edit.goals,
         rebaser.clashes,
@@ -127,6 +138,11 @@ def _rebased_skill(
         return edited if edited != base and rebaser.restores(name) else None
     merged = rebaser.rebase(name, (base or Definition.blank(name)).as_json(), saved.as_json(), edited.as_json())
     return _edited(name, saved, merged)
+
+
+def _may_retire(saved: Definition, edit: Edit, rebaser: Rebaser) -> bool:
+    base = edit.base_skills.get(saved.name) or saved
+    return base == saved or rebaser.retires(saved.name, base.as_json(), saved.as_json())
 
 
 def _rebased_domain(

@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role, has_role
+from skills.catalogue import store
 from skills.catalogue.editing import Proposal
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions.definition import Definition
@@ -69,8 +70,11 @@ def authorise(author: User | None, proposal: Proposal) -> None:
     """Raise Loosens if the author may not make this edit. No author means the command line, which may."""
     if author is None or has_role(author, Role.ADMIN):
         return
+    retired = store.skill_rows(new.name for new in proposal.skills if not proposal.old(new.name))
     for new in proposal.skills:
-        for name, how in loosened_fields(proposal.old(new.name), new, proposal.before, proposal.after):
+        # A retired skill that comes back has the safeguards that it left with. With another kind, it is a new skill.
+        revived = row.definition if (row := retired.get(new.name)) and row.kind == new.kind else None
+        for name, how in loosened_fields(proposal.old(new.name) or revived, new, proposal.before, proposal.after):
             raise NeedsAdministrator(new.name, name, how)
         if new.python and not proposal.old(new.name):
             raise NeedsAdministrator(new.name, "python", _("add a Python skill"))

@@ -54,9 +54,13 @@ class Rebaser:
         self.clashes.append(clash := Clash(name, "retired", True, False))
         return clash.key not in self.keep_saved
 
+    def retires(self, name: str, base: Fields, saved: Fields) -> bool:
+        """Whether an edit retires a skill that someone has changed since. That is a clash too."""
+        self.saved_since[name] = base, saved
+        self.clashes.append(clash := Clash(name, "retired", False, True))
+        return clash.key not in self.keep_saved
+
 
 def describe_clashes(clashes: list[Clash]) -> str:
     fields = "; ".join(f"{clash.name}: {clash.field} = {clip(dumps(clash.saved), 100)}" for clash in clashes[:10])
-    return _("Nothing was saved, because someone else has changed the same fields since: %(fields)s.") % {
-        "fields": fields
-    }
+    return _("Nothing was saved, because the same fields have been changed since: %(fields)s.") % {"fields": fields}

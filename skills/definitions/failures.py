@@ -16,7 +16,7 @@ NOT_THE_SKILLS_FAULT = (
 
 _FAULT = regex.compile(
     r"http_(?!400|404|409|410|412|422)\d+|(?:state_)?too_large"
-    r"|.*(?:upstream|backend|server|database|connection|network|internal|timeout).*"
+    r"|(?!.*not_found$).*(?:upstream|backend|server|database|connection|network|internal|timeout|gateway|outage).*"
 )
 _NAMES_A_REASON = regex.compile(
     r"http_(?:404|409|410|412|422)|(?:.*_)?(?:not?|invalid|unknown|already|out|too|expired|insufficient)(?:_.*)?"

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
+from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
+from skills.catalogue.access import Audience
 from skills.catalogue.availability import credentials_by_name, why_out_of_service
 from skills.catalogue.editing import Proposal
 from skills.catalogue.snapshot import Catalogue
@@ -32,16 +34,20 @@ def routers(proposal: Proposal) -> tuple[Router, Router]:
     return before, before.over(proposal.after)
 
 
-def preview(proposal: Proposal, viewer: MessageViewer) -> Preview:
+def preview(proposal: Proposal, viewer: User | None) -> Preview:
+    """Work out what the edit does. Real messages are quoted only if the viewer may read them before it and after."""
+    viewers = [MessageViewer.of(viewer, skills) for skills in (proposal.before, proposal.after)]
     before, after = routers(proposal)
     audiences, cases = Audiences(proposal, before, after), cases_concerned(proposal)
     embed_cases(before, cases)
     result = Preview(proposal, after.mode, cases=len(cases))
     for case in cases:
         _compare_case(case, audiences, result)
-    _replay_messages(audiences, {case.message for case in [*cases, *proposal.goals]}, viewer, result)
+    _replay_messages(
+        audiences, {item.message for item in cases} | {goal.message for goal in proposal.goals}, viewers, result
+    )
     result.lost, result.gained = _access_changes(proposal, audiences)
-    result.warnings = [*_out_of_service(proposal), *_missed_goals(proposal, after.test_view)]
+    result.warnings = [*_out_of_service(proposal), *_missed_goals(proposal, after)]
     return result
 
 
@@ -100,34 +106,43 @@ def _compare_case(case: Case, audiences: Audiences, result: Preview) -> None:
             getattr(result, kind).append(Change(case.message, *move, expected, audiences.labels(affected)))
 
 
-def _replay_messages(audiences: Audiences, skipped: set[str], viewer: MessageViewer, result: Preview) -> None:
+def _replay_messages(audiences: Audiences, skipped: set[str], viewers: list[MessageViewer], result: Preview) -> None:
     """Replay each recent message among the skills of the groups that its sender is in, and among all skills."""
-    recent = RoutingRecord.objects.exclude(traffic=Traffic.TEST).order_by("-created_at")[: RECENT_MESSAGES * 5]
-    rows = list(recent.values_list("text", "chosen", "user"))
-    groups = groups_of_users(audiences.group_names, pk__in={user for _text, _chosen, user in rows})
-    called: dict[str, list[str]] = {}
+    recent = RoutingRecord.objects.exclude(traffic=Traffic.TEST).order_by("-created_at")
+    records = list(recent.only("text", "ranking", "chosen", "corrected_to", "user")[: RECENT_MESSAGES * 5])
+    groups = groups_of_users(audiences.group_names, pk__in={record.user_id for record in records})
+    records_of: dict[str, list[RoutingRecord]] = {}
     texts: dict[AudienceViews, dict[str, None]] = defaultdict(dict)
-    for text, chosen, user in rows:
-        if text not in skipped and (text in called or len(called) < RECENT_MESSAGES):
-            called.setdefault(text, []).extend(chosen)
-            for views in filter(None, [audiences.operators, audiences.affected.get(groups.get(user, frozenset()))]):
-                texts[views][text] = None
-    moves: dict[tuple[str, Move], list[AudienceViews]] = defaultdict(list)
+    for record in records:
+        if record.text not in skipped and (record.text in records_of or len(records_of) < RECENT_MESSAGES):
+            records_of.setdefault(record.text, []).append(record)
+            senders = audiences.affected.get(groups.get(record.user_id, frozenset()))
+            for views in filter(None, [audiences.operators, senders]):
+                texts[views][record.text] = None
+    changed: dict[tuple[str, Move], list[AudienceViews]] = defaultdict(list)
     for views, own in texts.items():
-        for text, old, new in zip(own, _winners(views.before, [*own]), _winners(views.after, [*own]), strict=True):
-            if old != new:
-                moves[text, (old, new)].append(views)
-    result.messages = len(called)
-    for (text, move), affected in moves.items():
-        if viewer.may_read([*move, *called[text]]):
-            result.moved.append(Change(masked(text), *move, None, audiences.labels(affected)))
+        for text, move in _changed_outcomes(views, list(own)):
+            changed[text, move].append(views)
+    result.messages = len(records_of)
+    for (text, (old, new)), affected in changed.items():
+        if all(viewer.may_quote(record, old or "", new or "") for viewer in viewers for record in records_of[text]):
+            change = Change(masked(text), old, new, None, audiences.labels(affected))
+            (result.unsure if old == new else result.moved).append(change)
         else:
-            result.hidden.append(move)
+            result.hidden.append((old, new))
 
 
-def _winners(view: RouterView, messages: Sequence[str]) -> Iterator[str | None]:
-    for ranking in view.rank([texts_to_rank(message)[0] for message in messages]):
-        yield None if decision_for(ranking) == "none" else ranking.matches[0].name
+def _changed_outcomes(views: AudienceViews, messages: Sequence[str]) -> Iterator[tuple[str, Move]]:
+    """The messages that get another skill, and those whose skill stays first but would no longer run without asking."""
+    texts = [texts_to_rank(message)[0] for message in messages]
+    for message, *rankings in zip(messages, views.before.rank(texts), views.after.rank(texts), strict=True):
+        decisions = [decision_for(ranking) for ranking in rankings]
+        old, new = (
+            None if decision == "none" else ranking.matches[0].name
+            for ranking, decision in zip(rankings, decisions, strict=True)
+        )
+        if old != new or decisions == ["run", "choose"]:
+            yield message, (old, new)
 
 
 def _access_changes(proposal: Proposal, audiences: Audiences) -> tuple[list[AccessChange], list[AccessChange]]:
@@ -135,7 +150,8 @@ def _access_changes(proposal: Proposal, audiences: Audiences) -> tuple[list[Acce
     lost: dict[str, list[AudienceViews]] = defaultdict(list)
     gained: dict[str, list[AudienceViews]] = defaultdict(list)
     for views in audiences.affected.values():
-        for name in views.before.entries.keys() - views.after.entries.keys():
+        aliases = [alias for alias, entry in proposal.before.successors.items() if entry.name in views.before.entries]
+        for name in {*views.before.entries, *aliases}:
             if proposal.after.present_name(name) not in views.after.entries:
                 lost[name].append(views)
         for name in views.after.entries.keys() - views.before.entries.keys():
@@ -143,7 +159,10 @@ def _access_changes(proposal: Proposal, audiences: Audiences) -> tuple[list[Acce
     edited = {skill.name for skill in proposal.skills}
 
     def described(changes: dict[str, list[AudienceViews]], skills: Catalogue) -> list[AccessChange]:
-        steps = {name: [part.name for part in skills.parts(skills.entries[name])[1:]] for name in changes}
+        steps = {
+            name: [part.name for part in skills.parts(skills.entries[skills.present_name(name)])[1:]]
+            for name in changes
+        }
         return [
             AccessChange(name, audiences.labels(views), next(filter(edited.__contains__, steps[name]), ""))
             for name, views in sorted(changes.items())
@@ -162,13 +181,16 @@ def _out_of_service(proposal: Proposal) -> Iterator[str]:
             yield _("%(name)s would be out of service. %(cause)s") % {"name": skill.name, "cause": cause}
 
 
-def _missed_goals(proposal: Proposal, view: RouterView) -> Iterator[str]:
+def _missed_goals(proposal: Proposal, after: Router) -> Iterator[str]:
     """A warning for each message that the edit is meant to mend, and doesn't."""
     for goal in proposal.goals:
-        route = trials.route_case(view, goal)
-        if set(goal.skills) <= set(route.running):
+        view = after.view(Audience(goal.groups or frozenset(), unrestricted=goal.groups is None))
+        route = trials.route_case(view, Case(message=goal.message, skills=[goal.skill]))
+        if goal.skill in route.running:
             continue
-        if route.running:
+        if goal.skill not in view.entries:
+            yield _("This doesn't mend the message yet: its sender can't use %(name)s.") % {"name": goal.skill}
+        elif route.running:
             yield _("This doesn't mend the message: it would still go to %(name)s.") % {"name": route.running[0]}
         elif route.choices:
             names = ", ".join(entry.name for entry in route.choices)

@@ -38,6 +38,8 @@ class Preview:
     broken: list[Change] = field(default_factory=list)
     fixed: list[Change] = field(default_factory=list)
     moved: list[Change] = field(default_factory=list)
+    unsure: list[Change] = field(default_factory=list)
+    """Real messages for which direct mode would offer a choice, where it now runs the skill."""
     hidden: list[tuple[str | None, str | None]] = field(default_factory=list)
     """From where to where each real message moves that this viewer may not read."""
     lost: list[AccessChange] = field(default_factory=list)
@@ -50,19 +52,23 @@ class Preview:
 
         Real messages count by where they move, so that new traffic doesn't keep a busy desk from saving.
         """
-        moves = [(change.before, change.after) for change in self.moved if change.expected is None]
+        moves = [
+            (change.before, change.after, change.audiences)
+            for change in [*self.moved, *self.unsure]
+            if change.expected is None
+        ]
         found = [
-            *(change.message for change in self.broken),
+            *((change.message, change.audiences) for change in self.broken),
             *moves,
             *self.hidden,
-            *([loss.skill] for loss in self.lost),
+            *((loss.audiences, loss.skill) for loss in self.lost),
             *self.warnings,
             *(clash.key for clash in self.proposal.clashes),
         ]
         return {content_hash(concern)[:8] for concern in found}
 
     def as_json(self) -> dict[str, Any]:
-        lists = ("broken", "fixed", "moved", "lost", "gained")
+        lists = ("broken", "fixed", "moved", "unsure", "lost", "gained")
         return {name: [asdict(item) for item in getattr(self, name)] for name in lists} | {
             "warnings": self.warnings,
             "clashes": [asdict(clash) for clash in self.proposal.clashes],

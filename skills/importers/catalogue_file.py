@@ -26,7 +26,7 @@ class Entries:
     domain_versions: dict[str, str] = field(default_factory=dict)
 
 
-def read_entries(document: Any) -> Entries:
+def read_entries(document: Any, *, use_versions: bool = True) -> Entries:
     if not isinstance(document, list):
         raise Invalid({"": _("A catalogue file is a list of entries, each with a name and a description.")})
     if len(document) > MAX_ENTRIES:
@@ -50,7 +50,7 @@ def read_entries(document: Any) -> Entries:
         if name.strip() in found:
             raise Invalid({key: _("%(name)s is in the file twice") % {"name": name}}, place)
         found[name.strip()] = fields | {key: name.strip()}
-        if version := found[name.strip()].pop("version", None):
+        if (version := found[name.strip()].pop("version", None)) and use_versions:
             versions[name.strip()] = str(version)
     return entries
 

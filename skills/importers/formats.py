@@ -23,6 +23,8 @@ class ImportFile:
     location: str = ""
     """Its path or address. An upload has none."""
     from_command_line: bool = False
+    overwrite: bool = False
+    """Whether to ignore the versions that it names, so that its values replace later edits."""
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,13 @@ def read(file: ImportFile, catalogue: Catalogue, given: Fields) -> ParsedFile:
         sheets = list(filter(None, map(_with_header, tables.xlsx_sheets(content))))
         if len(sheets) > 1:
             raise parsing.unreadable_file(_("More than one sheet lists skills. Keep one."))
-        return _sheet(sheets[0] if sheets else None, catalogue)
+        return _sheet(sheets[0] if sheets else None, catalogue, file)
     match path.suffix.lower():
         case ".xls" | ".xlsx" | ".ods" | ".numbers":
             message = _("This isn't a workbook that can be read. Save it as .xlsx or CSV, with no password.")
             raise parsing.unreadable_file(message)
         case ".csv" | ".tsv" | ".txt":
-            return _sheet(tables.csv_sheet(parsing.decode(content), _with_header), catalogue)
+            return _sheet(tables.csv_sheet(parsing.decode(content), _with_header), catalogue, file)
         case ".md":
             return ParsedFile(offers=[skill_md.read_file(content, file.location)])
     if content.startswith(b"PK"):
@@ -71,7 +73,7 @@ def _document(document: Any, file: ImportFile, given: Fields) -> ParsedFile:
         case {"tools": list(tools)} | list(tools) if any(map(tool_lists.is_openai_tool, tools)):
             return ParsedFile(offers=[tool_lists.read_openai(tools, PurePosixPath(file.name).stem, file.location)])
         case list():
-            return ParsedFile(read_entries(document))
+            return ParsedFile(read_entries(document, use_versions=not file.overwrite))
     raise _unknown()
 
 
@@ -113,8 +115,8 @@ def _with_header(rows: tables.Rows) -> tuple[tables.Rows, int] | None:
     return None if start is None else (rows, start)
 
 
-def _sheet(sheet: tuple[tables.Rows, int] | None, catalogue: Catalogue) -> ParsedFile:
+def _sheet(sheet: tuple[tables.Rows, int] | None, catalogue: Catalogue, file: ImportFile) -> ParsedFile:
     if sheet:
-        return ParsedFile(*spreadsheet.read_rows(*sheet, catalogue))
+        return ParsedFile(*spreadsheet.read_rows(*sheet, catalogue, use_versions=not file.overwrite))
     message = _("No header row was found. It needs the column `name`, and one or more of: %(columns)s.")
     raise Invalid({"": message % {"columns": ", ".join(list(spreadsheet.COLUMNS)[1:])}})

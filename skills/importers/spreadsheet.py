@@ -69,7 +69,7 @@ def header_of(rows: Rows) -> int | None:
     return next((number for number, names in found if "name" in names and len(names) > 1), None)
 
 
-def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, list[str]]:
+def read_rows(rows: Rows, start: int, catalogue: Catalogue, *, use_versions: bool) -> tuple[Entries, list[str]]:
     """The entries, and notes on what was passed over."""
     header, columns = rows[start], _columns(rows[start])
     for column in COLUMNS:
@@ -96,10 +96,11 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue) -> tuple[Entries, li
             raise Invalid(
                 {"name": _("%(name)s is in row %(number)d too") % {"name": name, "number": places[name]}}, place
             )
-        if version := given.pop("version", "").lower():
+        version = given.pop("version", "").lower()
+        if version and use_versions:
             entries.skill_versions[name] = version
         entry = catalogue.entries.get(name)
-        exported = versions.skill_at(name, version, catalogue) if entry and version else None
+        exported = versions.skill_at(name, version, catalogue) if entry and name in entries.skill_versions else None
         base = exported or (entry.definition if entry else Definition.blank(name))
         places[name], entries.skills[name] = number, _fields(base, given, place)
         entries.places[name] = place

@@ -26,9 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     parser.add_argument("place", metavar="PATH_OR_URL")
     parser.add_argument("--dry-run", action="store_true", help="show the changes and what they would break")
-    parser.add_argument(
-        "--overwrite", action="store_true", help="where the file clashes with a later edit, use the file"
-    )
+    parser.add_argument("--overwrite", action="store_true", help="ignore the file's versions, and replace later edits")
     repeated("--only", "GLOB", "only skills with such names")
     parser.add_argument("--groups", default="", metavar="A,B", help="limit the skills to these groups")
     parser.add_argument("--disabled", action="store_true", help="import them switched off")
@@ -62,14 +60,16 @@ def run(options: dict[str, Any], output: OutputWrapper, progress: OutputWrapper)
         accept=options["accept"],
     )
     skills = current_catalogue()
-    imported = files.read(options["place"], skills, {name: options[name] for name in ABOUT_THE_SERVICE})
+    imported = files.read(
+        options["place"], skills, {name: options[name] for name in ABOUT_THE_SERVICE}, overwrite=options["overwrite"]
+    )
     edit, notes = files.as_edit(imported, skills, wanted)
     reason = f"Imported from {PurePath(options['place'].partition('?')[0]).name}"
     proposal = editing.propose(None, edit)
-    if proposal.clashes and not options["overwrite"]:
+    if proposal.clashes:
         raise CommandError(f"{rebasing.describe_clashes(proposal.clashes)} Export again, or add --overwrite.")
     if not options["dry_run"]:
-        proposal = editing.save(None, edit, reason, overwrite=options["overwrite"])
+        proposal = editing.save(None, edit, reason)
     output.write("\n".join([*_diff(proposal), *notes]) or "Nothing changes.")
     added = sum(proposal.old(skill.name) is None for skill in proposal.skills)
     changed, unchanged = len(proposal.skills) - added, len(edit.skills) - len(proposal.skills)

@@ -59,6 +59,14 @@ class AuditAction(models.Model):
         related_name="+",
         help_text="The message that it quotes, until it is decided.",
     )
+    reviewed_record = models.ForeignKey(
+        RoutingRecord,
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="The message that it took off the review queue. An undo puts it back.",
+    )
+    earlier_correction = models.CharField(max_length=128, blank=True, help_text="That message's, before the action.")
     proposed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)

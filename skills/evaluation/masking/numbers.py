@@ -2,17 +2,16 @@
 
 import regex
 
-_SEPARATOR = r"\s*+(?:(?:[^\p{L}\p{N}\s]|[杠转]|dash|dot)\s*+){0,5}"
+_SEPARATOR = r"\s*+(?:(?:[^\p{L}\p{N}\s]|[杠转ー丶丨]|dash|dot|(?<=\d{3})[x×](?=\d{4}))\s*+){0,5}"
 _DAY, _MONTH, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"(?:19|20)\d\d"
 _DATE = (
     rf"(?<!\d[-/.]?)(?:{_YEAR}(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}|{_DAY}(?P<mark>[-/.]){_DAY}(?P=mark){_YEAR})"
     r"(?![-/.]?\d)"
 )
-_HAN_DIGIT = "[〇零幺一二三四五六七八九]"
+_DIGIT = r"[\p{N}〇零幺一二三四五六七八九]"
 _NUMBER = regex.compile(
     rf"(?P<date>{_DATE})"
-    rf"|[+＋]?[(（]?\p{{N}}(?:{_SEPARATOR}(?!{_DATE})\p{{N}}){{6,}}(?:[Xx](?![A-Za-z]))?"
-    rf"|\p{{N}}{{6,}}|{_HAN_DIGIT}(?:{_SEPARATOR}{_HAN_DIGIT}){{6,}}"
+    rf"|[+＋]?[(（]?{_DIGIT}(?:{_SEPARATOR}(?!{_DATE}){_DIGIT}){{6,}}(?:[Xx](?![A-Za-z]))?|\p{{N}}{{6,}}"
 )
 
 _TIME = r"(?:[01]?\d|2[0-4])[:：][0-5]\d"

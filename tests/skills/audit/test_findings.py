@@ -41,12 +41,16 @@ def test_mistyped_order_numbers_are_not_the_skills_failures(user, reviewer):
         (SkillError("No such loan."), 5, 2, False),
         (SkillError("Too late.", "loan_closed"), 5, 2, False),
         (SkillError("No."), 3, 0, True),
+        (SkillError("No."), 12, 1, True),
+        (SkillError("No such server.", "server_not_found"), 12, 1, False),
         (SkillError("No such loan.", "not_found"), 20, 0, True),
         (SkillError("The bank is down.", "upstream_error"), 3, 5, True),
         (KeyError("loan"), 3, 5, True),
     ],
 )
-def test_faults_count_and_refusals_only_if_no_call_is_served(user, reviewer, deploy, error, bad, good, is_failing):
+def test_faults_count_and_refusals_only_if_hardly_a_call_is_served(
+    user, reviewer, deploy, error, bad, good, is_failing
+):
     @skill
     def get_loan(fails: bool) -> str:
         """Look up a loan."""

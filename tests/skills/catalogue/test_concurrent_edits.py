@@ -8,7 +8,7 @@ from django.core.management import CommandError
 
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import editable_text
-from skills.models import Assistant, Domain, Revision, Skill
+from skills.models import Assistant, Credential, Domain, Revision, Skill
 from tests.support.people import add_skills, command
 from tests.support.staff import LIST, editor, remedy, resubmit, seen, stored
 
@@ -116,7 +116,7 @@ def test_an_edited_sheet_merges_cell_by_cell_and_names_a_clash(admin, tmp_path):
     command("skills", "export", "--output", path := tmp_path / "s.csv")
     path.write_text(path.read_text().replace("When do you close?", '"When do you close?\nOpen late?"'))
     admin.edit("get_hours", cautions="Theirs.", examples=["When do you close?", "Open early?"])
-    command("skills", "import", path)
+    assert "keep those edits: get_hours" in command("skills", "import", path)
     assert (stored("get_hours").cautions, stored("get_hours").examples[1:]) == (
         "Theirs.",
         ["Open early?", "Open late?"],
@@ -127,7 +127,7 @@ def test_an_edited_sheet_merges_cell_by_cell_and_names_a_clash(admin, tmp_path):
     with pytest.raises(CommandError, match=r'get_hours: when_not = "Theirs.".*--overwrite'):
         command("skills", "import", path)
     command("skills", "import", path, "--overwrite")
-    assert (stored("get_hours").when_not, stored("get_hours").cautions) == ("Mine.", "Theirs.")
+    assert (stored("get_hours").when_not, stored("get_hours").cautions) == ("Mine.", "")
 
 
 def test_a_file_from_another_installation_is_taken_as_it_stands(tmp_path):
@@ -176,3 +176,27 @@ def test_an_undo_keeps_the_edits_made_since(operator):
     operator.edit("get_hours", examples=[*stored("get_hours").examples, "Later."])
     operator.browser.post(f"/audit/changes/{page.context['actions'][0]['action'].pk}/undo/")
     assert stored("get_hours").examples == ["When do you close?", "Later."]
+
+
+def test_undoing_a_draft_asks_before_it_retires_later_work(operator):
+    page = remedy(operator, "draft", name="get_map", description="Show the map.")
+    operator.edit("get_map", cautions="Later work.")
+    asked = operator.browser.post(f"/audit/changes/{page.context['actions'][0]['action'].pk}/undo/")
+    assert ("Later work." in asked.text, bool(current_catalogue().find("get_map"))) == (True, True)
+    resubmit(operator.browser, asked)
+    assert current_catalogue().find("get_map") is None
+
+
+def test_a_secret_never_goes_to_a_host_that_its_typist_did_not_see(admin):
+    credential = Credential.objects.create(name="erp", hosts="erp.example other.example", variable="ERP")
+    form = {"hosts": "erp.example", "scheme": "bearer", "field": "", "variable": ""}
+    page = admin.browser.post(
+        f"/admin/skills/credential/{credential.pk}/change/", form | {"secret": "real", "opened": json.dumps(form)}
+    )
+    assert ("other.example" in page.text, Credential.objects.get().sealed) == (True, "")
+
+
+def test_a_retired_skill_comes_back_with_its_safeguards(operator):
+    add_skills({"name": "get_hours", "groups": ["support"]})
+    command("skills", "retire", "get_hours")
+    assert "only an administrator" in editor(operator, "get_hours")(groups=[], version="none").text

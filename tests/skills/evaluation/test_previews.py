@@ -151,3 +151,31 @@ def test_the_preview_breaks_exactly_the_cases_that_some_group_would_lose(changes
 
     lost = passing(found.proposal.before) - passing(found.proposal.after)
     assert {change.message for change in found.broken} == {message for _view, message in lost}
+
+
+def test_a_message_that_would_become_a_question_is_listed(operator, user):
+    add_skills(ZEBRA, RIVAL | {"description": "Sell a map.", "priority": 0})
+    user.say("Tell the zebra's feeding time")
+    found = preview(operator, "get_bb", description=ZEBRA["description"])
+    assert [(item["message"], item["after"]) for item in found["unsure"]] == [
+        ("Tell the zebra's feeding time", "get_aa")
+    ]
+
+
+def test_a_merged_name_that_would_stop_working_is_a_loss(operator):
+    add_skills(ZEBRA | {"aliases": ["get_old"]})
+    assert [loss["skill"] for loss in preview(operator, "get_aa", aliases=[])["lost"]] == ["get_old"]
+
+
+def test_consent_to_one_groups_loss_does_not_cover_everyones(operator):
+    add_skills(ZEBRA | {"groups": ["reviewer", "support"]})
+    save = editor(operator, "get_aa")
+    assert save(enabled="", **seen(save(groups=["support"]))).status_code == 200
+
+
+def test_a_merges_preview_does_not_quote_a_restricted_skills_messages(reviewer, user):
+    add_skills(ZEBRA | {"groups": ["hr"]}, RIVAL | {"description": "Sell a map."})
+    user.join("hr")
+    user.say("the zebra's feeding time, marker")
+    page = reviewer.browser.get("/audit/act/merge/", {"skill": "get_aa", "other": "get_bb"})
+    assert ("marker" in page.text, len(page.context["preview"].hidden)) == (False, 1)

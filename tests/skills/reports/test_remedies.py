@@ -21,6 +21,8 @@ def mark_as_samples(*names):
     ("target", "reason"),
     [
         ({"text": None}, "no handler"),
+        ({"trial": True}, "on trial"),
+        ({"text": None, "http": {"url": "https://zoo.example", "credential": "absent"}}, "credential absent"),
         ({"enabled": False}, "disabled"),
         ({"internal": True}, "only as a step"),
         ({"effect": "write"}, "changes something"),
@@ -92,3 +94,20 @@ def test_a_rejected_proposal_leaves_no_correction_and_its_message_returns(operat
         "",
         True,
     )
+
+
+def test_an_example_for_a_skill_that_its_sender_cannot_use_says_so(operator, rated):
+    add_skills(OLD | {"trial": True})
+    path = f"/audit/review/{rated('zebra feeding time')}/"
+    assert "use get_old" in operator.browser.post(path, {"do": "example", "skill": "get_old"}, follow=True).text
+
+
+def test_undoing_an_example_takes_back_its_correction_and_nobody_rewrites_the_action(operator, reviewer, rated):
+    add_skills(OLD)
+    operator.browser.post(f"/audit/review/{rated('zebra feeding time')}/", {"do": "example", "skill": "get_old"})
+    action = AuditAction.objects.get()
+    given = {"do": "propose", "skill": "list_todos", "message": "other"}
+    reviewer.browser.post(f"/audit/act/example/?proposal={action.pk}", given)
+    operator.browser.post(f"/audit/changes/{action.pk}/undo/")
+    assert RoutingRecord.objects.values_list("corrected_to", "awaits_review").get() == ("", True)
+    assert AuditAction.objects.get(pk=action.pk).arguments == {"skill": "get_old"}
