@@ -1,4 +1,4 @@
-"""A JSON column that keeps the order of keys."""
+"""A JSON column that keeps the order of keys. Migrations import it by this path, so it must not move."""
 
 import json
 from typing import Any
