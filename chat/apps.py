@@ -9,5 +9,8 @@ class ChatConfig(AppConfig):
     verbose_name = _("Chat")
 
     def ready(self) -> None:
-        for module in ("chat.turns.receivers", "chat.actions.personal_data", "chat.tasks"):
-            import_module(module)  # Each registers signal receivers or jobs.
+        from chat import tasks  # It imports models, so it can't be imported earlier.
+
+        tasks.register()
+        for module in ("chat.turns.receivers", "chat.actions.personal_data"):
+            import_module(module)  # Each connects its signal receivers.

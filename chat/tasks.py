@@ -1,4 +1,4 @@
-"""The work that this app gives to workers."""
+"""The background work of this app: the queue of turns, and its periodic tasks."""
 
 from django.contrib.sessions.backends.db import SessionStore
 
@@ -10,9 +10,14 @@ from chat.turns import handoff
 from skills.jobs import workers
 from skills.jobs.periodic import hourly
 
-workers.queues["turns"] = workers.Queue(Turn, runner.run_turn)
-workers.chores.append(handoff.end_overdue)
-workers.chores += map(
-    hourly, [personal_data.delete_old_conversations, host.delete_expired_tickets, SessionStore.clear_expired]
-)
-workers.chores.append(samples.resume_abandoned)
+
+def register() -> None:
+    """Tell the workers about this work. The app calls it once, when Django starts."""
+    workers.queues["turns"] = workers.Queue(Turn, runner.run_turn)
+    workers.periodic_tasks += [
+        handoff.end_overdue,
+        samples.resume_abandoned,
+        hourly(personal_data.delete_old_conversations),
+        hourly(host.delete_expired_tickets),
+        hourly(SessionStore.clear_expired),
+    ]

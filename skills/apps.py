@@ -7,4 +7,6 @@ class SkillsConfig(AppConfig):
     verbose_name = _("Catalogue")
 
     def ready(self) -> None:
-        import skills.tasks  # noqa: F401 (registers the jobs)
+        from skills import tasks  # It imports models, so it can't be imported earlier.
+
+        tasks.register()

@@ -1,4 +1,4 @@
-"""The work that this app gives to workers."""
+"""The background work of this app: the queue of calls, and its periodic tasks."""
 
 from skills.actions import calls, sources
 from skills.audit import maintenance
@@ -6,6 +6,13 @@ from skills.jobs import workers
 from skills.jobs.periodic import hourly
 from skills.models import Call
 
-workers.queues["jobs"] = workers.Queue(Call, calls.run_call)
-workers.chores.append(calls.expire_waits)
-workers.chores += map(hourly, [maintenance.delete_old_calls, maintenance.save_weekly_audit, sources.refresh_all])
+
+def register() -> None:
+    """Tell the workers about this work. The app calls it once, when Django starts."""
+    workers.queues["jobs"] = workers.Queue(Call, calls.run_call)
+    workers.periodic_tasks += [
+        calls.expire_waits,
+        hourly(maintenance.delete_old_calls),
+        hourly(maintenance.save_weekly_audit),
+        hourly(sources.refresh_all),
+    ]

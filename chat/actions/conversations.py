@@ -68,7 +68,7 @@ def _check_domain(user: User, name: str) -> None:
 def delete_conversation(user: User, conversation_id: UUID) -> None:
     """Its events, calls and routing records go with it. The daily counts stay."""
     conversation = access.own_conversation(user, conversation_id)
-    with leases.locked(conversation.pk):
+    with leases.lock_scope(conversation.pk):
         personal_data.delete_scopes(Scope.objects.filter(pk=conversation.pk))
 
 
@@ -88,7 +88,7 @@ def send(user: User, conversation_id: UUID, message: Message) -> UUID:
         return known
     turn = _new_turn(user, conversation, text, message)
     answer = None if message.skill else answers.form_answer(user, conversation, text, turn.now, message.seen)
-    with leases.locked(conversation.pk):
+    with leases.lock_scope(conversation.pk):
         if known := _sent_before(conversation, message):
             return known
         conversation.refresh_from_db()
@@ -186,7 +186,7 @@ def _open(conversation: Conversation, turn: Turn, message: Message) -> None:
 def stop(user: User, turn_id: UUID) -> None:
     """Stopping a turn that has just ended is no error: the user couldn't have known."""
     turn = access.own_turn(user, turn_id)
-    with leases.locked(turn.scope_id):
+    with leases.lock_scope(turn.scope_id):
         turn.refresh_from_db()
         if turn.state in Turn.ACTIVE:
             with translation.override(turn.language):
@@ -199,7 +199,7 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
     conversation = access.own_conversation(user, old.scope_id)
     message = Message(old.text if text is None else text, skill=old.plan.get("skill", "") if text is None else "")
     turn = _new_turn(user, conversation, checked_text(message.text), message)
-    with leases.locked(conversation.pk):
+    with leases.lock_scope(conversation.pk):
         conversation.refresh_from_db()
         active = _unless_running(conversation)
         if old != versions.last_message_turn(conversation.pk) or conversation.handed_off_at:
@@ -218,7 +218,7 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
 def select_version(user: User, turn_id: UUID) -> None:
     """Go back or forward to another version of a message. Later turns go on from that one."""
     turn = access.own_turn(user, turn_id)
-    with leases.locked(turn.scope_id):
+    with leases.lock_scope(turn.scope_id):
         if Turn.objects.filter(pk__in=versions.of(turn).turns, state__in=Turn.ACTIVE).exists():
             raise Conflict(_("This message is still being answered. Wait for the reply, or stop it."))
         turn.refresh_from_db()
@@ -227,7 +227,7 @@ def select_version(user: User, turn_id: UUID) -> None:
 
 def rate(user: User, turn_id: UUID, rating: int) -> None:
     turn = access.own_turn(user, turn_id)
-    with leases.locked(turn.scope_id):
+    with leases.lock_scope(turn.scope_id):
         asked_in = Turn.objects.get(pk=turn.report_of.trace) if turn.report_of else turn
         review_queue.record_rating(turn.scope_id, asked_in.id, rating, picked_for=asked_in.plan.get("about", ""))
         events.append(turn.scope_id, "turn.rated", turn.id, rating=rating)

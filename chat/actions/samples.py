@@ -95,7 +95,7 @@ def resume_abandoned() -> None:
 @contextmanager
 def _locked_job() -> Iterator[SampleJob]:
     Scope.objects.get_or_create(pk=SampleJob.ID)
-    with leases.locked(SampleJob.ID):
+    with leases.lock_scope(SampleJob.ID):
         yield SampleJob.objects.get_or_create(pk=SampleJob.ID, scope_id=SampleJob.ID)[0]
 
 
@@ -125,7 +125,7 @@ def _run(progress: Progress) -> bool:
             return False
         job, lease = claimed
         try:
-            if job.losses >= leases.MAX_LOSSES:
+            if job.losses >= leases.MAX_LOST_ATTEMPTS:
                 raise Conflict(_("Adding sample history was interrupted three times, and has been given up."))
             _generate(lease, progress)
         except Conflict as error:
@@ -140,7 +140,7 @@ def _run(progress: Progress) -> bool:
 
 
 def _give_up(lease: leases.Lease, error: str) -> None:
-    with lease.store():
+    with lease.atomic():
         _delete_history()
         _job.update(error=error)
         lease.release()
@@ -150,16 +150,16 @@ def _generate(lease: leases.Lease, progress: Progress) -> None:
     modules, chance = scripts(), random.Random(0)
     talks = [talk for module in modules for talk in module.conversations()]
     with _sample_handlers(modules) as names:
-        with lease.store():
+        with lease.atomic():
             _delete_history()
             _store_skills(names, [name for module in modules for name in module.GONE])
             user = ensure_user(USER)
         for number, (text, script, recent) in enumerate(talks, 1):
             _converse(user, text, script, timedelta(days=chance.uniform(0.1, 28 if recent else DAYS - 1)))
-            with lease.store():
+            with lease.atomic():
                 _job.update(done=number, total=len(talks))
             progress(number, len(talks))
-    with lease.store():
+    with lease.atomic():
         for model in (Turn, Call, RoutingRecord):
             model.objects.filter(scope__conversation__user=user).update(traffic=Traffic.SAMPLE)
         _delete_counts()
@@ -205,7 +205,7 @@ def _converse(user: User, text: str, script: object, ago: timedelta) -> None:
     conversation = conversations.start_conversation(user, title=text)
     turn = Turn(scope_id=conversation.pk, text=text, plan={"script": script}, responder=Turn.Responder.AGENT)
     turn.language, turn.time_zone, turn.traffic = settings.LANGUAGE_CODE, settings.TIME_ZONE, UNFINISHED
-    with leases.locked(conversation.pk):
+    with leases.lock_scope(conversation.pk):
         events.append(conversation.pk, "message.created", turn.id, role="user", text=text)
         lifecycle.begin(turn, dispatch=False)  # Only this process has the handlers.
     runner.run_and_wait(turn.id)

@@ -22,7 +22,7 @@ def start(stream: OutputWrapper, queues: Collection[str]) -> None:
     broadcast.broadcaster.get()
     heartbeat.heartbeat.get()
     if queues:
-        leases.keeper.get()
+        leases.renewer.get()
         workers.start(queues)
     model = with_progress_output(current_embeddings(), stream, quiet=())
     model.prepare_in_background(list(current_catalogue().entries.values()))

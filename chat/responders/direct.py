@@ -36,7 +36,7 @@ def take_over(run: TurnAttempt) -> TurnEnding:
     """Conduct a turn that the model couldn't."""
     turn = run.turn
     turn.responder = Turn.Responder.DIRECT
-    with run.lease.store():
+    with run.lease.atomic():
         turn.save(update_fields=["responder", "plan"])
         events.append(turn.scope_id, "turn.fallback", turn.id, responder=turn.responder)
     return respond(run)

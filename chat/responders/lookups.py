@@ -47,7 +47,7 @@ def resolve_typed_answers(run: TurnAttempt) -> None:
         return
     call = Call.objects.get(pk=typed["call"])
     found = look_up(run, call.name, typed["parameter"], typed["search"])
-    with run.lease.store():
+    with run.lease.atomic():
         del run.turn.plan["typed"]
         run.turn.save(update_fields=["plan"])
         call.refresh_from_db()

@@ -44,13 +44,13 @@ def run_and_wait(turn_id: UUID) -> None:
 
 
 def _run_claimed_turn(turn: Turn, lease: leases.Lease) -> None:
-    if turn.losses >= leases.MAX_LOSSES:
+    if turn.losses >= leases.MAX_LOST_ATTEMPTS:
         logger.error("The turn was interrupted %d times, and is given up.", turn.losses)
         _fail(turn, lease)
         return
     responder = scripted if "script" in turn.plan else agent if turn.responder == Turn.Responder.AGENT else direct
     ending = responder.respond(TurnAttempt(turn, lease))
-    with lease.store():
+    with lease.atomic():
         if ending.outcome == Outcome.HANDED_OFF:
             handoff.start(turn.scope_id, turn.plan["hand_off"], turn.id)
         lifecycle.finish(turn, ending)
@@ -60,6 +60,6 @@ def _fail(turn: Turn, lease: leases.Lease) -> None:
     text = _("Something went wrong. Please try again. Reference: %(reference)s.") % {
         "reference": short_reference(turn.id)
     }
-    with lease.store():
+    with lease.atomic():
         turn.refresh_from_db()
         lifecycle.interrupt(turn, call_state.stopped(), lifecycle.TurnEnding(text, Outcome.FAILED))

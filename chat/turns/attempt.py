@@ -69,7 +69,7 @@ class TurnAttempt:
         fresh = [entry for entry in offered if entry.name not in (known or [])]
         turn.plan |= plan | {"offered": [*(known or []), *(entry.name for entry in fresh)]}
         record = self._record() if known is None and turn.kind == Turn.Kind.MESSAGE else None
-        with self.lease.store():
+        with self.lease.atomic():
             turn.save(update_fields=["plan", "responder"])
             if record:
                 record.save(force_insert=True)
@@ -106,7 +106,7 @@ class TurnAttempt:
         hints = {"foreground": turn.kind == Turn.Kind.REPORT, "redone": turn.plan.get("redone", False)}
         stored = rounds.Round(text=reply.text, echo=reply.echo, uses=[])
         skills = self.view.catalogue
-        with self.lease.store():
+        with self.lease.atomic():
             if reply.text:
                 lifecycle.add_reply(turn, reply.text, **reasoning(reply))
             for item in wanted:
@@ -134,7 +134,7 @@ class TurnAttempt:
     def settle_calls(self) -> None:
         """Return once every call has a result for the responder. Raises Paused if one needs the user."""
         while not self.advance_calls():
-            with self.lease.store():
+            with self.lease.atomic():
                 # An answer may have come while other calls were running.
                 all_wait = not Call.objects.filter(pk__in=rounds.unsettled(self.turn), waiting="").exists()
                 if all_wait:

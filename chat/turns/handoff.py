@@ -52,7 +52,7 @@ def start(conversation_id: UUID, reason: str = "", turn_id: UUID | None = None) 
 def ask_for_a_person(user: User, conversation_id: UUID) -> bool:
     """False if there is no support staff. The user then gets the contact text."""
     conversation = access.own_conversation(user, conversation_id)
-    with leases.locked(conversation.pk):
+    with leases.lock_scope(conversation.pk):
         conversation.refresh_from_db()
         if conversation.handed_off_at:
             raise Conflict(_("This conversation is with a person already."))
@@ -90,7 +90,7 @@ def note_typing(staff: User, conversation_id: UUID) -> None:
 
 def reply(staff: User, conversation_id: UUID, text: str, client_id: str = "") -> None:
     """Send a person's reply. One with a `client_id` that was sent before isn't sent again."""
-    with leases.locked(conversation_id):
+    with leases.lock_scope(conversation_id):
         conversation = get_object_or_404(access.handed_off(staff), pk=conversation_id)
         if client_id and Event.objects.filter(conversation=conversation, client_id=client_id).exists():
             return
@@ -107,7 +107,7 @@ def reply(staff: User, conversation_id: UUID, text: str, client_id: str = "") ->
 
 def hand_back(user: User, conversation_id: UUID) -> None:
     """By the person who took over, or by the user who would rather have the assistant."""
-    with leases.locked(conversation_id):
+    with leases.lock_scope(conversation_id):
         conversation = access.readable_conversation(user, conversation_id)
         if not conversation.handed_off_at:
             raise Conflict(_("This conversation isn't with a person."))
@@ -123,7 +123,7 @@ def end_overdue() -> None:
     )
     for conversation_id in overdue.values_list("pk", flat=True)[:100]:
         if not cache.get(_typing_key(conversation_id)):
-            with leases.locked(conversation_id):
+            with leases.lock_scope(conversation_id):
                 if conversation := _with_answered(overdue).filter(pk=conversation_id).first():
                     _time_out(conversation)
 

@@ -18,7 +18,7 @@ from skills.definitions.result_labels import result_labels
 from skills.definitions.results import Code, Result
 from skills.execution import call_state, usage
 from skills.jobs import leases, workers
-from skills.lib.shorten import shorten, utf8_bytes
+from skills.lib.shorten import json_byte_size, shorten
 from skills.llm import client
 from skills.models import Call, RoutingRecord
 
@@ -87,7 +87,7 @@ def begin_without_worker(turn: Turn) -> None:
 
 def announce_result(call: Call, turn_id: UUID) -> None:
     entry = current_catalogue().find(call.name)
-    result = shorten(call.outcome, MAX_EVENT_RESULT, utf8_bytes)
+    result = shorten(call.outcome, MAX_EVENT_RESULT, json_byte_size)
     events.append(
         call.scope_id,
         "call.finished",

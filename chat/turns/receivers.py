@@ -9,7 +9,7 @@ from chat.turns import lifecycle, questions
 from skills.catalogue.snapshot import current_catalogue
 from skills.execution import signals
 from skills.execution.questions import titled_values
-from skills.lib.shorten import shorten, utf8_bytes
+from skills.lib.shorten import json_byte_size, shorten
 from skills.models import Call, Reason
 
 
@@ -20,7 +20,7 @@ def _append(call: Call, kind: str, **data: Any) -> None:
 
 def _about(call: Call) -> dict[str, Any]:
     shown = (
-        shorten({"summary": "", "data": call.shown_arguments}, lifecycle.MAX_EVENT_RESULT // 2, utf8_bytes)["data"]
+        shorten({"summary": "", "data": call.shown_arguments}, lifecycle.MAX_EVENT_RESULT // 2, json_byte_size)["data"]
         or {}
     )
     entry = current_catalogue().find(call.name)

@@ -46,13 +46,13 @@ def run_call(call_id: UUID | str) -> None:
         if claimed is None:
             return
         call, lease = claimed
-        if call.losses >= leases.MAX_LOSSES:
-            with lease.store(), translation.override(call.language):
+        if call.losses >= leases.MAX_LOST_ATTEMPTS:
+            with lease.atomic(), translation.override(call.language):
                 call_state.abort(
                     call, pipeline_error(Code.INTERNAL_ERROR, _("This was interrupted too many times.")).result()
                 )
         while not pipeline.advance(call, lease).finished:
-            with lease.store():
+            with lease.atomic():
                 call.refresh_from_db()  # It may have been answered since it began to wait.
                 if not call.runnable:
                     lease.release()
@@ -62,7 +62,7 @@ def run_call(call_id: UUID | str) -> None:
 @contextmanager
 def _answering(call: Call, *reasons: Reason) -> Iterator[None]:
     """Under the lock, so that of any number of answers to one wait exactly one counts."""
-    with leases.locked(call.scope_id), translation.override(call.language):
+    with leases.lock_scope(call.scope_id), translation.override(call.language):
         call.refresh_from_db()
         if call.waiting not in reasons or call.expires_at is None or call.expires_at <= timezone.now():
             raise Conflict(_("This call isn't waiting for that any more."))
@@ -101,7 +101,7 @@ def answer(user: User, call_id: UUID, values: Arguments, *, partly: bool = False
 
 def cancel(user: User, call_id: UUID) -> Call:
     call = access.own_call(user, call_id)
-    with leases.locked(call.scope_id), translation.override(call.language):
+    with leases.lock_scope(call.scope_id), translation.override(call.language):
         call.refresh_from_db()
         if call.finished or not (call.waiting or call.background):
             raise Conflict(_("This call isn't waiting or running in the background."))
@@ -114,7 +114,7 @@ def cancel(user: User, call_id: UUID) -> Call:
 def complete(call_id: UUID, token: str, result: Result) -> None:
     """An outside system's result for a pending call. Finishing the call uses the token up."""
     call = get_object_or_404(Call, pk=call_id)
-    with leases.locked(call.scope_id):
+    with leases.lock_scope(call.scope_id):
         call.refresh_from_db()
         if call.callback != hash_secret(token):
             raise Http404
@@ -124,7 +124,7 @@ def complete(call_id: UUID, token: str, result: Result) -> None:
 
 def expire_waits() -> None:
     for call in Call.objects.filter(expires_at__lte=timezone.now())[:100]:
-        with leases.locked(call.scope_id), translation.override(call.language):
+        with leases.lock_scope(call.scope_id), translation.override(call.language):
             if not Call.objects.filter(pk=call.pk, expires_at__lte=timezone.now()).exists():
                 continue
             if call.waiting == Reason.BACKGROUND:

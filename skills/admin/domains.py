@@ -42,7 +42,7 @@ class DomainForm(forms.Form):
         if base:
             self.fields["name"].disabled = True
             self.initial = {"name": base.domain, "description": base.description, "open_to": base.groups}
-            self.initial["title_en"], self.initial["title_zh"] = editable_text.titles(base.title)
+            self.initial["title_en"], self.initial["title_zh"] = editable_text.english_and_chinese_titles(base.title)
             self.initial["version"] = base.version
 
     def edit(self) -> Edit:

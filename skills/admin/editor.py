@@ -105,7 +105,7 @@ class Editor:
 
     def _reset(self, field: str) -> None:
         if self.row and self.row.baseline:
-            source = merge.flatten(Definition.stored(self.row.baseline).as_json())
+            source = merge.flatten(Definition.from_stored(self.row.baseline).as_json())
             self._retype(
                 parse_record(
                     Definition, merge.unflatten(merge.flatten(self.shown.as_json()) | {field: source.get(field)})
@@ -115,7 +115,7 @@ class Editor:
     def _departures(self) -> list[dict[str, Any]]:
         if not (self.row and self.row.baseline):
             return []
-        found = merge.differences(Definition.stored(self.row.baseline).as_json(), self.shown.as_json())
+        found = merge.differences(Definition.from_stored(self.row.baseline).as_json(), self.shown.as_json())
         return [
             {"field": name, "code": as_text(theirs), "clash": name in self.row.clashes}
             for name, (theirs, _ours) in found.items()
@@ -124,7 +124,7 @@ class Editor:
     def _stages(self) -> list[list[str]]:
         with suppress(CycleError, ValueError, Invalid):
             flow_check.check_flow(self.shown, self.skills.changed([self.shown]).definition)
-            return flow_plan.stages(flow_check.dependencies(self.shown, self.skills.definition))
+            return flow_plan.parallel_stages(flow_check.flow_dependencies(self.shown, self.skills.definition))
         return []
 
     def page(self) -> HttpResponse:

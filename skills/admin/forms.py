@@ -148,7 +148,7 @@ class SkillForm(forms.Form):
 
 
 def form_values(skill: Definition) -> dict[str, Any]:
-    titles, cases = editable_text.titles(skill.title), editable_text.case_lines(skill.cases)
+    titles, cases = editable_text.english_and_chinese_titles(skill.title), editable_text.case_lines(skill.cases)
     undecided = skill.effect == "read" and skill.kind in TYPED_KINDS and not writes_by_default(skill.as_json())
     return {name: getattr(skill, name) for name in ("name", *SAME_NAME)} | {
         "effect": "" if undecided else skill.effect,
@@ -157,7 +157,7 @@ def form_values(skill: Definition) -> dict[str, Any]:
         "examples": editable_text.as_lines(skill.examples),
         "cases": cases[0],
         "out_of_scope": cases[1],
-        "parameters": json.dumps(skill.declared, ensure_ascii=False, indent=2),
+        "parameters": json.dumps(skill.declared_parameters, ensure_ascii=False, indent=2),
         "text": skill.text or "",
         "http": parsing.as_yaml({"method": skill.http.method} | skill.http.compact()) if skill.http else "",
         "bind": parsing.as_yaml(skill.bind) if skill.bind else "",

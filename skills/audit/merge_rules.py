@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from skills.catalogue.availability import credentials_by_name, why_out_of_service
 from skills.catalogue.snapshot import Catalogue, Entry
 from skills.definitions.definition import Kind
-from skills.definitions.schema import structure
+from skills.definitions.schema import without_wording
 
 
 def why_not_mergeable(skill: Entry, target: Entry, catalogue: Catalogue) -> str:
@@ -46,7 +46,7 @@ def _reasons(skill: Entry, target: Entry, catalogue: Catalogue) -> Iterator[str]
 
 def _other_parameters(skill: Entry, target: Entry) -> list[str]:
     """The parameters for which a call that the skill accepts would be refused by the target."""
-    ours, theirs = (structure(entry.definition.parameters) for entry in (skill, target))
+    ours, theirs = (without_wording(entry.definition.parameters) for entry in (skill, target))
     differing = [name for name, rule in ours["properties"].items() if theirs["properties"].get(name) != rule]
     required = [name for name in theirs.get("required", []) if name not in ours.get("required", [])]
     return sorted({*differing, *required})

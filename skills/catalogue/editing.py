@@ -11,7 +11,7 @@ from skills.catalogue.snapshot import Catalogue
 from skills.definitions.definition import HANDLER_FIELDS, Definition, DomainDefinition, Invalid, parse_record
 from skills.definitions.flow_check import check_flow, descendants
 from skills.definitions.remote import writes_by_default
-from skills.definitions.schema import structure
+from skills.definitions.schema import without_wording
 
 Fields = Mapping[str, Any]
 
@@ -167,7 +167,7 @@ def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
     if old and old.python and new.python != old.python:
         field = new.kind.value if new.kind in HANDLER_FIELDS else "python"
         raise Invalid({field: _("a Python skill's handler is set in its code")}, name)
-    if old and old.python and structure(new.declared) != structure(old.declared):
+    if old and old.python and without_wording(new.declared_parameters) != without_wording(old.declared_parameters):
         raise Invalid(
             {"parameters": _("a Python skill's types are set in its code: only their wording can change here")}, name
         )
@@ -184,10 +184,14 @@ def _with_bound_kept(old: Definition, fields: Fields) -> Fields:
     given = fields.get("parameters")
     if not (isinstance(given, dict) and isinstance(rules := given.get("properties"), dict)):
         return {}
-    hidden = {name: rule for name, rule in old.declared["properties"].items() if name in old.bind and name not in rules}
+    hidden = {
+        name: rule
+        for name, rule in old.declared_parameters["properties"].items()
+        if name in old.bind and name not in rules
+    }
     if not hidden or not isinstance(required := given.get("required", []), list):
         return {}
-    before = old.declared.get("required", [])
+    before = old.declared_parameters.get("required", [])
     needed = [name for name in before if name in hidden or name in required]
     needed += [name for name in required if name not in before]
     return {"parameters": given | {"properties": hidden | rules} | ({"required": needed} if needed else {})}
@@ -201,7 +205,7 @@ def _check_names(proposal: Proposal) -> None:
 
 
 def _shape(skill: Definition) -> tuple[Any, ...]:
-    return skill.flow, skill.effect, skill.aliases, structure(skill.parameters)
+    return skill.flow, skill.effect, skill.aliases, without_wording(skill.parameters)
 
 
 def _check_flows(proposal: Proposal) -> None:

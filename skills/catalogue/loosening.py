@@ -54,7 +54,7 @@ def _remote(old: Definition | None, new: Definition) -> Iterator[tuple[str, str]
     """A new request could spend a credential, or leave a binding behind, as surely as taking a safeguard off."""
     if new.mcp and new.mcp != (old and old.mcp):
         yield "mcp", _("choose an MCP server's tool")
-    if not new.http or new.http.request == (old and old.http and old.http.request):
+    if not new.http or new.http.request_fields == (old and old.http and old.http.request_fields):
         return
     if new.http.credential:
         yield "http", _("write a request that carries a credential")

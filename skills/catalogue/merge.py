@@ -7,7 +7,7 @@ from typing import Any
 from skills.catalogue.merge_values import merge_value
 from skills.definitions.definition import HANDLER_FIELDS
 from skills.definitions.remote import RESPONSE_FIELDS
-from skills.definitions.schema import structure
+from skills.definitions.schema import without_wording
 
 Fields = dict[str, Any]
 
@@ -62,7 +62,7 @@ def merge(base: Fields, theirs: Fields, ours: Fields, theirs_wins: Collection[st
         if clashed and name in new:
             clashes.append(name)
     # A function decides its own types, whatever was there before it.
-    if theirs.get("python") and structure(fields["parameters"]) != structure(new["parameters"]):
+    if theirs.get("python") and without_wording(fields["parameters"]) != without_wording(new["parameters"]):
         fields["parameters"] = new["parameters"]
     if theirs.get("python"):
         fields["handler"] = new["handler"]

@@ -12,7 +12,7 @@ from skills.definitions import registry
 from skills.definitions.definition import Definition, DomainDefinition, Kind
 from skills.definitions.flow_check import descendants
 from skills.definitions.params import humanize, in_language
-from skills.definitions.schema import structure
+from skills.definitions.schema import without_wording
 from skills.lib.process import PerProcess
 from skills.lib.storable import content_hash
 from skills.models import CatalogueVersion, Domain, Revision, Skill
@@ -117,7 +117,7 @@ class Catalogue:
 def _behaviour(definition: Definition) -> list[Any]:
     handler = registry.handlers.get(definition.name) if definition.python else None
     fields = definition.model_dump(mode="json", include={"name", "effect", "bind", definition.kind.value})
-    return [fields, structure(definition.parameters), handler and handler.code]
+    return [fields, without_wording(definition.parameters), handler and handler.source_hash]
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Mends plain slips in a call's arguments, and says what is still wrong with them."""
+"""Corrects unambiguous mistakes in a call's arguments, and validates them against the skill's schema."""
 
 import json
 from collections.abc import Iterator
@@ -15,38 +15,43 @@ from skills.definitions.schema import Schema, types_of
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps, to_storable
 
-PATTERN_SECONDS = 0.1
-MAX_SIZE = 256_000
-MAX_FAULTS = 10
+PATTERN_TIMEOUT_SECONDS = 0.1
+MAX_ARGUMENTS_LENGTH = 256_000
+MAX_ERRORS = 10
 
 Arguments = dict[str, Any]
 
 
-def search(pattern: regex.Pattern[str], text: str, start: int = 0) -> regex.Match[str] | None:
-    """None if it takes too long. The limit counts the whole process's CPU, so no other thread may run meanwhile."""
+def search_with_timeout(pattern: regex.Pattern[str], text: str, start: int = 0) -> regex.Match[str] | None:
+    """Search the text, and return None if nothing matches or the search takes too long.
+
+    The timeout counts the whole process's CPU time, so the search doesn't let other threads run.
+    """
     try:
-        return pattern.search(text, start, concurrent=False, timeout=PATTERN_SECONDS)
+        return pattern.search(text, start, concurrent=False, timeout=PATTERN_TIMEOUT_SECONDS)
     except TimeoutError:
         return None
 
 
-def matches(pattern: str, text: str) -> bool:
-    # JSON Schema's classes are ASCII, so that \d doesn't let in １２３. Only \p{...} asks for Unicode.
-    return bool(search(regex.compile(pattern, 0 if "\\p{" in pattern else regex.ASCII), text))
+def matches_pattern(pattern: str, text: str) -> bool:
+    # Character classes are ASCII in JSON Schema, so \d mustn't match １２３. Only \p{...} asks for Unicode.
+    return bool(search_with_timeout(regex.compile(pattern, 0 if "\\p{" in pattern else regex.ASCII), text))
 
 
-def _pattern(validator: Any, pattern: str, instance: Any, schema: Schema) -> Iterator[ValidationError]:
-    if isinstance(instance, str) and not matches(pattern, instance):
+def _validate_pattern(validator: Any, pattern: str, instance: Any, schema: Schema) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not matches_pattern(pattern, instance):
         yield ValidationError("no match")
 
 
-def _multiple_of(validator: Any, step: float, instance: Any, schema: Schema) -> Iterator[ValidationError]:
-    """As written, not as binary floats, in which 19.99 is no multiple of 0.01."""
+def _validate_multiple_of(validator: Any, step: float, instance: Any, schema: Schema) -> Iterator[ValidationError]:
+    """Check `multipleOf` in decimal, because in binary floats 19.99 isn't a multiple of 0.01."""
     if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
         yield ValidationError(f"must be a multiple of {step}")
 
 
-_Validator = validators.extend(Draft202012Validator, {"pattern": _pattern, "multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+_Validator = validators.extend(
+    Draft202012Validator, {"pattern": _validate_pattern, "multipleOf": _validate_multiple_of}
+)  # type: ignore[no-untyped-call]
 _FORMATS = FormatChecker(["date", "email", "uuid"])
 _FORMATS.checks("date-time", ValueError)(
     lambda value: not isinstance(value, str) or bool(datetime.fromisoformat(value))
@@ -58,7 +63,10 @@ def is_valid(value: Any, schema: Schema) -> bool:
 
 
 def coerce(value: Any, schema: Any) -> Any:
-    """Correct what has only one reading, such as "3" for 3. A valid value keeps its meaning."""
+    """Convert a value to fit its schema where that is unambiguous, such as "3" to 3.
+
+    A valid value keeps its meaning.
+    """
     if not isinstance(schema, dict):
         return value
     types = types_of(schema)
@@ -67,20 +75,20 @@ def coerce(value: Any, schema: Any) -> Any:
     if isinstance(value, str) and (schema.keys() & {"pattern", "enum", "format"}) and is_valid(value.strip(), schema):
         return value.strip()
     if not is_valid(value, {key: rule for key, rule in schema.items() if key != "properties"}):
-        value = next((reading for reading in _readings(value, schema, types)), value)
+        value = next(_valid_conversions(value, schema, types), value)
     if isinstance(value, list):
         return [coerce(item, schema.get("items")) for item in value]
     if isinstance(value, dict) and "properties" in schema:
-        return _mend_object(value, schema)
+        return _coerce_object(value, schema)
     return value
 
 
-def _readings(value: Any, schema: Schema, types: list[str]) -> Iterator[Any]:
+def _valid_conversions(value: Any, schema: Schema, types: list[str]) -> Iterator[Any]:
     candidates: list[Any] = []
     if isinstance(value, str):
         text = value.strip()
-        same = [option for option in schema.get("enum", []) if str(option).casefold() == text.casefold()]
-        candidates += same if len(same) == 1 else []
+        matching_options = [option for option in schema.get("enum", []) if str(option).casefold() == text.casefold()]
+        candidates += matching_options if len(matching_options) == 1 else []
         if "string" not in types:
             with suppress(ValueError, RecursionError):
                 parsed = to_storable(json.loads(text.lower() if text.lower() in ("true", "false") else text))
@@ -92,14 +100,15 @@ def _readings(value: Any, schema: Schema, types: list[str]) -> Iterator[Any]:
     return (candidate for candidate in candidates if is_valid(candidate, schema))
 
 
-def _mend_object(value: Arguments, schema: Schema) -> Arguments:
-    mended = {}
+def _coerce_object(value: Arguments, schema: Schema) -> Arguments:
+    """Coerce each property, and drop the optional ones that are blank where their schema doesn't allow that."""
+    coerced = {}
     for name, item in value.items():
         rule = schema["properties"].get(name)
         left_blank = item in (None, "") and name not in schema.get("required", [])
         if not (left_blank and isinstance(rule, dict) and not is_valid(item, rule)):
-            mended[name] = coerce(item, rule)
-    return mended
+            coerced[name] = coerce(item, rule)
+    return coerced
 
 
 def missing_names(arguments: Arguments, schema: Schema) -> list[str]:
@@ -107,39 +116,39 @@ def missing_names(arguments: Arguments, schema: Schema) -> list[str]:
 
 
 def validation_errors(arguments: Arguments, schema: Schema) -> dict[str, str]:
-    """What is wrong with each argument at fault, and what is allowed. A fault of the whole has the name ""."""
-    if len(dumps(arguments)) > MAX_SIZE:
-        return {"": _("The arguments are longer than %(limit)d characters.") % {"limit": MAX_SIZE}}
+    """Return an error message for each invalid argument. An error in the arguments as a whole has the key ""."""
+    if len(dumps(arguments)) > MAX_ARGUMENTS_LENGTH:
+        return {"": _("The arguments are longer than %(limit)d characters.") % {"limit": MAX_ARGUMENTS_LENGTH}}
     properties = schema["properties"]
-    found = {
+    errors = {
         name: _("is required: %(allowed)s") % {"allowed": describe_allowed(properties[name])}
         for name in missing_names(arguments, schema)
     }
     if not schema.get("additionalProperties"):
         known = ", ".join(properties) or _("none")
         unknown = _("isn't an argument of this skill, whose arguments are: %(names)s") % {"names": known}
-        found |= {clip(name, 60): unknown for name in arguments if name not in properties}
+        errors |= {clip(name, 60): unknown for name in arguments if name not in properties}
     for error in _Validator(schema, format_checker=_FORMATS).iter_errors(arguments):
         if error.path:
-            found.setdefault(str(error.path[0]), _explain(error))
-        elif not found:
-            found[""] = clip(error.message, 200)
-    return dict(list(found.items())[:MAX_FAULTS])
+            errors.setdefault(str(error.path[0]), _describe_error(error))
+        elif not errors:
+            errors[""] = clip(error.message, 200)
+    return dict(list(errors.items())[:MAX_ERRORS])
 
 
-def _explain(error: ValidationError) -> str:
-    inside = ".".join(map(str, list(error.path)[1:]))
-    if error.validator in _DESCRIBED and isinstance(error.schema, dict):
+def _describe_error(error: ValidationError) -> str:
+    inner_path = ".".join(map(str, list(error.path)[1:]))
+    if error.validator in _DESCRIBED_KEYWORDS and isinstance(error.schema, dict):
         text = _("must be %(allowed)s, not %(value)s") % {
             "allowed": describe_allowed(error.schema),
             "value": clip(dumps(error.instance), 60),
         }
     else:
         text = clip(error.message, 200)
-    return f"({inside}) {text}" if inside else text
+    return f"({inner_path}) {text}" if inner_path else text
 
 
-_DESCRIBED = {
+_DESCRIBED_KEYWORDS = {
     "type",
     "enum",
     "pattern",
@@ -154,7 +163,7 @@ _DESCRIBED = {
 
 
 def describe_allowed(schema: Schema) -> str:
-    """The values that a schema allows, in words."""
+    """Describe in words the values that a schema allows."""
     if "enum" in schema:
         return _("one of %(values)s") % {"values": clip(", ".join(map(dumps, schema["enum"])), 300)}
     kinds = {
@@ -184,8 +193,8 @@ def describe_allowed(schema: Schema) -> str:
     return ", ".join(words)
 
 
-def errors_as_sentence(found: dict[str, str]) -> str:
-    return " ".join(f"{name} {fault}." if name else fault for name, fault in found.items())
+def errors_as_sentence(errors: dict[str, str]) -> str:
+    return " ".join(f"{name} {error}." if name else error for name, error in errors.items())
 
 
 def with_defaults(arguments: Arguments, schema: Schema) -> Arguments:

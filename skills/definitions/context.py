@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Host(Protocol):
-    """The pipeline's side of a context."""
+    """What a `Context` needs from the pipeline. `skills.execution.context_host` implements it."""
 
     def state(self) -> dict[str, Any]: ...
     def external_id(self) -> str | None: ...
@@ -26,9 +26,9 @@ class Context:
     language: str
     """`en` or `zh-hans`. Django's translations are active for it too."""
     now: datetime
-    """In the user's time zone."""
+    """The current time, in the user's time zone."""
     idempotency_key: str
-    """The same for every attempt at this call."""
+    """A key that stays the same for every attempt at this call."""
     _host: Host = field(repr=False)
 
     @property

@@ -1,4 +1,4 @@
-"""A skill's definition: the one shape behind the decorator, catalogue files, revisions, the admin and REST."""
+"""A skill's definition. The decorator, catalogue files, revisions, the admin and the REST API all use this type."""
 
 import re
 from collections.abc import Mapping
@@ -43,15 +43,15 @@ HANDLER_FIELDS = tuple(kind.value for kind in Kind if kind is not Kind.DRAFT)
 
 
 class Invalid(Exception):
-    """A definition that can't be saved, with what is wrong in each field."""
+    """The input is invalid. `fields` has a message for each bad field, and `entry` says where in a file it is."""
 
     def __init__(self, fields: Mapping[str, str], entry: str = "") -> None:
         self.fields, self.entry = dict(fields), entry
-        faults = "; ".join(f"{field}: {fault}" if field else fault for field, fault in fields.items())
-        super().__init__(f"{entry}: {faults}" if entry else faults)
+        summary = "; ".join(f"{field}: {message}" if field else message for field, message in fields.items())
+        super().__init__(f"{entry}: {summary}" if entry else summary)
 
 
-def _name(name: str) -> str:
+def _validate_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}", name):
         raise ValueError(_("use up to 128 letters, digits and underscores, such as find_book"))
     if name in RESERVED_NAMES:
@@ -59,7 +59,7 @@ def _name(name: str) -> str:
     return name
 
 
-def _rate(rate: str) -> str:
+def _validate_rate(rate: str) -> str:
     try:
         if rate:
             limits.parse(rate)
@@ -68,22 +68,26 @@ def _rate(rate: str) -> str:
     return rate
 
 
-Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
-Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=150)]
-Message = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
-Groups = Annotated[list[Label], AfterValidator(lambda names: sorted(set(names))), Field(max_length=100)]
+LongText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
+ShortText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=150)]
+MessageText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+Groups = Annotated[list[ShortText], AfterValidator(lambda names: sorted(set(names))), Field(max_length=100)]
 
 
 class Case(Record):
-    message: Message
+    """A test message, with the skills and arguments that it should lead to. No skills means out of scope."""
+
+    message: MessageText
     skills: list[str]
     arguments: dict[str, Any] = {}
-    history: list[Message] = []
+    history: list[MessageText] = []
     now: datetime | None = None
     model_written: bool = False
 
 
 class Step(Record):
+    """One step of a flow."""
+
     id: Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w{0,63}$")]
     skill: str
     arguments: dict[str, Any] = Field({}, alias="with")
@@ -94,22 +98,22 @@ class Step(Record):
 
 
 class DomainDefinition(Record):
-    domain: Label
-    title: Prose | dict[str, Prose] = ""
-    description: Prose = ""
+    domain: ShortText
+    title: LongText | dict[str, LongText] = ""
+    description: LongText = ""
     groups: Groups = []
 
 
 class Definition(Record):
-    name: Annotated[str, AfterValidator(_name)]
-    domain: Label = DEFAULT_DOMAIN
-    title: Prose | dict[str, Prose] = ""
-    description: Annotated[Prose, StringConstraints(min_length=1)]
-    when: Prose = ""
-    when_not: Prose = ""
-    cautions: Prose = ""
-    examples: Annotated[list[Message], Field(max_length=500)] = []
-    declared: dict[str, Any] = Field({"type": "object", "properties": {}}, alias="parameters")
+    name: Annotated[str, AfterValidator(_validate_name)]
+    domain: ShortText = DEFAULT_DOMAIN
+    title: LongText | dict[str, LongText] = ""
+    description: Annotated[LongText, StringConstraints(min_length=1)]
+    when: LongText = ""
+    when_not: LongText = ""
+    cautions: LongText = ""
+    examples: Annotated[list[MessageText], Field(max_length=500)] = []
+    declared_parameters: dict[str, Any] = Field({"type": "object", "properties": {}}, alias="parameters")
     """The handler's schema. Callers see `parameters`, which is this without the bound arguments."""
     bind: dict[str, Any] = {}
     level: Literal["atomic", "business", "process"] = "atomic"
@@ -122,10 +126,10 @@ class Definition(Record):
     idempotent: bool = False
     background: bool = False
     timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
-    rate: Annotated[str, StringConstraints(max_length=50), AfterValidator(_rate)] = ""
+    rate: Annotated[str, StringConstraints(max_length=50), AfterValidator(_validate_rate)] = ""
     internal: bool = False
     summary_only: bool = False
-    aliases: list[Annotated[str, AfterValidator(_name)]] = []
+    aliases: list[Annotated[str, AfterValidator(_validate_name)]] = []
     python: str | None = None
     http: Http | None = None
     mcp: McpTool | None = None
@@ -135,22 +139,22 @@ class Definition(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_in(cls, fields: dict[str, Any]) -> dict[str, Any]:
+    def _fill_in_defaults(cls, fields: dict[str, Any]) -> dict[str, Any]:
         given = {name: value for name, value in fields.items() if value is not None}
         if isinstance(cases := given.get("cases"), list):
-            own = {"skills": [given.get("name")]}
-            given["cases"] = [own | case if isinstance(case, dict) else case for case in cases]
+            case_defaults = {"skills": [given.get("name")]}
+            given["cases"] = [case_defaults | case if isinstance(case, dict) else case for case in cases]
         given.setdefault("effect", "write" if writes_by_default(given) else "read")
         return {"approval": given.get("effect") == "write" and "flow" not in given} | given
 
-    @field_validator("declared")
+    @field_validator("declared_parameters")
     @classmethod
-    def _normalise(cls, parameters: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        return parameters if info.context == _STORED else schema.normalise(parameters)
+    def _normalise_parameters(cls, parameters: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return parameters if info.context == _STORED_CONTEXT else schema.normalise(parameters)
 
     @field_validator("bind")
     @classmethod
-    def _check_bound(cls, bind: dict[str, Any]) -> dict[str, Any]:
+    def _check_bound_values(cls, bind: dict[str, Any]) -> dict[str, Any]:
         for value in bind.values():
             if isinstance(value, str) and value.startswith("user.") and value not in USER_FIELDS:
                 raise ValueError(
@@ -160,25 +164,25 @@ class Definition(Record):
 
     @field_validator("http")
     @classmethod
-    def _check_places(cls, http: Http, info: ValidationInfo) -> Http:
-        if "declared" in info.data:
-            known = {*info.data["declared"]["properties"], *info.data.get("bind", {})}
-            if unknown := [name for name in [*http.in_url, *http.arguments] if name not in known]:
+    def _check_http_argument_names(cls, http: Http, info: ValidationInfo) -> Http:
+        if "declared_parameters" in info.data:
+            known = {*info.data["declared_parameters"]["properties"], *info.data.get("bind", {})}
+            if unknown := [name for name in [*http.url_arguments, *http.arguments] if name not in known]:
                 raise ValueError(_("%(name)s isn't one of the parameters") % {"name": unknown[0]})
         return http
 
     @model_validator(mode="after")
-    def _binds_what_it_has(self) -> Self:
-        """A misspelt name would leave the real argument open to callers."""
-        unknown = self.bind.keys() - self.declared["properties"].keys()
+    def _check_bound_names(self) -> Self:
+        """Refuse to bind an unknown name, since a misspelt one would leave the real argument open to callers."""
+        unknown = self.bind.keys() - self.declared_parameters["properties"].keys()
         if self.http:
-            unknown -= {*self.http.in_url, *self.http.arguments}
+            unknown -= {*self.http.url_arguments, *self.http.arguments}
         if unknown:
             raise ValueError("bind: " + _("%(name)s isn't one of the parameters") % {"name": min(unknown)})
         return self
 
     @model_validator(mode="after")
-    def _one_handler(self) -> Self:
+    def _check_single_handler(self) -> Self:
         handlers = [name for name in HANDLER_FIELDS if getattr(self, name) is not None]
         if len(handlers) > 1:
             raise ValueError(_("a skill has one handler, and this has %(names)s") % {"names": ", ".join(handlers)})
@@ -186,30 +190,30 @@ class Definition(Record):
 
     @classmethod
     def blank(cls, name: str = "") -> Self:
-        """What a new skill is compared with."""
+        """Return an empty definition, for a new skill to be compared with."""
         return cls(name="blank", description="-").model_copy(update={"name": name, "description": ""})
 
     @classmethod
-    def stored(cls, fields: Mapping[str, Any]) -> Self:
-        """A definition that was checked when it was saved."""
-        return cls.model_validate(dict(fields), context=_STORED)
+    def from_stored(cls, fields: Mapping[str, Any]) -> Self:
+        """Load a definition from the database. Its schema was checked when it was saved, and isn't checked again."""
+        return cls.model_validate(dict(fields), context=_STORED_CONTEXT)
 
     def compact(self) -> dict[str, Any]:
-        """The defaults of `effect` and `approval` depend on other fields, so there they are spelled out."""
-        spelled = self.effect == "write" or self.http or self.mcp
-        return super().compact() | ({"effect": self.effect, "approval": self.approval} if spelled else {})
+        """Leave out default values, except for `effect` and `approval` where their defaults depend on other fields."""
+        explicit = self.effect == "write" or self.http or self.mcp
+        return super().compact() | ({"effect": self.effect, "approval": self.approval} if explicit else {})
 
     @property
     def kind(self) -> Kind:
         return next((Kind(name) for name in HANDLER_FIELDS if getattr(self, name) is not None), Kind.DRAFT)
 
     @property
-    def seconds(self) -> float:
+    def timeout_seconds(self) -> float:
         return self.timeout or (600 if self.background else 10)
 
     @property
     def parameters(self) -> schema.Schema:
-        return schema.without_properties(self.declared, self.bind) if self.bind else self.declared
+        return schema.without_properties(self.declared_parameters, self.bind) if self.bind else self.declared_parameters
 
     @property
     def properties(self) -> dict[str, schema.Schema]:
@@ -217,27 +221,27 @@ class Definition(Record):
         return properties
 
 
-_STORED = "stored"
+_STORED_CONTEXT = "stored"
 R = TypeVar("R", bound=Record)
 
 
-def parse_record(shape: type[R], fields: Mapping[str, Any], entry: str = "") -> R:
-    """Check fields that come from outside. Raises Invalid."""
+def parse_record(record_type: type[R], fields: Mapping[str, Any], entry: str = "") -> R:
+    """Validate untrusted fields and return them as a record. Raises Invalid."""
     try:
-        return shape.model_validate(to_storable(fields))
+        return record_type.model_validate(to_storable(fields))
     except ValidationError as error:
-        faults: dict[str, str] = {}
-        for fault in error.errors():
-            field, *inside = fault["loc"] or ("",)
-            place = "".join(
-                f"{part + 1 if isinstance(part, int) else part}: " for part in inside if "[" not in str(part)
-            )
-            faults.setdefault(str(field), place + _reword(fault["type"], fault["msg"]))
-        raise Invalid(faults, entry) from None
+        messages: dict[str, str] = {}
+        for detail in error.errors():
+            field, *inner_path = detail["loc"] or ("",)
+            # List positions count from 1. Parts with brackets are pydantic's own labels, such as "[key]".
+            parts = [part + 1 if isinstance(part, int) else part for part in inner_path if "[" not in str(part)]
+            prefix = "".join(f"{part}: " for part in parts)
+            messages.setdefault(str(field), prefix + _error_message(detail["type"], detail["msg"]))
+        raise Invalid(messages, entry) from None
     except ValueError as error:
         raise Invalid({"": str(error)}, entry) from None
 
 
-def _reword(kind: str, message: str) -> str:
-    ours = {"missing": _("this is required"), "extra_forbidden": _("there is no such field")}
-    return ours.get(kind) or message.removeprefix("Value error, ")
+def _error_message(kind: str, message: str) -> str:
+    translated = {"missing": _("this is required"), "extra_forbidden": _("there is no such field")}
+    return translated.get(kind) or message.removeprefix("Value error, ")

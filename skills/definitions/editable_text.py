@@ -16,14 +16,14 @@ def as_lines(items: Iterable[str]) -> str:
 
 
 def from_lines(text: str, known: Iterable[str] = ()) -> list[str]:
-    """An item that was only flattened to be shown keeps its own line breaks."""
+    """Split a text into items. A line that is a flattened item of `known` gets its original line breaks back."""
     originals = {one_line(item): item for item in known}
     return [
         originals.get(one_line(line), line.strip()) for line in text.replace("\r", "\n").split("\n") if line.strip()
     ]
 
 
-def titles(title: ByLanguage) -> tuple[str, str]:
+def english_and_chinese_titles(title: ByLanguage) -> tuple[str, str]:
     """English, then Chinese."""
     if not isinstance(title, Mapping):
         return title, ""
@@ -35,7 +35,7 @@ def _chinese_key(title: Mapping[str, str]) -> str:
 
 
 def with_titles(title: ByLanguage, english: str, chinese: str) -> ByLanguage:
-    if titles(title) == (english, chinese):
+    if english_and_chinese_titles(title) == (english, chinese):
         return title
     others = dict(title) if isinstance(title, Mapping) else {}
     merged = {key: text for key, text in (others | {"en": english, _chinese_key(others): chinese}).items() if text}
@@ -43,22 +43,27 @@ def with_titles(title: ByLanguage, english: str, chinese: str) -> ByLanguage:
 
 
 def case_lines(cases: Iterable[Case]) -> tuple[str, str]:
-    """The messages that should lead to a skill, then those that should lead to none."""
+    """Return two texts: the messages that should lead to a skill, and those that should lead to none."""
     listed = list(cases)
-    return as_lines(case.message for case in listed if case.skills), as_lines(
-        case.message for case in listed if not case.skills
-    )
+    in_scope = as_lines(case.message for case in listed if case.skills)
+    out_of_scope = as_lines(case.message for case in listed if not case.skills)
+    return in_scope, out_of_scope
 
 
-def with_case_lines(name: str, cases: list[Case], wanted: str, unwanted: str) -> list[dict[str, Any]]:
-    """A message that stays keeps its place, its arguments and its history, which a line can't show."""
+def with_case_lines(name: str, cases: list[Case], in_scope_text: str, out_of_scope_text: str) -> list[dict[str, Any]]:
+    """Return the cases after an edit of their two texts.
+
+    A message that is still there keeps its position, and its arguments and history, which a line can't show.
+    """
     lines = [
-        (one_line(line), leads) for text, leads in ((wanted, True), (unwanted, False)) for line in from_lines(text)
+        (one_line(line), in_scope)
+        for text, in_scope in ((in_scope_text, True), (out_of_scope_text, False))
+        for line in from_lines(text)
     ]
-    known = [(one_line(case.message), bool(case.skills)) for case in cases]
-    kept = [case.as_json() for case, key in zip(cases, known, strict=True) if key in lines]
+    existing = [(one_line(case.message), bool(case.skills)) for case in cases]
+    kept = [case.as_json() for case, key in zip(cases, existing, strict=True) if key in lines]
     return kept + [
-        {"message": line, "skills": [name] if leads else []}
-        for line, leads in dict.fromkeys(lines)
-        if (line, leads) not in known
+        {"message": line, "skills": [name] if in_scope else []}
+        for line, in_scope in dict.fromkeys(lines)
+        if (line, in_scope) not in existing
     ]

@@ -1,4 +1,4 @@
-"""Finds what is wrong with a flow before it is saved."""
+"""Validates a flow before it is saved."""
 
 from collections.abc import Callable, Iterator
 from graphlib import CycleError
@@ -11,71 +11,71 @@ from jmespath.functions import Functions
 from skills.definitions import flow_plan
 from skills.definitions.definition import Definition, Invalid, Step
 
-MAX_DEPTH = 5
+MAX_FLOW_DEPTH = 5
 MAX_STEPS = 50
 
-Find = Callable[[str], Definition | None]
+FindDefinition = Callable[[str], Definition | None]
 
 
-def descendants(definition: Definition, find: Find) -> list[Definition]:
-    """The skills of a flow's steps, at every depth. Bounded, even if edits have made flows contain each other."""
+def descendants(definition: Definition, find: FindDefinition) -> list[Definition]:
+    """Return the skills of a flow's steps at every depth. It stops at a limit, since flows may contain each other."""
 
     def walk(flow: Definition, depth: int) -> Iterator[Definition]:
         for step in flow.flow or []:
-            if depth <= MAX_DEPTH and (skill := find(step.skill)):
+            if depth <= MAX_FLOW_DEPTH and (skill := find(step.skill)):
                 yield skill
                 yield from walk(skill, depth + 1)
 
     return list(islice(walk(definition, 1), MAX_STEPS + 1)) if definition.flow else []
 
 
-def step_writes(step: Step, find: Find) -> bool:
+def step_writes(step: Step, find: FindDefinition) -> bool:
     skill = find(step.skill)
     return bool(skill and any(part.effect == "write" and not part.flow for part in [skill, *descendants(skill, find)]))
 
 
-def dependencies(definition: Definition, find: Find) -> dict[str, set[str]]:
-    return flow_plan.dependencies(definition.flow or [], lambda step: step_writes(step, find))
+def flow_dependencies(definition: Definition, find: FindDefinition) -> dict[str, set[str]]:
+    return flow_plan.step_dependencies(definition.flow or [], lambda step: step_writes(step, find))
 
 
-def check_flow(definition: Definition, find: Find) -> None:
-    """Raises Invalid for the first fault."""
-    if definition.flow and (fault := next(_faults(definition, find), None)):
-        raise Invalid({"flow": fault}, definition.name)
+def check_flow(definition: Definition, find: FindDefinition) -> None:
+    """Raise Invalid for the first error in a flow."""
+    if definition.flow and (problem := next(_flow_errors(definition, find), None)):
+        raise Invalid({"flow": problem}, definition.name)
 
 
-def _faults(definition: Definition, find: Find) -> Iterator[str]:
+def _flow_errors(definition: Definition, find: FindDefinition) -> Iterator[str]:
     steps = definition.flow or []
     if len(steps) > MAX_STEPS or len(descendants(definition, find)) > MAX_STEPS:
-        yield from _nesting_faults(definition, find, ())
+        yield from _nesting_errors(definition, find, ())
         yield _("there are more than %(limit)d steps in all") % {"limit": MAX_STEPS}
     ids = [step.id for step in steps]
     for step in steps:
-        for fault in _step_faults(step, ids, definition, find):
-            yield _("step %(step)s: %(fault)s") % {"step": step.id, "fault": fault}
-    yield from _nesting_faults(definition, find, ())
+        for problem in _step_errors(step, ids, definition, find):
+            yield _("step %(step)s: %(fault)s") % {"step": step.id, "fault": problem}
+    yield from _nesting_errors(definition, find, ())
     try:
-        flow_plan.stages(dependencies(definition, find))
+        flow_plan.parallel_stages(flow_dependencies(definition, find))
     except CycleError as error:
         yield _("steps wait for each other in a cycle: %(steps)s") % {"steps": " → ".join(error.args[1])}
 
 
-def _nesting_faults(flow: Definition, find: Find, above: tuple[str, ...]) -> Iterator[str]:
-    trail = (*above, flow.name)
-    if flow.name in above:
-        yield _("flows contain each other in a cycle: %(flows)s") % {"flows": " → ".join(trail)}
-    elif len(trail) > MAX_DEPTH:
+def _nesting_errors(flow: Definition, find: FindDefinition, ancestors: tuple[str, ...]) -> Iterator[str]:
+    path = (*ancestors, flow.name)
+    if flow.name in ancestors:
+        yield _("flows contain each other in a cycle: %(flows)s") % {"flows": " → ".join(path)}
+    elif len(path) > MAX_FLOW_DEPTH:
         yield _("flows are nested to a depth over %(limit)d: %(flows)s") % {
-            "limit": MAX_DEPTH,
-            "flows": " → ".join(trail),
+            "limit": MAX_FLOW_DEPTH,
+            "flows": " → ".join(path),
         }
     else:
         for name in dict.fromkeys(step.skill for step in flow.flow or []):
             if (inner := find(name)) and inner.flow:
-                yield from _nesting_faults(inner, find, trail)
+                yield from _nesting_errors(inner, find, path)
 
 
-def _step_faults(step: Step, ids: list[str], flow: Definition, find: Find) -> Iterator[str]:
+def _step_errors(step: Step, ids: list[str], flow: Definition, find: FindDefinition) -> Iterator[str]:
     if step.id == flow_plan.INPUT or ids.count(step.id) > 1:
         yield _("this id is taken")
     skill = find(step.skill)
@@ -91,26 +91,26 @@ def _step_faults(step: Step, ids: list[str], flow: Definition, find: Find) -> It
     for name in step.after:
         if name not in ids:
             yield _("`after` names %(name)s, which isn't a step") % {"name": name}
-    for place, expression in flow_plan.expressions(step).items():
-        for fault in _expression_faults(expression, ids, flow):
-            yield f"{place}: {fault}"
+    for place, expression in flow_plan.step_expressions(step).items():
+        for problem in _expression_errors(expression, ids, flow):
+            yield f"{place}: {problem}"
 
 
-def _expression_faults(expression: str, ids: list[str], flow: Definition) -> Iterator[str]:
+def _expression_errors(expression: str, ids: list[str], flow: Definition) -> Iterator[str]:
     try:
-        tree = flow_plan.tree(expression)
+        tree = flow_plan.parse_expression(expression)
     except (JMESPathError, RecursionError):
         yield _("%(text)s isn't a JMESPath expression. Write text as 'text', and a number as `1`") % {
             "text": expression
         }
         return
-    for name in _functions(tree):
+    for name in _function_names(tree):
         if name not in Functions.FUNCTION_TABLE:
             yield _("JMESPath has no function %(name)s") % {"name": name}
-    for start, *rest in flow_plan.paths(tree):
-        if start not in (flow_plan.INPUT, flow_plan.EVERYTHING, *ids):
+    for start, *rest in flow_plan.referenced_paths(tree):
+        if start not in (flow_plan.INPUT, flow_plan.CURRENT_NODE, *ids):
             yield _("%(name)s is neither `input` nor a step. For the text itself, write '%(name)s'") % {"name": start}
-        elif start == flow_plan.INPUT and rest and rest[0] not in flow.declared["properties"]:
+        elif start == flow_plan.INPUT and rest and rest[0] not in flow.declared_parameters["properties"]:
             yield _("the flow has no parameter %(name)s") % {"name": rest[0]}
         elif start != flow_plan.INPUT and rest and rest[0] not in ("status", "code", "summary", "data"):
             yield _("a step has status, code, summary and data. Try %(step)s.data.%(name)s") % {
@@ -119,8 +119,8 @@ def _expression_faults(expression: str, ids: list[str], flow: Definition) -> Ite
             }
 
 
-def _functions(node: flow_plan.Node) -> Iterator[str]:
+def _function_names(node: flow_plan.Node) -> Iterator[str]:
     if node["type"] == "function_expression":
         yield node["value"]
-    for child in flow_plan.children(node):
-        yield from _functions(child)
+    for child in flow_plan.child_nodes(node):
+        yield from _function_names(child)

@@ -1,4 +1,4 @@
-"""Which steps of a flow wait for which. Pure."""
+"""Works out which steps of a flow wait for which, and evaluates their JMESPath expressions. It does no I/O."""
 
 from collections.abc import Callable, Iterator, Sequence
 from graphlib import TopologicalSorter
@@ -9,57 +9,72 @@ import jmespath
 from skills.definitions.definition import Step
 
 INPUT = "input"
-EVERYTHING = "@"
+CURRENT_NODE = "@"
 
 Node = dict[str, Any]
 
-# In these, only the first part is evaluated against the flow's own names. The rest sees what that part found.
-_CHAINS = {"subexpression", "index_expression", "projection", "filter_projection", "value_projection", "pipe"}
+# In these nodes, only the first child refers to the flow's variables. The others refer to the first child's result.
+_CHAINED_NODE_TYPES = {
+    "subexpression",
+    "index_expression",
+    "projection",
+    "filter_projection",
+    "value_projection",
+    "pipe",
+}
 
 
-def expressions(step: Step) -> dict[str, str]:
-    """The step's JMESPath expressions, by where they stand."""
+def step_expressions(step: Step) -> dict[str, str]:
+    """Return the step's JMESPath expressions, keyed by where they appear, such as `if` or `with: name`."""
     found = {f"with: {name}": value for name, value in step.arguments.items() if isinstance(value, str)}
     return found | ({"if": step.condition} if step.condition else {})
 
 
-def tree(expression: str) -> Node:
+def parse_expression(expression: str) -> Node:
     parsed: Node = jmespath.compile(expression).parsed  # type: ignore[assignment]
     return parsed
 
 
-def children(node: Node) -> list[Node]:
+def child_nodes(node: Node) -> list[Node]:
     return [child for child in node["children"] if isinstance(child, dict)]
 
 
-def paths(node: Node) -> Iterator[tuple[str, ...]]:
-    """The names that an expression starts from, each with the field that follows it, if one does."""
+def referenced_paths(node: Node) -> Iterator[tuple[str, ...]]:
+    """Yield each variable that an expression refers to, together with the field after it if there is one."""
     if node["type"] == "field":
         yield (node["value"],)
     elif node["type"] in ("current", "identity"):
-        yield (EVERYTHING,)
+        yield (CURRENT_NODE,)
     elif node["type"] == "subexpression" and all(child["type"] == "field" for child in node["children"][:2]):
         yield tuple(child["value"] for child in node["children"][:2])
     elif node["type"] != "expref":
-        for child in children(node)[: 1 if node["type"] in _CHAINS else None]:
-            yield from paths(child)
+        for child in child_nodes(node)[: 1 if node["type"] in _CHAINED_NODE_TYPES else None]:
+            yield from referenced_paths(child)
 
 
-def dependencies(steps: Sequence[Step], writes: Callable[[Step], bool]) -> dict[str, set[str]]:
-    """A read waits for what it mentions. A write waits for every earlier step, and every later step waits for it."""
+def step_dependencies(steps: Sequence[Step], writes: Callable[[Step], bool]) -> dict[str, set[str]]:
+    """Return the ids of the steps that each step waits for.
+
+    A read waits for the steps that it refers to. A write waits for every earlier step, and every later step waits for
+    it.
+    """
     waits_for: dict[str, set[str]] = {}
     earlier_writes: set[str] = set()
     for step in steps:
-        mentioned = {path[0] for expression in expressions(step).values() for path in paths(tree(expression))}
-        earlier = set(waits_for) if writes(step) or EVERYTHING in mentioned else earlier_writes
-        waits_for[step.id] = (mentioned - {INPUT, EVERYTHING}) | set(step.after) | earlier
+        mentioned = {
+            path[0]
+            for expression in step_expressions(step).values()
+            for path in referenced_paths(parse_expression(expression))
+        }
+        earlier = set(waits_for) if writes(step) or CURRENT_NODE in mentioned else earlier_writes
+        waits_for[step.id] = (mentioned - {INPUT, CURRENT_NODE}) | set(step.after) | earlier
         if writes(step):
             earlier_writes.add(step.id)
     return waits_for
 
 
-def stages(waits_for: dict[str, set[str]]) -> list[list[str]]:
-    """Steps in groups that can run side by side. Raises graphlib.CycleError."""
+def parallel_stages(waits_for: dict[str, set[str]]) -> list[list[str]]:
+    """Group the steps into stages whose steps can run concurrently. Raises graphlib.CycleError."""
     sorter = TopologicalSorter(waits_for)
     sorter.prepare()
     groups = []
@@ -69,13 +84,13 @@ def stages(waits_for: dict[str, set[str]]) -> list[list[str]]:
     return groups
 
 
-def condition_holds(condition: str, names: dict[str, Any]) -> bool:
-    """By JMESPath's idea of truth, in which zero is true."""
-    return not condition or bool(jmespath.search(f"!!({condition})", names))
+def condition_holds(condition: str, variables: dict[str, Any]) -> bool:
+    """Evaluate a condition. An empty one holds, and so does zero, which is true in JMESPath."""
+    return not condition or bool(jmespath.search(f"!!({condition})", variables))
 
 
-def arguments_for(step: Step, names: dict[str, Any]) -> dict[str, Any]:
+def arguments_for(step: Step, variables: dict[str, Any]) -> dict[str, Any]:
     return {
-        name: jmespath.search(value, names) if isinstance(value, str) else value
+        name: jmespath.search(value, variables) if isinstance(value, str) else value
         for name, value in step.arguments.items()
     }

@@ -24,7 +24,7 @@ class Lookup:
 
 @dataclass(frozen=True, kw_only=True, eq=False)  # `Annotated[...] | None` hashes it, and its mappings have no hash.
 class Param:
-    """Goes into `Annotated[...]`, beside pydantic's `Field`."""
+    """Titles, labels and a lookup for a parameter. It goes into `Annotated[...]`, beside pydantic's `Field`."""
 
     title: ByLanguage | None = None
     labels: Mapping[Any, Mapping[str, str | Sequence[str]]] | None = None
@@ -46,7 +46,7 @@ def active_language() -> str:
 
 
 def in_language(text: Any, language: str) -> Any:
-    """Pick from a mapping by language, in which `zh`, `zh-hans` and `zh_CN` all serve a Chinese reader."""
+    """Pick a language's text from a mapping, or else the English one. `zh`, `zh-hans` and `zh_CN` are all Chinese."""
     if not isinstance(text, Mapping):
         return text
     by_base = {key.lower().replace("_", "-").partition("-")[0]: value for key, value in text.items()}
@@ -62,7 +62,7 @@ def title_of(name: str, schema: Mapping[str, Any], language: str) -> str:
 
 
 def words_for(value: Any, schema: Mapping[str, Any], language: str | None = None) -> list[str]:
-    """The words that stand for an enum value, in one language or in all. The first is its label."""
+    """Return the words for an enum value, in one language or in all. The first is its label."""
     labels = schema.get("x-labels", {}).get(str(value), {})
     groups = [in_language(labels, language)] if language else labels.values()
     return [word for group in groups for word in ([group] if isinstance(group, str) else group) if word]

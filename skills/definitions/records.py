@@ -1,4 +1,4 @@
-"""The base of every part of a definition."""
+"""The immutable pydantic base class of a definition and its parts."""
 
 from typing import Any
 
@@ -14,10 +14,10 @@ class Record(BaseModel):
         return self.model_dump(mode="json")
 
     def compact(self) -> dict[str, Any]:
-        """As a catalogue file has it: without the fields that are at their defaults."""
+        """Return the fields as JSON, without those that have their default value, as in a catalogue file."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
     @property
     def version(self) -> str:
-        """A short name for this content, the same in every installation. The "v" keeps it text in a spreadsheet."""
+        """A short hash of the content, the same in every installation. The "v" keeps it text in a spreadsheet."""
         return f"v{content_hash(self.compact())[:12]}"

@@ -17,7 +17,7 @@ from skills.lib.storable import content_hash
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Options(TypedDict, total=False):
+class SkillOptions(TypedDict, total=False):
     name: str
     description: str
     parameters: Mapping[str, Any]
@@ -53,13 +53,16 @@ class DuplicateSkill(ImproperlyConfigured):
 
 @dataclass(frozen=True)
 class Handler:
+    """A function that was declared with `@skill`."""
+
     definition: Definition
     run: Signature
     confirm: Signature | None
     file: Path
-    place: str
-    code: str
-    """A digest of the function's source, so that an approval doesn't outlive the code that it was given for."""
+    location: str
+    """The function's name, file and line, for error messages."""
+    source_hash: str
+    """A hash of the function's source, so that an approval is void once the code changes."""
 
 
 handlers: dict[str, Handler] = {}
@@ -68,7 +71,7 @@ handlers: dict[str, Handler] = {}
 @overload
 def skill(function: F, /) -> F: ...
 @overload
-def skill(*, confirm: Callable[..., Any] | str | None = None, **options: Unpack[Options]) -> Callable[[F], F]: ...
+def skill(*, confirm: Callable[..., Any] | str | None = None, **options: Unpack[SkillOptions]) -> Callable[[F], F]: ...
 def skill(function: Any = None, /, *, confirm: Callable[..., Any] | str | None = None, **options: Any) -> Any:
     """Declare a function as a skill. The function itself is returned unchanged."""
 
@@ -81,8 +84,8 @@ def skill(function: Any = None, /, *, confirm: Callable[..., Any] | str | None =
 
 def _register(function: Callable[..., Any], confirm: Callable[..., Any] | None, options: dict[str, Any]) -> None:
     signature = Signature(function)
-    source = inspect.unwrap(function).__code__
-    file = Path(source.co_filename).resolve()
+    code = inspect.unwrap(function).__code__
+    file = Path(code.co_filename).resolve()
     paragraphs = (inspect.getdoc(function) or "").split("\n\n")
     fields = {
         "name": function.__name__,
@@ -92,16 +95,16 @@ def _register(function: Callable[..., Any], confirm: Callable[..., Any] | None, 
         "python": f"{file.parent.name}/{file.name}:{function.__qualname__}",
     }
     definition = parse_record(Definition, fields, function.__name__)
-    place = f"{function.__qualname__} ({file}, line {source.co_firstlineno})"
-    # The same place means that the module was loaded again, perhaps under another name.
-    if (known := handlers.get(definition.name)) and known.place != place:
-        raise DuplicateSkill(definition.name, known.place, place)
+    location = f"{function.__qualname__} ({file}, line {code.co_firstlineno})"
+    # The same location means that the module was loaded again, perhaps under another name.
+    if (existing := handlers.get(definition.name)) and existing.location != location:
+        raise DuplicateSkill(definition.name, existing.location, location)
     handlers[definition.name] = Handler(
-        definition, signature, Signature(confirm) if confirm else None, file, place, _digest(function)
+        definition, signature, Signature(confirm) if confirm else None, file, location, _source_hash(function)
     )
 
 
-def _digest(function: Callable[..., Any]) -> str:
+def _source_hash(function: Callable[..., Any]) -> str:
     with suppress(OSError):
         return content_hash(inspect.getsource(function))
     return ""

@@ -1,4 +1,4 @@
-"""The handlers that run elsewhere, as a definition spells them: an HTTP request, and a tool of an MCP server."""
+"""The definitions of handlers that run elsewhere: an HTTP request, and a tool of an MCP server."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -17,19 +17,19 @@ RESPONSE_FIELDS = ("data", "summary", "success", "error")
 _FRAMING_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade"}
 
 
-def header_name(name: str) -> str:
+def validate_header_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) or name.lower() in _FRAMING_HEADERS:
         raise ValueError(_("%(name)s isn't a header that can be set") % {"name": name})
     return name
 
 
-def header_value(value: str) -> str:
+def validate_header_value(value: str) -> str:
     if not re.fullmatch(r"[ -~]*", value):
         raise ValueError(_("a header holds one line of ASCII text"))
     return value.strip()
 
 
-def _expression(text: str) -> str:
+def _validate_expression(text: str) -> str:
     try:
         if text:
             jmespath.compile(text)
@@ -38,23 +38,25 @@ def _expression(text: str) -> str:
     return text
 
 
-Expression = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_expression)]
-HeaderValue = Annotated[str, BeforeValidator(str), AfterValidator(header_value)]
-Headers = dict[Annotated[str, AfterValidator(header_name)], HeaderValue]
+Expression = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_validate_expression)
+]
+HeaderValue = Annotated[str, BeforeValidator(str), AfterValidator(validate_header_value)]
+Headers = dict[Annotated[str, AfterValidator(validate_header_name)], HeaderValue]
 
 
-class Place(Record):
+class ArgumentLocation(Record):
     """Where an argument goes in a request."""
 
     part: Literal["query", "header", "body", "whole_body"] = Field(alias="in")
     name: str = ""
-    """What the service calls it, if not by the argument's name."""
+    """The service's name for the argument, if it differs from ours."""
     separator: str = ""
-    """Joins a list, whose items are otherwise each sent under the name."""
+    """What joins the items of a list. Without it, each item is sent separately under the same name."""
 
     @model_validator(mode="before")
     @classmethod
-    def _from_a_word(cls, given: Any) -> Any:
+    def _expand_shorthand(cls, given: Any) -> Any:
         return {"in": given} if isinstance(given, str) else given
 
 
@@ -64,7 +66,7 @@ class Http(Record):
         BeforeValidator(lambda method: str(method).upper()),
     ] = "GET"
     url: Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)]
-    arguments: dict[str, Place] = {}
+    arguments: dict[str, ArgumentLocation] = {}
     encoding: Literal["json", "form"] = "json"
     headers: Headers = {}
     credential: str = ""
@@ -87,15 +89,15 @@ class Http(Record):
     @classmethod
     def _check_summary(cls, template: str) -> str:
         for expression in PLACEHOLDER.findall(template):
-            _expression(expression)
+            _validate_expression(expression)
         return template
 
     @field_validator("arguments")
     @classmethod
-    def _check_headers(cls, places: dict[str, Place]) -> dict[str, Place]:
+    def _check_headers(cls, places: dict[str, ArgumentLocation]) -> dict[str, ArgumentLocation]:
         for name, place in places.items():
             if place.part == "header":
-                header_name(place.name or name)
+                validate_header_name(place.name or name)
         return places
 
     @property
@@ -103,11 +105,11 @@ class Http(Record):
         return urlsplit(self.url).netloc
 
     @property
-    def in_url(self) -> list[str]:
+    def url_arguments(self) -> list[str]:
         return PLACEHOLDER.findall(self.url)
 
     @property
-    def request(self) -> dict[str, Any]:
+    def request_fields(self) -> dict[str, Any]:
         """Everything that decides what is sent."""
         return self.model_dump(exclude=set(RESPONSE_FIELDS))
 
@@ -118,7 +120,7 @@ class McpTool(Record):
 
 
 def writes_by_default(fields: dict[str, Any]) -> bool:
-    """For a definition's fields as they were given."""
+    """Whether a definition with these unvalidated fields is a write, unless it says otherwise."""
     http = fields.get("http")
     method = str(http.get("method", "GET")).upper() if isinstance(http, dict) else "GET"
     return method not in READING_METHODS or fields.get("mcp") is not None

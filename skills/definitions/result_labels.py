@@ -15,11 +15,11 @@ MAX_ROWS = 50
 
 
 def result_labels(definition: Definition, data: Any, language: str) -> dict[str, str]:
-    """A label for each key that has a better one than its own spelling.
+    """Return a label for each key of the data that has a better one than its own name.
 
-    It is the title of the parameter with that name, the label of an enum value, or an app's translation of the key.
+    The label is the title of the parameter with that name, an enum value's label, or an app's translation of the key.
     """
-    keys = islice(dict.fromkeys(key for key in _keys(data) if 0 < len(key) <= MAX_KEY_LENGTH), MAX_LABELS)
+    keys = islice(dict.fromkeys(key for key in _nested_keys(data) if 0 < len(key) <= MAX_KEY_LENGTH), MAX_LABELS)
     with translation.override(language):
         labels = {key: _label(key, definition, language) for key in keys}
     return {key: label for key, label in labels.items() if label != humanize(key)}
@@ -32,11 +32,11 @@ def _label(key: str, definition: Definition, language: str) -> str:
     return str(title or enum_label or translation.gettext(humanize(key)))
 
 
-def _keys(value: Any) -> Iterator[str]:
+def _nested_keys(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield key
-            yield from _keys(item)
+            yield from _nested_keys(item)
     elif isinstance(value, list):
         for item in value[:MAX_ROWS]:
-            yield from _keys(item)
+            yield from _nested_keys(item)

@@ -1,4 +1,4 @@
-"""What a call comes to."""
+"""The outcomes of a call: results, errors, and their statuses and codes."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -70,6 +70,6 @@ def pipeline_error(code: Code, message: str, data: Any = None) -> SkillError:
     return SkillError(message, code, retriable=code in RETRIABLE_CODES, data=data)
 
 
-def unknown_outcome() -> SkillError:
+def outcome_unknown_error() -> SkillError:
     message = _("This was interrupted, and may or may not have taken effect. Check before trying it again.")
     return pipeline_error(Code.OUTCOME_UNKNOWN, message)

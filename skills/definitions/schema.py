@@ -1,4 +1,4 @@
-"""Checks a skill's JSON Schema, and brings it into the one shape that the rest of the code expects."""
+"""Checks a skill's JSON Schema, and normalises it to the form that the rest of the code expects."""
 
 import json
 from collections.abc import Callable, Container, Iterator
@@ -17,13 +17,13 @@ from skills.lib.storable import dumps
 
 Schema = dict[str, Any]
 
-MAX_DEPTH = 20
+MAX_SCHEMA_DEPTH = 20
 MAX_NODES = 5000
 
 _METASCHEMA = Draft202012Validator(Draft202012Validator.META_SCHEMA)
-_ONE_CHILD = ("items", "additionalProperties", "not", "contains", "propertyNames", "if", "then", "else")
-_CHILD_LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
-_WORDING = {"description", "title", "examples", "x-titles", "x-labels", "x-lookup"}
+_SUBSCHEMA_KEYWORDS = ("items", "additionalProperties", "not", "contains", "propertyNames", "if", "then", "else")
+_SUBSCHEMA_LIST_KEYWORDS = ("anyOf", "oneOf", "allOf", "prefixItems")
+_WORDING_KEYWORDS = {"description", "title", "examples", "x-titles", "x-labels", "x-lookup"}
 
 
 class _LookupKeyword(BaseModel):
@@ -34,7 +34,7 @@ class _LookupKeyword(BaseModel):
     label: str | None = None
 
 
-class _Keywords(BaseModel):
+class _ExtensionKeywords(BaseModel):
     titles: dict[str, str] = Field({}, alias="x-titles")
     labels: dict[str, dict[str, str | list[str]]] = Field({}, alias="x-labels")
     lookup: str | _LookupKeyword = Field("", alias="x-lookup")
@@ -46,8 +46,8 @@ def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     def visit(child: Any) -> Any:
         return change(child) if isinstance(child, dict) else child
 
-    mapped = schema | {key: visit(schema[key]) for key in _ONE_CHILD if key in schema}
-    for key in _CHILD_LISTS:
+    mapped = schema | {key: visit(schema[key]) for key in _SUBSCHEMA_KEYWORDS if key in schema}
+    for key in _SUBSCHEMA_LIST_KEYWORDS:
         if isinstance(schema.get(key), list):
             mapped[key] = [visit(child) for child in schema[key]]
     if isinstance(schema.get("properties"), dict):
@@ -75,31 +75,31 @@ def resolve_ref(reference: Any, document: Any) -> Any:
 
 
 def inline_refs(schema: Schema, document: Any = None) -> Schema:
-    """Replace each `$ref`, which some model servers reject. A schema inside itself allows anything there."""
+    """Replace each `$ref` with its target, since some model servers reject them. A recursive one allows anything."""
     nodes = 0
 
-    def expand(node: Schema, trail: tuple[str, ...], depth: int) -> Schema:
+    def expand(node: Schema, open_refs: tuple[str, ...], depth: int) -> Schema:
         nonlocal nodes
         nodes += 1
-        if depth > MAX_DEPTH or nodes > MAX_NODES:
-            raise ValueError(f"the schema is more than {MAX_DEPTH} levels deep, or has over {MAX_NODES} parts")
-        own = {
+        if depth > MAX_SCHEMA_DEPTH or nodes > MAX_NODES:
+            raise ValueError(f"the schema is more than {MAX_SCHEMA_DEPTH} levels deep, or has over {MAX_NODES} parts")
+        keywords = {
             key: value for key, value in node.items() if key not in ("$ref", "$defs", "definitions", "$id", "$schema")
         }
-        if "$ref" in node and node["$ref"] not in trail:
+        if "$ref" in node and node["$ref"] not in open_refs:
             target = resolve_ref(node["$ref"], document or schema)
-            return expand((target if isinstance(target, dict) else {}) | own, (*trail, node["$ref"]), depth)
-        return map_children(own, lambda child: expand(child, trail, depth + 1))
+            return expand((target if isinstance(target, dict) else {}) | keywords, (*open_refs, node["$ref"]), depth)
+        return map_children(keywords, lambda child: expand(child, open_refs, depth + 1))
 
     return expand(schema, (), 0)
 
 
 def normalise(schema: Schema) -> Schema:
-    """An object schema with `properties` and no `$ref`. Raises ValueError, naming the place at fault."""
+    """Return an object schema with `properties` and no `$ref`. Raises ValueError, saying where the error is."""
     if schema.get("type", "object") != "object":
         raise ValueError("the schema's type must be object, with a property for each argument")
     flat: Schema = {"type": "object", "properties": {}} | inline_refs(schema)
-    _check(flat, "")
+    _check_schema(flat, "")
     flat["properties"] = {
         name: {} if child is True else child for name, child in flat["properties"].items() if child is not False
     }
@@ -108,27 +108,32 @@ def normalise(schema: Schema) -> Schema:
     return flat
 
 
-def _check(node: Schema, place: str) -> Schema:
-    """Check each level alone: checking a whole schema against the metaschema is slow, and its levels repeat."""
-    own = map_children(node, lambda child: {})
-    if isinstance(own.get("properties"), dict) and all(child == {} for child in own["properties"].values()):
-        del own["properties"]
-    plain = {
-        key: value for key, value in own.items() if not (key in ("description", "title") and isinstance(value, str))
+def _check_schema(node: Schema, prefix: str) -> Schema:
+    """Raise ValueError if a schema is invalid.
+
+    Each level is checked alone, because checking a whole schema against the metaschema is slow and levels repeat.
+    """
+    level = map_children(node, lambda child: {})
+    if isinstance(level.get("properties"), dict) and all(child == {} for child in level["properties"].values()):
+        del level["properties"]
+    to_check = {
+        key: value for key, value in level.items() if not (key in ("description", "title") and isinstance(value, str))
     }
-    if fault := next(_faults(plain), None):
-        raise ValueError(f"{place}{fault}")
+    if problem := next(_node_errors(to_check), None):
+        raise ValueError(f"{prefix}{problem}")
     for name, child in node.get("properties", {}).items():
         if isinstance(child, dict):
-            _check(child, f"{place}{name}: ")
-    map_children({key: value for key, value in node.items() if key != "properties"}, lambda child: _check(child, place))
+            _check_schema(child, f"{prefix}{name}: ")
+    map_children(
+        {key: value for key, value in node.items() if key != "properties"}, lambda child: _check_schema(child, prefix)
+    )
     return node
 
 
-def _faults(node: Schema) -> Iterator[str]:
+def _node_errors(node: Schema) -> Iterator[str]:
     for keyword, value in node.items():
-        if fault := _keyword_fault(keyword, dumps(value)):
-            yield fault
+        if problem := _keyword_error(keyword, dumps(value)):
+            yield problem
     if "pattern" in node:
         try:
             regex.compile(node["pattern"])
@@ -137,7 +142,7 @@ def _faults(node: Schema) -> Iterator[str]:
     if "patternProperties" in node:
         yield "patternProperties isn't supported: use additionalProperties"
     try:
-        _Keywords.model_validate(node)
+        _ExtensionKeywords.model_validate(node)
         if lookup := lookup_of(node):
             for path in filter(None, (lookup.items, lookup.value, lookup.label)):
                 jmespath.compile(path)
@@ -148,7 +153,7 @@ def _faults(node: Schema) -> Iterator[str]:
 
 
 @lru_cache(maxsize=4096)
-def _keyword_fault(keyword: str, value: str) -> str:
+def _keyword_error(keyword: str, value: str) -> str:
     error = best_match(_METASCHEMA.iter_errors({keyword: json.loads(value)}))
     return f"{keyword}: {error.message}" if error else ""
 
@@ -161,9 +166,9 @@ def types_of(schema: Schema) -> list[str]:
     return ([declared] if isinstance(declared, str) else declared) or nested
 
 
-def structure(schema: Schema) -> Schema:
-    """The part of a schema that code depends on: everything but its wording."""
-    return without_keywords(schema, _WORDING.__contains__)
+def without_wording(schema: Schema) -> Schema:
+    """Return the part of a schema that code depends on, which is everything but titles, descriptions and the like."""
+    return without_keywords(schema, _WORDING_KEYWORDS.__contains__)
 
 
 def without_properties(schema: Schema, names: Container[str]) -> Schema:

@@ -13,7 +13,7 @@ from skills.definitions.results import Code, pipeline_error
 
 def with_bound(definition: Definition, arguments: Arguments, user: User) -> Arguments:
     """What the handler gets. Raises SkillError if the account lacks a value: sending none might ask for everyone's."""
-    rules = definition.declared["properties"]
+    rules = definition.declared_parameters["properties"]
     return arguments | {
         name: coerce(_value(spelled, user), rules.get(name)) for name, spelled in definition.bind.items()
     }

@@ -13,11 +13,11 @@ from django.utils.translation import gettext as _
 
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions.arguments import Arguments, coerce, with_defaults
-from skills.definitions.results import Code, Result, pipeline_error, unknown_outcome
+from skills.definitions.results import Code, Result, outcome_unknown_error, pipeline_error
 from skills.execution import signals, usage
 from skills.execution.flow_results import interrupted_flow
 from skills.jobs import leases, workers
-from skills.lib.shorten import characters, clip, shorten, utf8_bytes
+from skills.lib.shorten import clip, json_byte_size, json_length, shorten
 from skills.lib.storable import content_hash, storable_text, to_storable
 from skills.models import Call, Entrance, Reason
 
@@ -97,7 +97,7 @@ def move_to_background(call: Call) -> None:
     call.background = True
     call.save(update_fields=["background", *SETTLED_BY_PIPELINE])
     leases.revoke(call)
-    leases.queue(call)
+    leases.enqueue(call)
     workers.dispatch(call)
     signals.call_waiting.send(Call, call=call)
 
@@ -106,7 +106,7 @@ def finish(call: Call, result: Result) -> None:
     """Give a call its one result. A call that has one keeps it."""
     for child in call.children.filter(finished_at=None):
         abort(child, stopped())
-    shaped = shorten(to_storable(result.as_json()), MAX_RESULT_BYTES, utf8_bytes)
+    shaped = shorten(to_storable(result.as_json()), MAX_RESULT_BYTES, json_byte_size)
     shaped["code"] = shaped["code"] and clip(shaped["code"], 100)
     fields = {
         "result": shaped | ({"data": None} if call.summary_only else {}),
@@ -120,7 +120,7 @@ def finish(call: Call, result: Result) -> None:
         "callback": "",
         "duration_ms": call.duration_ms,
         "slow": call.duration_ms > SLOW_MS and not call.lineage()[-1].background,
-        "cut": not call.summary_only and characters(shaped) > settings.ENV.SKILLDESK_RESULT_CHARS,
+        "cut": not call.summary_only and json_length(shaped) > settings.ENV.SKILLDESK_RESULT_CHARS,
         "revision_id": call.revision_id,
     }
     if not Call.objects.filter(pk=call.pk, finished_at=None).update(**fields, held=False, due_at=None):
@@ -156,13 +156,13 @@ def declined() -> Result:
 
 
 def outcome_unknown() -> Result:
-    return unknown_outcome().result()
+    return outcome_unknown_error().result()
 
 
 def wake(call: Call) -> None:
     """A call's wait is over: let the flows above it, and whatever conducts them, go on."""
     *_steps, root = lineage = call.lineage()
     Call.objects.filter(pk__in=[link.pk for link in lineage], finished_at=None).update(waiting="", expires_at=None)
-    if (root.background or not root.in_turn) and not root.finished and leases.queue(root):
+    if (root.background or not root.in_turn) and not root.finished and leases.enqueue(root):
         workers.dispatch(root)
     signals.call_woken.send(Call, call=call)

@@ -19,8 +19,8 @@ from skills.definitions.context import Context
 from skills.definitions.results import Result, SkillError, Status
 from skills.execution import call_state, signals
 from skills.jobs.leases import Lease, LeaseLost, release_connection
-from skills.jobs.threads import off_the_event_loop
-from skills.lib.shorten import clip, utf8_bytes
+from skills.jobs.threads import run_outside_event_loop
+from skills.lib.shorten import clip, json_byte_size
 from skills.lib.storable import storable_text, to_storable
 from skills.models import Call, Scope
 
@@ -50,18 +50,18 @@ class CallHost:
     def _store(self) -> Iterator[None]:
         if self.abandoned:
             raise LeaseLost
-        with self._lease.store():
+        with self._lease.atomic():
             yield
         release_connection()
 
     def external_id(self) -> str | None:
         identities = ExternalIdentity.objects.filter(user=self._call.user_id)
-        return off_the_event_loop(identities.values_list("external_id", flat=True).first)
+        return run_outside_event_loop(identities.values_list("external_id", flat=True).first)
 
     def state(self) -> dict[str, Any]:
         if self._state is None:
             self._state = {}
-            off_the_event_loop(self._load_state)
+            run_outside_event_loop(self._load_state)
         return self._state
 
     def _load_state(self) -> None:
@@ -81,7 +81,7 @@ class CallHost:
                 key: value for key, value in mine.items() if key not in self._loaded or self._loaded[key] != value
             }
             scope.state = kept | changed
-            if utf8_bytes(scope.state) > MAX_STATE_BYTES:
+            if json_byte_size(scope.state) > MAX_STATE_BYTES:
                 message = _("The skill ran, but what it keeps in ctx.state is over %(limit)d KB and wasn't saved.")
                 raise SkillError(message % {"limit": MAX_STATE_BYTES // 1024}, "state_too_large")
             scope.save()
@@ -98,7 +98,7 @@ class CallHost:
             with self._store():
                 signals.call_progressed.send(Call, call=self._call, text=clip(storable_text(str(text)), 500))
 
-        off_the_event_loop(report)
+        run_outside_event_loop(report)
 
     def call(self, name: str, arguments: dict[str, Any]) -> Result:
         def run_child() -> Call:
@@ -110,7 +110,7 @@ class CallHost:
             self._load_state()
             return child
 
-        result = off_the_event_loop(run_child).whole_outcome
+        result = run_outside_event_loop(run_child).whole_outcome
         if result["status"] != Status.SUCCESS:
             raise SkillError(result["summary"], result["code"], result["status"] == Status.RETRIABLE)
         return Result(result["summary"], result["data"])
@@ -125,5 +125,5 @@ class CallHost:
                 Call.objects.filter(pk=self._call.pk, finished_at=None).update(callback=hash_secret(token))
             return public_url(reverse("call-callback", args=[self._call.pk, token]))
 
-        self._callback_url = self._callback_url or off_the_event_loop(issue)
+        self._callback_url = self._callback_url or run_outside_event_loop(issue)
         return self._callback_url

@@ -15,7 +15,7 @@ from skills.execution import call_state, flow_results, questions
 from skills.execution.binding import with_bound
 from skills.execution.call_state import Wait
 from skills.execution.handlers import HandlerRun
-from skills.jobs.threads import Group
+from skills.jobs.threads import ThreadGroup
 from skills.models import Call, Reason
 
 
@@ -28,7 +28,7 @@ class _Run:
         self.execution, self.skills = execution, skills
         self.call, self.definition, self.lease = execution.call, execution.definition, execution.lease
         self.steps = self.definition.flow or []
-        self.waits_for = flow_check.dependencies(self.definition, skills.definition)
+        self.waits_for = flow_check.flow_dependencies(self.definition, skills.definition)
         self.calls = {child.step: child for child in self.call.children.order_by("created_at")}
         self.skipped: set[str] = set()
         self.halt: Result | Wait | None = None
@@ -38,7 +38,7 @@ class _Run:
             return Wait(
                 Reason.APPROVAL, questions.approval(self.definition, self.call.arguments, self.call.language, "")
             )
-        with Group() as group:
+        with ThreadGroup() as group:
             for child in list(self.calls.values()):
                 if child.runnable:
                     group.start(self._advance, child)
@@ -87,7 +87,7 @@ class _Run:
         except SkillError as error:
             self.halt = replace(error.result(), data=None)
             return None
-        with self.lease.store():
+        with self.lease.atomic():
             self.call.save(update_fields=call_state.SETTLED_BY_PIPELINE)
             child = call_state.open_call(
                 step.skill, values, call_state.Caller.inside(self.call), self.skills, step=step.id

@@ -41,9 +41,9 @@ class HandlerRun:
         return outcome
 
     def _read(self) -> Result | Pending:
-        deadline = time.monotonic() + self.definition.seconds
+        deadline = time.monotonic() + self.definition.timeout_seconds
         self.lease.check()
-        outcome = self._attempt(self.definition.seconds)
+        outcome = self._attempt(self.definition.timeout_seconds)
         for pause in BACK_OFF_SECONDS:
             worth_it = isinstance(outcome, Result) and _is_transient(outcome)
             if not worth_it or time.monotonic() + 2 * pause > deadline:
@@ -53,13 +53,13 @@ class HandlerRun:
         return outcome
 
     def _write(self) -> Result | Pending:
-        with self.lease.store():
+        with self.lease.atomic():
             guards.refuse_repeat(self.call)  # Again, under the lock: its twin may have run while this one waited.
             self.call.write_started = True
             self.call.save(update_fields=["write_started", *call_state.SETTLED_BY_PIPELINE])
         for attempt in range(2 if self.definition.idempotent else 1):
             try:
-                return self._handle(self.definition.seconds)
+                return self._handle(self.definition.timeout_seconds)
             except threads.HandlerTimeout:
                 continue
             except threads.Overloaded:
@@ -85,7 +85,7 @@ class HandlerRun:
     def look(self, function: Callable[[Context], Any]) -> Result:
         """Run an author's read-only function, such as `confirm`, under the same timeout as the handler."""
         try:
-            return as_result(self._on_a_thread(function, self.definition.seconds))
+            return as_result(self._on_a_thread(function, self.definition.timeout_seconds))
         except threads.HandlerTimeout:
             raise _late(self.definition) from None
         except threads.Overloaded:
@@ -149,7 +149,7 @@ def _in_words(value: Any, *, inner: bool = False) -> str:
 
 def _late(definition: Definition) -> SkillError:
     return pipeline_error(
-        Code.TIMEOUT, _("This took longer than %(seconds)g seconds.") % {"seconds": definition.seconds}
+        Code.TIMEOUT, _("This took longer than %(seconds)g seconds.") % {"seconds": definition.timeout_seconds}
     )
 
 

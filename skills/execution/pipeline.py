@@ -17,7 +17,7 @@ from skills.catalogue.access import Audience
 from skills.catalogue.snapshot import Catalogue, Entry, current_catalogue
 from skills.definitions import arguments, registry
 from skills.definitions.definition import Kind
-from skills.definitions.flow_check import MAX_DEPTH, MAX_STEPS
+from skills.definitions.flow_check import MAX_FLOW_DEPTH, MAX_STEPS
 from skills.definitions.results import Code, Result, SkillError, pipeline_error
 from skills.execution import call_state, guards, questions
 from skills.execution.binding import with_bound
@@ -48,7 +48,7 @@ def advance(call: Call, lease: Lease) -> Call:
             started = time.monotonic()
             outcome = _outcome(call, lease)
             call.duration_ms += round((time.monotonic() - started) * 1000)
-            with lease.store():
+            with lease.atomic():
                 _record(call, outcome)
             if outcome is SUBMIT:
                 break
@@ -120,9 +120,9 @@ def _authorise(call: Call, entry: Entry, skills: Catalogue) -> None:
 
 def _authorise_child(call: Call, entry: Entry, skills: Catalogue) -> None:
     lineage = call.lineage()
-    if len(lineage) > MAX_DEPTH + 1 or (not call.fingerprint and _count_below(lineage[-1]) > MAX_STEPS):
+    if len(lineage) > MAX_FLOW_DEPTH + 1 or (not call.fingerprint and _count_below(lineage[-1]) > MAX_STEPS):
         message = _("Skills may be nested %(depth)d deep, with %(steps)d steps in all.")
-        raise pipeline_error(Code.FORBIDDEN, message % {"depth": MAX_DEPTH, "steps": MAX_STEPS})
+        raise pipeline_error(Code.FORBIDDEN, message % {"depth": MAX_FLOW_DEPTH, "steps": MAX_STEPS})
     # A handler's thread can't wait for a person, and running the handler again must be harmless.
     if not call.step and (
         skills.writes(entry) or any(part.approval or part.background for part in skills.parts(entry))

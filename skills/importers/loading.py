@@ -45,7 +45,7 @@ def load() -> Declared:
     for path in sorted((settings.HOME / "skills").glob("[!.]*.py")):
         _guarded(declared, path, partial(_import_file, path))
     declared.skills = {name: handler.definition for name, handler in registry.handlers.items()}
-    places = {name: handler.place for name, handler in registry.handlers.items()}
+    places = {name: handler.location for name, handler in registry.handlers.items()}
     for path in (Path(app.path, "skills.yaml") for app in configs):
         if path.exists():
             _guarded(declared, path, partial(_read_file, path, declared, places))

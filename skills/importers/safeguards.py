@@ -24,7 +24,7 @@ class Safeguards:
 
     def on(self, skill: Fields, before: Definition | None = None) -> Fields:
         """The fields that they set. What the skill had `before` stays as people have left it."""
-        seen = before.declared["properties"] if before else {}
+        seen = before.declared_parameters["properties"] if before else {}
         bound = {
             argument: self.bind[name]
             for argument, names in spellings(skill).items()

@@ -116,7 +116,7 @@ def _is_there(offered: Definition, row: Skill | None) -> bool:
 
 
 def is_changed(row: Skill, definition: Definition) -> bool:
-    return bool(row.baseline and differences(Definition.stored(row.baseline).as_json(), definition.as_json()))
+    return bool(row.baseline and differences(Definition.from_stored(row.baseline).as_json(), definition.as_json()))
 
 
 def _clash(name: str, fields: list[str]) -> str:

@@ -44,7 +44,7 @@ def cells(skill: Definition) -> dict[str, Any]:
     row = (
         skill.name,
         skill.domain,
-        *editable_text.titles(skill.title),
+        *editable_text.english_and_chinese_titles(skill.title),
         *texts,
         *editable_text.case_lines(skill.cases),
         skill.priority,

@@ -56,7 +56,7 @@ def propose(skill: Skill, definition: Definition, origin: str) -> tuple[Skill, D
         skill.retired_at, skill.clashes = None, []  # The name was free, and this is a new skill.
     elif skill.pk:
         # A draft that gets its code has no baseline: what its operator wrote counts as edits to a blank skill.
-        base = Definition.stored(skill.baseline or {"name": skill.name, "description": "-"})
+        base = Definition.from_stored(skill.baseline or {"name": skill.name, "description": "-"})
         merged = _merge_into(skill, base.as_json(), proposed, skill.definition.as_json())
         try:
             definition = parse_record(Definition, merged, skill.name)

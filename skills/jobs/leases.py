@@ -1,7 +1,8 @@
-"""Work is a row, held under a lease. Whoever has lost the lease can't store anything more.
+"""Leases on rows of work, so that one worker runs each row, and a worker that lost its lease can't write.
 
-A row is queued when `due_at` is set. Claiming it pushes `due_at` ahead and counts an attempt. If its process dies, the
-time passes and another may claim it. Stop and cancel revoke the lease, so they work whether or not that process lives.
+A row is queued when `due_at` is set. Claiming it moves `due_at` ahead and counts an attempt. If the process dies,
+`due_at` passes and another process may claim the row. Stopping or cancelling revokes the lease, so it works whether or
+not that process is alive.
 """
 
 import logging
@@ -27,41 +28,44 @@ from skills.models import Leased, Scope
 logger = logging.getLogger(__name__)
 
 LEASE_SECONDS = 15.0
-WATCH_SECONDS = 0.4
-MAX_LOSSES = 3
+CHECK_INTERVAL_SECONDS = 0.4
+MAX_LOST_ATTEMPTS = 3
 
 # With the timeout, a process that freezes while it holds the lock loses it together with its lease.
-_LOCK = (
+_LOCK_SCOPE_SQL = (
     "SELECT set_config('idle_in_transaction_session_timeout', %s, true) "
     f"FROM {Scope._meta.db_table} WHERE id = %s FOR NO KEY UPDATE"
 )
 
-# SQLite's writers poll for their turn, in no order. Threads that queue here are woken when theirs comes.
-_sqlite_writer = threading.RLock()
+# SQLite's writers poll for its lock, in no order. Threads that wait for this lock are woken as soon as it is free.
+_sqlite_lock = threading.RLock()
 
 L = TypeVar("L", bound=Leased)
 
 
 class LeaseLost(BaseException):
-    """Unwinds work that was stopped or handed on. Not an Exception, so that no handler swallows it by accident."""
+    """The work was stopped, or given to another worker. It isn't an Exception, so that no handler catches it."""
 
 
-def _turn_to_write() -> AbstractContextManager[object]:
-    return _sqlite_writer if connection.vendor == "sqlite" and not connection.in_atomic_block else nullcontext()
+def _sqlite_write_lock() -> AbstractContextManager[object]:
+    return _sqlite_lock if connection.vendor == "sqlite" and not connection.in_atomic_block else nullcontext()
 
 
 @contextmanager
-def locked(scope_id: UUID) -> Iterator[None]:
-    """A transaction under the scope's lock. Every writer in a conversation takes it first, so none can deadlock."""
-    with _turn_to_write(), transaction.atomic():
+def lock_scope(scope_id: UUID) -> Iterator[None]:
+    """Open a transaction that holds the scope's lock.
+
+    Every writer in a conversation takes this lock first, so they can't deadlock.
+    """
+    with _sqlite_write_lock(), transaction.atomic():
         if connection.features.has_select_for_update:  # SQLite has locked the whole database by now.
             with connection.cursor() as cursor:
-                cursor.execute(_LOCK, [f"{LEASE_SECONDS:g}s", scope_id])
+                cursor.execute(_LOCK_SCOPE_SQL, [f"{LEASE_SECONDS:g}s", scope_id])
         yield
 
 
 def release_connection() -> None:
-    """Before a long wait, return this thread's connection to the pool."""
+    """Return this thread's database connection to the pool. Call it before a long wait."""
     if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()
 
@@ -69,57 +73,64 @@ def release_connection() -> None:
 def is_connection_error(error: BaseException) -> bool:
     """Whether PostgreSQL has stopped or dropped the connection, as opposed to refusing one statement."""
     state = getattr(error.__cause__, "sqlstate", "")
-    gone = state is None or state.startswith(("08", "57P", "25P03"))
-    return gone and isinstance(error, DatabaseError | InterfaceError)
+    disconnected = state is None or state.startswith(("08", "57P", "25P03"))
+    return disconnected and isinstance(error, DatabaseError | InterfaceError)
 
 
 class Lease:
+    """One worker's hold on a row, for one attempt."""
+
     def __init__(self, row: Leased) -> None:
         self.model, self.pk, self.scope_id, self.attempt = type(row), row.pk, row.scope_id, row.attempt
         self.lost = threading.Event()
-        self._alarms: list[Callable[[], None]] = []
+        self._interrupts: list[Callable[[], None]] = []
 
-    def _row(self) -> QuerySet[Leased]:
+    def _held_row(self) -> QuerySet[Leased]:
         return self.model._default_manager.filter(pk=self.pk, attempt=self.attempt, held=True)
 
     def check(self) -> None:
-        holder = f"SELECT attempt FROM {self.model._meta.db_table} WHERE id = %s AND held"
-        if self.lost.is_set() or column(holder, self.pk) != [self.attempt]:
+        """Raise LeaseLost unless this attempt still holds the row."""
+        sql = f"SELECT attempt FROM {self.model._meta.db_table} WHERE id = %s AND held"
+        if self.lost.is_set() or column(sql, self.pk) != [self.attempt]:
             raise LeaseLost
 
     @contextmanager
-    def store(self) -> Iterator[None]:
-        """A transaction that happens only if this is still the row's current attempt."""
-        with locked(self.scope_id):
+    def atomic(self) -> Iterator[None]:
+        """Open a transaction under the scope's lock, or raise LeaseLost if this attempt no longer holds the row."""
+        with lock_scope(self.scope_id):
             self.check()
             yield
 
     def release(self) -> None:
-        """Inside `store`: there is nothing more to do for now."""
-        self._row().update(held=False, due_at=None)
+        """Give up the row without queueing it again. Call it inside `atomic`."""
+        self._held_row().update(held=False, due_at=None)
 
-    def hand_on(self) -> None:
-        """Let another process take over at once."""
-        with locked(self.scope_id):
-            self._row().update(held=False, due_at=timezone.now())
-        self.give_up()
+    def requeue(self) -> None:
+        """Give up the row and queue it again, so that another process can take over at once."""
+        with lock_scope(self.scope_id):
+            self._held_row().update(held=False, due_at=timezone.now())
+        self.mark_lost()
 
-    def give_up(self) -> None:
+    def mark_lost(self) -> None:
+        """Mark the lease as lost in this process, and interrupt whatever waits under it."""
         self.lost.set()
-        for alarm in list(self._alarms):
-            alarm()
+        for interrupt in list(self._interrupts):
+            interrupt()
 
     @contextmanager
-    def waiting(self, interrupt: Callable[[], None]) -> Iterator[None]:
-        """Around a blocking wait, which `interrupt` ends if the lease is lost."""
+    def interruptible(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """Wrap a blocking wait.
+
+        If the lease is lost, `interrupt` is called to end the wait, and LeaseLost is raised.
+        """
         release_connection()
-        self._alarms.append(interrupt)
+        self._interrupts.append(interrupt)
         try:
             if self.lost.is_set():
                 raise LeaseLost
             yield
         finally:
-            self._alarms.remove(interrupt)
+            self._interrupts.remove(interrupt)
             if self.lost.is_set():
                 raise LeaseLost
 
@@ -129,48 +140,61 @@ class Lease:
             raise LeaseLost
 
 
-def queue(row: Leased) -> bool:
-    """Ask for a worker, unless the row has one or is already waiting for one."""
+def enqueue(row: Leased) -> bool:
+    """Mark a row as due, and return True. Return False if it is already running or waiting for a worker."""
     return bool(type(row)._default_manager.filter(pk=row.pk, due_at=None).update(due_at=timezone.now()))
 
 
 def revoke(row: Leased) -> None:
     type(row)._default_manager.filter(pk=row.pk).update(held=False, due_at=None)
-    transaction.on_commit(keeper.get().nudge)
+    transaction.on_commit(renewer.get().check_now)
 
 
 @contextmanager
 def claim(model: type[L], pk: UUID | str) -> Iterator[tuple[L, Lease] | None]:
-    """Hold a row that is due, or get None if someone else was quicker. Losing the lease just ends the block."""
-    now, rows = timezone.now(), model._default_manager.filter(pk=pk)
-    # Each step names the attempt, so that no transaction is needed, in which a frozen process would hold the row.
-    due, row = rows.filter(due_at__lte=now), None
-    if (last := due.values_list("attempt", flat=True).first()) is not None and due.filter(attempt=last).update(
-        due_at=now + timedelta(seconds=LEASE_SECONDS),
-        attempt=last + 1,
-        losses=F("losses") + Case(When(held=True, then=1), default=0),
-        held=True,
-    ):
-        row = rows.filter(attempt=last + 1).first()
+    """Hold a row that is due, and yield it with its lease, or None if another worker claimed it first.
+
+    Losing the lease ends the block without an error.
+    """
+    row = _start_attempt(model, pk)
     if row is None:
         yield None
         return
-    lease, kept = Lease(row), keeper.get().leases
-    kept.add(lease)
+    lease, renewed_leases = Lease(row), renewer.get().leases
+    renewed_leases.add(lease)
     try:
         yield row, lease
     except LeaseLost:
         logger.info("%s %s was stopped or handed on.", model.__name__, pk)
     finally:
-        kept.discard(lease)
+        renewed_leases.discard(lease)
 
 
-def held() -> list[Lease]:
-    return list(keeper.get().leases)
+def _start_attempt(model: type[L], pk: UUID | str) -> L | None:
+    """Take a row that is due by a conditional update, and return it. Return None if it can't be taken.
+
+    Each query names the attempt, so no transaction is needed. In one, a frozen process would keep the row locked.
+    """
+    now, rows = timezone.now(), model._default_manager.filter(pk=pk)
+    due = rows.filter(due_at__lte=now)
+    last_attempt = due.values_list("attempt", flat=True).first()
+    if last_attempt is None:
+        return None
+    claimed = due.filter(attempt=last_attempt).update(
+        due_at=now + timedelta(seconds=LEASE_SECONDS),
+        attempt=last_attempt + 1,
+        losses=F("losses") + Case(When(held=True, then=1), default=0),
+        held=True,
+    )
+    return rows.filter(attempt=last_attempt + 1).first() if claimed else None
 
 
-class _Keeper:
-    """One thread that renews this process's leases, and interrupts the work whose lease has gone."""
+def held_leases() -> list[Lease]:
+    return list(renewer.get().leases)
+
+
+class _LeaseRenewer:
+    """A thread that renews this process's leases, and interrupts work whose lease was lost."""
 
     def __init__(self) -> None:
         self.leases: set[Lease] = set()
@@ -181,50 +205,49 @@ class _Keeper:
 
     def stop(self) -> None:
         self._stopped = True
-        self.nudge()
+        self.check_now()
         self._thread.join()
 
-    def nudge(self) -> None:
+    def check_now(self) -> None:
         self._wake.set()
 
     def _run(self) -> None:
         while not self._stopped:
-            self._wake.wait(WATCH_SECONDS)
+            self._wake.wait(CHECK_INTERVAL_SECONDS)
             self._wake.clear()
             leases = list(self.leases)
             try:
                 for model in {lease.model for lease in leases}:
-                    self._tend(model, [lease for lease in leases if lease.model is model])
-                if not leases:  # Under load, the queue for a connection could outlast a lease.
+                    self._check_and_renew(model, [lease for lease in leases if lease.model is model])
+                if not leases:  # Keep it while there are leases: under load, getting another could take too long.
                     release_connection()
             except (DatabaseError, InterfaceError) as error:
                 logger.warning("Couldn't renew leases: %s", error)
                 connection.close()
         connection.close()
 
-    def _tend(self, model: type[Leased], leases: list[Lease]) -> None:
+    def _check_and_renew(self, model: type[Leased], leases: list[Lease]) -> None:
         rows = model._default_manager.filter(pk__in=[lease.pk for lease in leases], held=True)
-        ends = {(pk, attempt): end for pk, attempt, end in rows.values_list("pk", "attempt", "due_at")}
+        expiries = {(pk, attempt): expiry for pk, attempt, expiry in rows.values_list("pk", "attempt", "due_at")}
         for lease in leases:
-            if (lease.pk, lease.attempt) not in ends:
-                lease.give_up()
-        soon = timezone.now() + timedelta(seconds=LEASE_SECONDS * 2 / 3)
-        if any(end and end < soon for end in ends.values()):
+            if (lease.pk, lease.attempt) not in expiries:
+                lease.mark_lost()
+        renew_before = timezone.now() + timedelta(seconds=LEASE_SECONDS * 2 / 3)
+        if any(expiry and expiry < renew_before for expiry in expiries.values()):
             self._renew(rows, leases)
 
     def _renew(self, rows: QuerySet[Leased], leases: list[Lease]) -> None:
-        """All in one statement: a busy process can't be sure of running hundreds in time."""
+        """Renew the leases in one statement, since a busy process may not manage hundreds of statements in time."""
         attempts: defaultdict[int, list[UUID]] = defaultdict(list)
         for lease in leases:
             attempts[lease.attempt].append(lease.pk)
         rows = rows.filter(reduce(or_, (Q(attempt=attempt, pk__in=keys) for attempt, keys in attempts.items())))
-        if (
-            connection.features.has_select_for_update
-        ):  # Waiting for one row would hold up all. Its turn comes next time.
-            free = f"SELECT id FROM {rows.model._meta.db_table} WHERE id = ANY(%s) FOR NO KEY UPDATE SKIP LOCKED"
-            rows = rows.filter(pk__in=RawSQL(free, [[lease.pk for lease in leases]]))
-        with _turn_to_write():
+        if connection.features.has_select_for_update:
+            # Skip locked rows until the next check, since waiting for one would delay all the others.
+            unlocked = f"SELECT id FROM {rows.model._meta.db_table} WHERE id = ANY(%s) FOR NO KEY UPDATE SKIP LOCKED"
+            rows = rows.filter(pk__in=RawSQL(unlocked, [[lease.pk for lease in leases]]))
+        with _sqlite_write_lock():
             rows.update(due_at=timezone.now() + timedelta(seconds=LEASE_SECONDS))
 
 
-keeper = PerProcess(_Keeper, _Keeper.stop)
+renewer = PerProcess(_LeaseRenewer, _LeaseRenewer.stop)

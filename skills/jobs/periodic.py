@@ -10,26 +10,29 @@ from django.db import connection
 
 logger = logging.getLogger(__name__)
 
-HOUR = 3600
-LOOK_SECONDS = 60.0
+HOUR_SECONDS = 3600
+CHECK_INTERVAL_SECONDS = 60.0
 
 
 def hourly(job: Callable[[], None]) -> Callable[[], None]:
-    """A chore that starts the job on a thread of its own, so that sweeps go on. The first run is after a minute."""
-    looked = time.monotonic()
+    """Wrap a job as a periodic task that starts it once an hour, for the first time after a minute.
 
-    def work() -> None:
+    The job runs on a thread of its own, so that it doesn't delay the sweeps.
+    """
+    checked_at = time.monotonic()
+
+    def run_job() -> None:
         try:
             job()
         except Exception:
             logger.exception("A periodic job failed.")
         connection.close()
 
-    def chore() -> None:
-        nonlocal looked
-        if time.monotonic() - looked >= LOOK_SECONDS:
-            looked = time.monotonic()
-            if cache.add(f"hourly:{job.__module__}.{job.__name__}", True, HOUR):
-                threading.Thread(target=work, name="periodic", daemon=True).start()
+    def start_if_due() -> None:
+        nonlocal checked_at
+        if time.monotonic() - checked_at >= CHECK_INTERVAL_SECONDS:
+            checked_at = time.monotonic()
+            if cache.add(f"hourly:{job.__module__}.{job.__name__}", True, HOUR_SECONDS):
+                threading.Thread(target=run_job, name="periodic", daemon=True).start()
 
-    return chore
+    return start_if_due

@@ -1,7 +1,7 @@
-"""Runs handlers under a deadline, and calls side by side.
+"""Runs handlers under a deadline, and runs calls concurrently.
 
-A thread can't be killed. So a handler gets a thread of its own, which is abandoned if it hangs, and each skill has its
-own caps: one that hangs becomes unavailable, and the others don't notice.
+A thread can't be killed, so each handler gets a thread of its own, which is abandoned if it hangs. Each skill has its
+own limits on running and abandoned threads, so a skill that hangs becomes unavailable without affecting the others.
 """
 
 import asyncio
@@ -26,21 +26,21 @@ R = TypeVar("R")
 
 MAX_RUNNING = 64
 MAX_ABANDONED = 8
-MAX_SIDE_BY_SIDE = 10
+MAX_CONCURRENT_CALLS = 10
 
 
 class Overloaded(Exception):
-    """The handler was not started."""
+    """The handler wasn't started, because too many of its skill's handlers are still running."""
 
 
 class HandlerTimeout(Exception):
-    """The handler was started, and may still be running."""
+    """The handler didn't finish in time, and may still be running."""
 
 
 @dataclass
 class _Slots:
     free: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(MAX_RUNNING))
-    overdue: set[Future[Any]] = field(default_factory=set)
+    abandoned: set[Future[Any]] = field(default_factory=set)
 
 
 _slots = PerProcess(lambda: defaultdict[str, _Slots](_Slots))
@@ -49,16 +49,16 @@ _slots = PerProcess(lambda: defaultdict[str, _Slots](_Slots))
 def run_handler(skill: str, handler: Callable[[], R], seconds: float, lease: Lease) -> R:
     slots, deadline = _slots.get()[skill], time.monotonic() + seconds
     release_connection()
-    if len(slots.overdue) >= MAX_ABANDONED or not slots.free.acquire(timeout=seconds):
+    if len(slots.abandoned) >= MAX_ABANDONED or not slots.free.acquire(timeout=seconds):
         raise Overloaded
     future: Future[R] = Future()
-    ended, carried = threading.Event(), _carried(handler)
+    ended, handler_in_context = threading.Event(), _with_current_context(handler)
     future.add_done_callback(lambda _future: slots.free.release())
     future.add_done_callback(lambda _future: ended.set())
 
     def work() -> None:
         try:
-            future.set_result(carried())
+            future.set_result(handler_in_context())
         except BaseException as error:
             future.set_exception(error)
 
@@ -66,20 +66,20 @@ def run_handler(skill: str, handler: Callable[[], R], seconds: float, lease: Lea
         future.cancel()
     else:
         threading.Thread(target=work, name=f"skill-{skill}", daemon=True).start()
-    with lease.waiting(ended.set):
+    with lease.interruptible(ended.set):
         ended.wait(deadline - time.monotonic())
     if not future.done():
-        slots.overdue.add(future)
-        future.add_done_callback(slots.overdue.discard)
+        slots.abandoned.add(future)
+        future.add_done_callback(slots.abandoned.discard)
         raise HandlerTimeout
     return future.result()
 
 
-class Group:
-    """Calls that run side by side. Each group has its own threads, so a flow never waits on a pool that it is in."""
+class ThreadGroup:
+    """Runs functions concurrently. Each group has its own threads, so a flow never waits for a pool that it runs in."""
 
     def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(MAX_SIDE_BY_SIDE)
+        self._pool = ThreadPoolExecutor(MAX_CONCURRENT_CALLS)
         self._running: set[Future[Any]] = set()
 
     def __enter__(self) -> Self:
@@ -89,10 +89,10 @@ class Group:
         self._pool.shutdown(cancel_futures=True)
 
     def start(self, function: Callable[..., Any], *arguments: Any) -> None:
-        self._running.add(self._pool.submit(_carried(partial(function, *arguments))))
+        self._running.add(self._pool.submit(_with_current_context(partial(function, *arguments))))
 
     def wait_for_one(self) -> bool:
-        """False once nothing is running. Raises whatever a finished one raised."""
+        """Wait until a function finishes, and raise whatever it raised. Return False if none was running."""
         release_connection()
         done, self._running = wait(self._running, return_when=FIRST_COMPLETED)
         for future in done:
@@ -104,29 +104,32 @@ def run_concurrently(function: Callable[[T], object], items: Sequence[T]) -> Non
     if len(items) == 1:
         function(items[0])
         return
-    with Group() as group:
+    with ThreadGroup() as group:
         for item in items:
             group.start(function, item)
         while group.wait_for_one():
             pass
 
 
-def off_the_event_loop(function: Callable[[], R]) -> R:
-    """Django refuses queries on a thread that runs an event loop, as an `async` handler's does."""
+def run_outside_event_loop(function: Callable[[], R]) -> R:
+    """Call a function, on another thread if this one runs an event loop.
+
+    An `async` handler's thread does, and Django refuses queries there.
+    """
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         return function()
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(_carried(function)).result()
+        return pool.submit(_with_current_context(function)).result()
 
 
-def _carried(function: Callable[[], R]) -> Callable[[], R]:
-    """For another thread: with this one's trace id and language, and closing its connection at the end."""
-    return partial(copy_context().run, _closing, function, translation.get_language())
+def _with_current_context(function: Callable[[], R]) -> Callable[[], R]:
+    """Wrap a function to run on another thread with this one's trace id and language, and close its connections."""
+    return partial(copy_context().run, _run_and_close_connections, function, translation.get_language())
 
 
-def _closing(function: Callable[[], R], language: str | None) -> R:
+def _run_and_close_connections(function: Callable[[], R], language: str | None) -> R:
     try:
         with translation.override(language):
             return function()

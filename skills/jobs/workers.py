@@ -1,4 +1,4 @@
-"""Where queued rows run: on the thread pools of this process or, by way of Celery, of a worker."""
+"""Runs queued rows on this process's thread pools, or sends them to a worker process through Celery."""
 
 import logging
 import threading
@@ -22,17 +22,19 @@ from skills.models import Leased
 
 logger = logging.getLogger(__name__)
 
-THREADS = {"turns": 256, "jobs": 16}
+POOL_SIZES = {"turns": 256, "jobs": 16}
 SWEEP_SECONDS = 1.0
 UNCLAIMED_SECONDS = 3.0
 DRAIN_SECONDS = 20.0
-TASK = "skilldesk.take"
+CELERY_TASK_NAME = "skilldesk.take"
 
 
 @dataclass(frozen=True)
 class Queue:
+    """A model whose rows are work, and the function that runs a row, given its primary key."""
+
     model: type[Leased]
-    conduct: Callable[[str], None]
+    run: Callable[[str], None]
 
     @property
     def waiting(self) -> QuerySet[Leased]:
@@ -47,8 +49,8 @@ class Queue:
 
 
 queues: dict[str, Queue] = {}
-chores: list[Callable[[], None]] = []
-"""Run after every sweep, in any process, so each must be safe to run twice at once."""
+periodic_tasks: list[Callable[[], None]] = []
+"""Functions that run after every sweep. Any process may run them, so each must be safe to run twice at once."""
 
 
 class _Workers:
@@ -58,7 +60,7 @@ class _Workers:
         self.pools: dict[str, ThreadPoolExecutor] = {}
         self.submitted: set[str] = set()
         self.stopping = threading.Event()
-        self.sweeper = threading.Thread(target=_keep_sweeping, args=[self.stopping], name="sweeper", daemon=True)
+        self.sweeper = threading.Thread(target=_sweep_until_stopped, args=[self.stopping], name="sweeper", daemon=True)
 
     def close(self) -> None:
         if self.pools:
@@ -71,34 +73,36 @@ _workers = PerProcess(_Workers, _Workers.close)
 
 
 def dispatch(row: Leased) -> None:
-    """Ring for a worker once the transaction commits. If nobody hears, a sweep finds the row."""
+    """Notify a worker of a row once the transaction commits. If the message is lost, a sweep finds the row."""
     (name,) = (name for name, queue in queues.items() if isinstance(row, queue.model))
-    transaction.on_commit(partial(_ring, name, str(row.pk)))
+    transaction.on_commit(partial(_notify_worker, name, str(row.pk)))
 
 
-def _ring(name: str, pk: str) -> None:
+def _notify_worker(name: str, pk: str) -> None:
     if name in _workers.get().pools or not settings.SCALED_OUT:
-        take(name, pk)
+        submit(name, pk)
         return
     try:
-        import_module(settings.CELERY_MODULE).app.send_task(TASK, (name, pk), queue=name, retry=False, expires=60)
+        import_module(settings.CELERY_MODULE).app.send_task(
+            CELERY_TASK_NAME, (name, pk), queue=name, retry=False, expires=60
+        )
     except Exception as error:
         logger.warning("Couldn't reach the queue, so a sweep will pick up %s: %s", pk, error)
 
 
-def take(name: str, pk: str) -> None:
+def submit(name: str, pk: str) -> None:
     """Give a row to this process's pool. Several processes may be given one row, and one of them claims it."""
     workers = _workers.get()
     if (pool := workers.pools.get(name)) and pk not in workers.submitted:
         workers.submitted.add(pk)
         with suppress(RuntimeError):  # The pool has just been shut down.
-            pool.submit(_run, queues[name], pk)
+            pool.submit(_run_row, queues[name], pk)
 
 
-def _run(queue: Queue, pk: str) -> None:
+def _run_row(queue: Queue, pk: str) -> None:
     _workers.get().submitted.discard(pk)
     try:
-        queue.conduct(pk)
+        queue.run(pk)
         leases.release_connection()
     except Exception:
         logger.exception("Work on %s broke off, and goes on when its lease runs out.", pk)
@@ -106,27 +110,27 @@ def _run(queue: Queue, pk: str) -> None:
 
 
 def sweep() -> None:
-    """Take the rows whose lease ran out and those that nobody claimed, then do the chores. It needs no Redis."""
+    """Submit the rows whose lease expired or that nobody claimed, then run the periodic tasks. It needs no Redis."""
     now = timezone.now()
     overdue = Q(held=True, due_at__lte=now) | Q(due_at__lte=now - timedelta(seconds=UNCLAIMED_SECONDS))
     for name in list(_workers.get().pools):
         rows = queues[name].model._default_manager.filter(overdue).order_by("due_at")
-        running = {lease.pk for lease in leases.held() if not lease.lost.is_set()}  # Their renewal is only late.
+        running = {lease.pk for lease in leases.held_leases() if not lease.lost.is_set()}  # Their renewal is only late.
         for pk in rows.exclude(pk__in=running).values_list("pk", flat=True)[:500]:
-            take(name, str(pk))
-    for chore in chores:
-        chore()
+            submit(name, str(pk))
+    for task in periodic_tasks:
+        task()
 
 
-def start(names: Collection[str] = tuple(THREADS)) -> None:
-    """Make this process one that works on these queues."""
+def start(names: Collection[str] = tuple(POOL_SIZES)) -> None:
+    """Start this process's thread pools for the named queues, and its sweeper."""
     _workers.reset()
     workers = _workers.get()
-    workers.pools.update({name: ThreadPoolExecutor(THREADS[name], name) for name in names})
+    workers.pools.update({name: ThreadPoolExecutor(POOL_SIZES[name], name) for name in names})
     workers.sweeper.start()
 
 
-def _keep_sweeping(stopping: threading.Event) -> None:
+def _sweep_until_stopped(stopping: threading.Event) -> None:
     while not stopping.wait(SWEEP_SECONDS):
         try:
             sweep()
@@ -138,8 +142,8 @@ def _keep_sweeping(stopping: threading.Event) -> None:
 
 
 def drain(seconds: float = DRAIN_SECONDS) -> None:
-    """Take no more work, let what is running finish, and hand on whatever takes too long."""
-    logger.info("Stopping. Turns and jobs still running: %d.", len(leases.held()))
+    """Stop taking work, wait for running work to finish, and requeue whatever is still running after `seconds`."""
+    logger.info("Stopping. Turns and jobs still running: %d.", len(leases.held_leases()))
     workers = _workers.get()
     workers.stopping.set()
     pools = [workers.pools.pop(name) for name in list(workers.pools)]
@@ -147,9 +151,9 @@ def drain(seconds: float = DRAIN_SECONDS) -> None:
         pool.shutdown(wait=False, cancel_futures=True)
     workers.submitted.clear()
     deadline = time.monotonic() + seconds
-    while leases.held() and time.monotonic() < deadline:
+    while leases.held_leases() and time.monotonic() < deadline:
         time.sleep(0.05)
-    for lease in leases.held():
-        lease.hand_on()
+    for lease in leases.held_leases():
+        lease.requeue()
     for pool in pools:
         pool.shutdown()

@@ -1,10 +1,10 @@
-"""Refusals that actions raise, and that each entrance words in its own way."""
+"""Exceptions that actions raise to refuse a request. The API, the admin and the commands each report them."""
 
 from typing import Any
 
 
 class Conflict(Exception):
-    """The thing isn't in a state that allows this."""
+    """The object's current state doesn't allow the action."""
 
     def __init__(self, message: str, **details: Any) -> None:
         super().__init__(message)
@@ -12,6 +12,8 @@ class Conflict(Exception):
 
 
 class RateLimited(Exception):
+    """The caller is over a rate limit, and may try again after `seconds`."""
+
     def __init__(self, message: str, seconds: int) -> None:
         super().__init__(message)
         self.seconds = seconds

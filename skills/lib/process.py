@@ -16,34 +16,40 @@ from accounts import rates
 
 T = TypeVar("T")
 
-_built: dict["PerProcess[Any]", Any] = {}
-_building = threading.RLock()
+_values: dict["PerProcess[Any]", Any] = {}
+_build_lock = threading.RLock()
 
 
 class PerProcess(Generic[T]):
-    """A value that a process has one of. `is_cache` marks one that stays right whatever happens to the database."""
+    """A value that is built at its first use, once in each process.
+
+    `is_cache` marks a value that stays valid whatever happens to the database, so that `reset` may keep it.
+    """
 
     def __init__(self, build: Callable[[], T], close: Callable[[T], object] = id, *, is_cache: bool = False) -> None:
         self.build, self.close, self.is_cache = build, close, is_cache
 
     def get(self) -> T:
-        value: T | None = _built.get(self)
+        value: T | None = _values.get(self)
         if value is None:
-            with _building:
-                value = _built[self] = _built[self] if self in _built else self.build()
+            with _build_lock:
+                value = _values[self] = _values[self] if self in _values else self.build()
         return value
 
     def reset(self) -> None:
         """Close the value, if there is one. The next `get` builds another."""
-        if self in _built:
-            self.close(_built[self])
-            del _built[self]
+        if self in _values:
+            self.close(_values[self])
+            del _values[self]
 
 
 def reset(*, keep_caches: bool = False) -> None:
-    """Stop this process's threads, close its connections and forget its state. For tests: it empties Django's cache."""
+    """Stop this process's threads, close its connections and forget its state.
+
+    This is for tests only, since it also empties Django's cache.
+    """
     # One part may use another while it closes, and so build it again.
-    while parts := [part for part in list(_built) if not (keep_caches and part.is_cache)]:
+    while parts := [part for part in list(_values) if not (keep_caches and part.is_cache)]:
         parts[0].reset()
     rates.reset()
     cache.clear()

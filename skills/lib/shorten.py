@@ -1,4 +1,4 @@
-"""Cuts a result to a size. What is left is valid JSON of the same shape, and says that it was cut."""
+"""Shortens a result to a size limit. What is left is valid JSON of the same shape, marked as truncated."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -11,32 +11,33 @@ CHARACTERS_PER_ITEM = 40
 KEYS_PER_ITEM = 8
 
 
-def characters(value: Any) -> int:
+def json_length(value: Any) -> int:
     return len(dumps(value))
 
 
-def utf8_bytes(value: Any) -> int:
+def json_byte_size(value: Any) -> int:
     return len(dumps(value).encode())
 
 
-def shorten(result: dict[str, Any], limit: int, size: Callable[[Any], int] = characters) -> dict[str, Any]:
-    whole = size(result)
-    if whole <= limit:
+def shorten(result: dict[str, Any], limit: int, size: Callable[[Any], int] = json_length) -> dict[str, Any]:
+    full_size = size(result)
+    if full_size <= limit:
         return result
-    marked = result | {"truncated": True, "note": f"Cut from {whole} to {limit}: this is only the first part."}
+    marked = result | {"truncated": True, "note": f"Cut from {full_size} to {limit}: this is only the first part."}
 
-    def keeping(items: int) -> dict[str, Any]:
+    def trimmed_to(items: int) -> dict[str, Any]:
         return marked | {
             "summary": _trim(result["summary"], max(items, limit // 500)),
             "data": _trim(result["data"], items),
         }
 
     # The size grows with the number of items kept, so bisection finds the most that fit.
-    most = bisect_right(range(1, limit), limit, key=lambda items: size(keeping(items)))
-    return keeping(most) if most else keeping(0) | {"data": None}
+    most_items = bisect_right(range(1, limit), limit, key=lambda items: size(trimmed_to(items)))
+    return trimmed_to(most_items) if most_items else trimmed_to(0) | {"data": None}
 
 
 def _trim(value: Any, items: int) -> Any:
+    """Keep the first `items` items of every list, and cut strings and objects in proportion."""
     if isinstance(value, str) and len(value) > items * CHARACTERS_PER_ITEM:
         return value[: items * CHARACTERS_PER_ITEM] + "…"
     if isinstance(value, list):

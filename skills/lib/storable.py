@@ -22,7 +22,10 @@ def storable_text(text: str) -> str:
 
 
 def to_storable(value: Any, depth: int = 0) -> Any:
-    """Plain JSON: decimals and dates become strings, and NaN becomes null. Raises ValueError if that can't be done."""
+    """Convert a value to plain JSON, in which decimals and dates are strings and NaN is null.
+
+    Raises ValueError if the value can't be converted.
+    """
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
     match value:
@@ -37,20 +40,20 @@ def to_storable(value: Any, depth: int = 0) -> Any:
         case Promise():
             return storable_text(str(value))
         case Mapping():
-            return {_key(key): to_storable(item, depth + 1) for key, item in value.items()}
+            return {_storable_key(key): to_storable(item, depth + 1) for key, item in value.items()}
         case list() | tuple() | set() | frozenset():
             return [to_storable(item, depth + 1) for item in value]
     if isinstance(value, QuerySet):
         return to_storable(list(value), depth)
-    return to_storable(to_jsonable_python(value, fallback=_unknown), depth)
+    return to_storable(to_jsonable_python(value, fallback=_convert_unknown_type), depth)
 
 
-def _key(key: Any) -> str:
+def _storable_key(key: Any) -> str:
     plain = to_storable(key)
     return plain if isinstance(plain, str) else dumps(plain)
 
 
-def _unknown(value: Any) -> Any:
+def _convert_unknown_type(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return value.tolist()
     raise ValueError(f"a {type(value).__name__} can't be written as JSON")
@@ -61,5 +64,5 @@ def dumps(value: Any) -> str:
 
 
 def content_hash(value: Any) -> str:
-    """A short hash that doesn't depend on the order of keys."""
+    """Return a short hash of a JSON value. The order of keys doesn't affect it."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

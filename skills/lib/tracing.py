@@ -19,7 +19,7 @@ def traced(trace: UUID) -> Iterator[None]:
 
 
 def short_reference(trace: UUID) -> str:
-    """The start of a trace id: short enough for a user to pass on, and enough to find it by."""
+    """Return the start of a trace id, which is short enough for a user to quote and long enough to search by."""
     return str(trace)[:8]
 
 

@@ -42,7 +42,7 @@ def _attempt(request: ModelRequest, listener: Listener, lease: Lease | None) -> 
     merged = {"model": env.SKILLDESK_MODEL, **api.body(request), **env.SKILLDESK_MODEL_OPTIONS, "stream": True}
     body = {name: value for name, value in merged.items() if value is not None}  # An option of null takes a field out.
     with transport.stream(
-        api.PATH, body, listener.lull, lease.waiting if lease else lambda cut: nullcontext()
+        api.PATH, body, listener.lull, lease.interruptible if lease else lambda cut: nullcontext()
     ) as events:
         try:
             reply: ModelReply = api.read(events, ReplyTextBuffer(listener.write))

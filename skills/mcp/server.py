@@ -20,7 +20,7 @@ from skills.catalogue.snapshot import Catalogue, Entry
 from skills.definitions import arguments
 from skills.definitions.arguments import Arguments
 from skills.definitions.results import Code, Result, Status, pipeline_error
-from skills.lib.shorten import shorten, utf8_bytes
+from skills.lib.shorten import json_byte_size, shorten
 from skills.lib.storable import dumps, to_storable
 from skills.llm import prompt, tools
 from skills.llm.messages import Tool
@@ -101,7 +101,7 @@ def _call(user: User, name: str, given: Arguments, searching: bool) -> dict[str,
         call = calls.invoke(user, name, given, Entrance.MCP)
     except Http404:
         return pipeline_error(Code.UNKNOWN_SKILL, f"There is no skill named {name}.").result().as_json()
-    return shorten(call.outcome, MAX_RESULT_BYTES, utf8_bytes) if call.finished else _waiting(call)
+    return shorten(call.outcome, MAX_RESULT_BYTES, json_byte_size) if call.finished else _waiting(call)
 
 
 def _search(user: User, given: Arguments) -> Result:

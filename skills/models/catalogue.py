@@ -94,7 +94,7 @@ class Revision(models.Model):
 
     @cached_property
     def parsed(self) -> Definition:
-        return Definition.stored(self.definition)
+        return Definition.from_stored(self.definition)
 
 
 class CatalogueVersion(models.Model):

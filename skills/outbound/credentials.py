@@ -12,7 +12,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from skills.definitions.definition import Invalid
-from skills.definitions.remote import header_name
+from skills.definitions.remote import validate_header_name
 from skills.definitions.results import Code, pipeline_error
 from skills.models import Credential
 from skills.outbound.encryption import decrypt, encrypt
@@ -27,7 +27,7 @@ def check_and_encrypt(credential: Credential, secret: str) -> None:
         raise Invalid({"hosts": _("expected hosts such as api.example.com, with no scheme or path")})
     if credential.scheme in (Scheme.HEADER, Scheme.QUERY):
         try:
-            header_name(credential.field)
+            validate_header_name(credential.field)
         except ValueError:
             raise Invalid({"field": _("name the header or parameter, such as X-Api-Key")}) from None
     if credential.variable in type(settings.ENV).model_fields:

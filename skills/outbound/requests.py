@@ -9,7 +9,7 @@ import httpx2
 from django.utils.translation import gettext as _
 
 from skills.definitions.arguments import Arguments
-from skills.definitions.remote import PLACEHOLDER, Http, Place, header_value
+from skills.definitions.remote import PLACEHOLDER, ArgumentLocation, Http, validate_header_value
 from skills.definitions.results import Code, SkillError, pipeline_error
 from skills.lib.storable import dumps
 
@@ -24,9 +24,9 @@ def build(http: Http, arguments: Arguments, idempotency_key: str = "") -> httpx2
     query: list[tuple[str, str]] = []
     fields: dict[str, Any] = {}
     whole = None
-    usual = Place.model_validate("query" if http.method in _WITHOUT_BODY else "body")
+    usual = ArgumentLocation.model_validate("query" if http.method in _WITHOUT_BODY else "body")
     for argument, value in arguments.items():
-        place = http.arguments.get(argument) or (None if argument in http.in_url else usual)
+        place = http.arguments.get(argument) or (None if argument in http.url_arguments else usual)
         name = (place and place.name) or argument
         match place and place.part:
             case "query":
@@ -71,7 +71,7 @@ def _pairs(name: str, value: Any, separator: str = "") -> Iterator[tuple[str, st
 
 def _header(name: str, value: Any) -> str:
     try:
-        return header_value(_text(value))
+        return validate_header_value(_text(value))
     except ValueError as error:
         raise _unusable(name, str(error)) from None
 

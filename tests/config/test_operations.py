@@ -61,7 +61,7 @@ def test_past_the_queues_bound_messages_and_jobs_are_refused_until_it_drains(use
 
 
 def test_of_several_processes_one_runs_an_hourly_job(monkeypatch):
-    monkeypatch.setattr(periodic, "LOOK_SECONDS", 0)
+    monkeypatch.setattr(periodic, "CHECK_INTERVAL_SECONDS", 0)
     runs, before = [], set(threading.enumerate())
 
     def job():

@@ -51,7 +51,7 @@ def test_a_reset_ends_every_thread_forgets_every_cache_and_leaves_a_process_that
     before = caches()
 
     process.reset()
-    assert (own_threads(), process._built) == (set(), {})
+    assert (own_threads(), process._values) == (set(), {})
     assert rates.seconds_until_allowed("1/hour", "key") == 0
     assert not any(new is old for new, old in zip(caches(), before, strict=True))
     workers.start()

@@ -37,7 +37,7 @@ class Command(BaseCommand):
         address.remember(f"http://{shown}:{listener.getsockname()[1]}")
         server = Server(import_string(settings.ASGI_APPLICATION), listener, workers.drain)
         self._welcome()
-        running.start(self.stdout, () if settings.SCALED_OUT else workers.THREADS)
+        running.start(self.stdout, () if settings.SCALED_OUT else workers.POOL_SIZES)
         connection.close()
         server.run()
 

@@ -21,7 +21,7 @@ class Command(BaseCommand):
             raise CommandError(
                 "A worker needs DATABASE_URL and REDIS_URL. Without them, `skilldesk serve` does this work."
             )
-        queues = [options["queue"]] if options["queue"] else list(workers.THREADS)
+        queues = [options["queue"]] if options["queue"] else list(workers.POOL_SIZES)
         running.start(self.stdout, queues)
         connection.close()
         self.stdout.write(f"This worker takes {' and '.join(queues)}.")

@@ -13,7 +13,7 @@ from skills.definitions.context import Context
 from skills.definitions.definition import Definition
 from skills.definitions.flow_plan import condition_holds
 from skills.definitions.remote import PLACEHOLDER, Http
-from skills.definitions.results import Code, Result, SkillError, pipeline_error, unknown_outcome
+from skills.definitions.results import Code, Result, SkillError, outcome_unknown_error, pipeline_error
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps
 from skills.outbound import guarded_http, requests
@@ -31,10 +31,10 @@ def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
     http, writes = definition.http, definition.effect == "write"
     assert http is not None
     secret = secret_named(http.credential) if http.credential else None
-    given = with_defaults(arguments, definition.declared)
+    given = with_defaults(arguments, definition.declared_parameters)
     request = requests.build(http, given, context.idempotency_key if writes else "")
     try:
-        response = guarded_http.fetch(request, definition.seconds + AFTER_THE_PIPELINE, secret)
+        response = guarded_http.fetch(request, definition.timeout_seconds + AFTER_THE_PIPELINE, secret)
     except (*guarded_http.NOT_SENT, guarded_http.RequestInterrupted) as error:
         logger.warning("%s: %s", definition.name, secret.hidden_in(str(error)) if secret else error)
         raise _without_an_answer(error, writes) from None
@@ -48,7 +48,7 @@ def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
 
 def _without_an_answer(error: Exception, writes: bool) -> SkillError:
     if isinstance(error, guarded_http.RequestInterrupted) and writes:
-        return unknown_outcome()
+        return outcome_unknown_error()
     if isinstance(error.__cause__, guarded_http.ResponseTooLarge):
         return SkillError(str(error), "too_large")
     if isinstance(error, guarded_http.RequestRefused) or isinstance(error.__cause__, guarded_http.RequestRefused):
@@ -58,7 +58,7 @@ def _without_an_answer(error: Exception, writes: bool) -> SkillError:
 
 def _by_status(status: int, said: str, writes: bool) -> SkillError:
     if writes and (status >= 500 or status == 408):
-        return unknown_outcome()
+        return outcome_unknown_error()
     message = _("The service answered %(status)d.") % {"status": status}
     return SkillError(f"{message} {said}".strip(), f"http_{status}", retriable=status >= 500 or status in (408, 429))
 

@@ -12,7 +12,7 @@ from mcp import types
 from skills.definitions.arguments import Arguments
 from skills.definitions.context import Context
 from skills.definitions.definition import Definition
-from skills.definitions.results import Code, Result, SkillError, pipeline_error, unknown_outcome
+from skills.definitions.results import Code, Result, SkillError, outcome_unknown_error, pipeline_error
 from skills.execution.kinds.http import AFTER_THE_PIPELINE
 from skills.lib.shorten import clip
 from skills.lib.storable import storable_text
@@ -31,7 +31,7 @@ def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
     if source is None:
         message = _("No MCP server is named %(name)s. Import its mcpServers file.")
         raise pipeline_error(Code.UNAVAILABLE, message % {"name": tool.server})
-    config, seconds = ServerConfig.unsealed(source.connection), definition.seconds + AFTER_THE_PIPELINE
+    config, seconds = ServerConfig.unsealed(source.connection), definition.timeout_seconds + AFTER_THE_PIPELINE
     try:
         result = mcp_client.call_tool(source.name, config, tool.tool, arguments, seconds, writes=writes)
     except mcp_client.ToolCallRejected as error:
@@ -39,7 +39,7 @@ def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
     except (mcp_client.ServerUnreachable, RequestInterrupted) as error:
         _note(source, storable_text(config.hidden_in(str(error))))
         if isinstance(error, RequestInterrupted) and writes:
-            raise unknown_outcome() from None
+            raise outcome_unknown_error() from None
         if isinstance(error, mcp_client.ServerUnreachable) and error.refused:
             raise pipeline_error(Code.FORBIDDEN, str(error)) from None
         raise pipeline_error(Code.UNAVAILABLE, _("The service can't be reached just now.")) from None

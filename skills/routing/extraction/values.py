@@ -11,7 +11,7 @@ from typing import Any
 import regex
 from text_to_num import text2num
 
-from skills.definitions.arguments import PATTERN_SECONDS, matches, search
+from skills.definitions.arguments import PATTERN_TIMEOUT_SECONDS, matches_pattern, search_with_timeout
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ FORMATS = {
 @lru_cache(maxsize=1024)
 def is_distinctive(pattern: str) -> bool:
     """Whether a match means something. `^[A-Z]+-\\d+$` finds an id, while `^\\w+$` would find any word."""
-    return not any(matches(pattern, word) for word in ("", "the", "hello", "Hello", "hello there", "天气", "3"))
+    return not any(matches_pattern(pattern, word) for word in ("", "the", "hello", "Hello", "hello there", "天气", "3"))
 
 
 @lru_cache(maxsize=1024)
@@ -63,14 +63,14 @@ def by_pattern(pattern: str, text: str) -> list[Found]:
     found, compiled = [], _unanchored(pattern)
     for hit in islice(_hits(compiled, text) if compiled else [], 50):
         spellings = [hit[0], hit[0].upper(), hit[0].lower()] if regex.search(r"\d", hit[0]) else [hit[0]]
-        if value := next((spelling for spelling in spellings if matches(pattern, spelling)), None):
+        if value := next((spelling for spelling in spellings if matches_pattern(pattern, spelling)), None):
             found.append(Found(value, *hit.span()))
     return found
 
 
 def _hits(pattern: regex.Pattern[str], text: str) -> Iterator[regex.Match[str]]:
-    start, deadline = 0, time.thread_time() + PATTERN_SECONDS
-    while start <= len(text) and time.thread_time() < deadline and (hit := search(pattern, text, start)):
+    start, deadline = 0, time.thread_time() + PATTERN_TIMEOUT_SECONDS
+    while start <= len(text) and time.thread_time() < deadline and (hit := search_with_timeout(pattern, text, start)):
         yield hit
         start = max(hit.end(), hit.start() + 1)
 

@@ -18,8 +18,8 @@ from tests.support.waiting import until
 
 def crash():
     """All that a dead process leaves: its work stops where it is, and its leases run out."""
-    for lease in leases.held():
-        lease.give_up()
+    for lease in leases.held_leases():
+        lease.mark_lost()
         lease.model.objects.filter(pk=lease.pk, attempt=lease.attempt, held=True).update(due_at=timezone.now())
 
 
@@ -80,4 +80,4 @@ def test_every_turn_ends_once_every_call_gets_one_result_and_no_write_happens_tw
     for call in Call.objects.exclude(name="both"):
         assert call.code == "outcome_unknown" or (str(call.id) in written) == (call.status == "success")
         assert call.name != "asks" or call.approved or str(call.id) not in written
-    assert "internal_error" not in {call.code for call in Call.objects.filter(losses__lt=leases.MAX_LOSSES)}
+    assert "internal_error" not in {call.code for call in Call.objects.filter(losses__lt=leases.MAX_LOST_ATTEMPTS)}

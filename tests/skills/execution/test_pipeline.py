@@ -320,6 +320,6 @@ def test_a_busy_process_does_not_make_a_valid_value_miss_its_pattern(gate):
 
     for _ in range(16):
         threading.Thread(target=spin, daemon=True).start()
-    results = [arguments.matches(r"^(?:[A-Z]+-\d{3},?)+$", "JACKET-001," * 2000) for _ in range(5)]
+    results = [arguments.matches_pattern(r"^(?:[A-Z]+-\d{3},?)+$", "JACKET-001," * 2000) for _ in range(5)]
     gate.set()
     assert results == [True] * 5
