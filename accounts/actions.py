@@ -16,9 +16,9 @@ from django.utils.translation import gettext as _
 from accounts.address import public_url
 from accounts.models import Invitation, Token, hash_secret
 from accounts.names import find_user
-from accounts.roles import Role, grant, members, require_role
+from accounts.roles import Role, active_members, grant_role, require_role
 
-INVITATION_LIFE = timedelta(days=7)
+INVITATION_LIFETIME = timedelta(days=7)
 
 
 def lock_accounts() -> None:
@@ -36,7 +36,7 @@ def ensure_user(name: str, role: Role = Role.USER) -> User:
         user.set_unusable_password()
         user.full_clean()
         user.save()
-    grant(user, role)
+    grant_role(user, role)
     return user
 
 
@@ -44,7 +44,7 @@ def ensure_user(name: str, role: Role = Role.USER) -> User:
 def check_administrator_remains(leaving: Collection[User]) -> None:
     """Raise ValidationError if, without these users, no administrator would be left, or none with a password."""
     lock_accounts()
-    everyone = set(members(Role.ADMIN))
+    everyone = set(active_members(Role.ADMIN))
     needed = {admin for admin in everyone if admin.has_usable_password()} or everyone
     if needed and needed <= set(leaving):
         raise ValidationError(_("This would leave no administrator who can sign in. Make someone else one first."))
@@ -93,25 +93,25 @@ def revoke_panel_tokens(user: User) -> None:
     user.tokens.exclude(expires_at=None).delete()
 
 
-def token_user(secret: str) -> User | None:
+def user_for_token(secret: str) -> User | None:
     alive = Q(tokens__expires_at=None) | Q(tokens__expires_at__gt=timezone.now())
     return User.objects.filter(alive, tokens__digest=hash_secret(secret), is_active=True).first()
 
 
 @transaction.atomic
-def invite(user: User | None) -> str:
+def create_invitation_link(user: User | None) -> str:
     """A new one-time link, which replaces any earlier one for the same person."""
     secret = secrets.token_urlsafe(32)
     Invitation.objects.filter(user=user).delete()
-    Invitation.objects.create(user=user, digest=hash_secret(secret), expires_at=timezone.now() + INVITATION_LIFE)
+    Invitation.objects.create(user=user, digest=hash_secret(secret), expires_at=timezone.now() + INVITATION_LIFETIME)
     return public_url(reverse("welcome", args=[secret]))
 
 
 def administrator_can_sign_in() -> bool:
-    return any(admin.has_usable_password() for admin in members(Role.ADMIN))
+    return any(admin.has_usable_password() for admin in active_members(Role.ADMIN))
 
 
-def open_invitation(secret: str) -> Invitation:
+def get_valid_invitation(secret: str) -> Invitation:
     invitation = Invitation.objects.filter(digest=hash_secret(secret), expires_at__gt=timezone.now()).first()
     if invitation is None:
         raise Http404
@@ -122,11 +122,11 @@ def open_invitation(secret: str) -> Invitation:
 
 
 @transaction.atomic
-def accept(invitation: Invitation, user: User) -> None:
+def accept_invitation(invitation: Invitation, user: User) -> None:
     """Use the link up, and save the user whose password has just been set."""
     deleted, _by_model = Invitation.objects.filter(pk=invitation.pk).delete()
     if not deleted:
         raise Http404
     user.save()
     if invitation.user is None:
-        grant(user, Role.ADMIN)
+        grant_role(user, Role.ADMIN)

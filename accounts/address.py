@@ -9,6 +9,6 @@ def public_url(path: str = "") -> str:
     return (settings.ENV.SKILLDESK_URL or default) + path
 
 
-def remember(url: str) -> None:
+def save_served_url(url: str) -> None:
     """Note where `serve` listens, so that links printed by other commands lead there."""
     (settings.HOME / "address").write_text(url)

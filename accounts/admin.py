@@ -17,12 +17,12 @@ from unfold.admin import ModelAdmin, StackedInline
 from accounts import actions, forms
 from accounts.access import requester
 from accounts.models import ExternalIdentity, Token
-from accounts.roles import HELD_BY, Role, check_not_a_role, has_role
+from accounts.roles import GROUPS_WITH_ROLE, Role, check_not_a_role, has_role
 
 admin.site.unregister([User, Group])
 
 
-class PeopleAdmin(ModelAdmin):  # type: ignore[misc]
+class AdministratorsOnlyAdmin(ModelAdmin):  # type: ignore[misc]
     """Pages that need the admin role. A permission isn't enough, since it would let its holder take that role."""
 
     compressed_fields = False  # The two-sided pickers don't fit beside their labels.
@@ -65,7 +65,7 @@ class IdentityInline(StackedInline):  # type: ignore[misc]
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin[User], PeopleAdmin):
+class UserAdmin(auth_admin.UserAdmin[User], AdministratorsOnlyAdmin):
     form = forms.ChangeUserForm
     add_form = forms.AddUserForm
     change_password_form = forms.SetUserPasswordForm
@@ -85,7 +85,7 @@ class UserAdmin(auth_admin.UserAdmin[User], PeopleAdmin):
 
     @admin.display(description=_("roles"))
     def roles(self, user: User) -> str:
-        return ", ".join(sorted(group.name for group in user.groups.all() if group.name in HELD_BY))
+        return ", ".join(sorted(group.name for group in user.groups.all() if group.name in GROUPS_WITH_ROLE))
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         if change:
@@ -108,11 +108,11 @@ class UserAdmin(auth_admin.UserAdmin[User], PeopleAdmin):
 
 
 @admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin, PeopleAdmin):
+class GroupAdmin(auth_admin.GroupAdmin, AdministratorsOnlyAdmin):
     form = forms.GroupForm
 
     def get_readonly_fields(self, request: HttpRequest, obj: Group | None = None) -> list[str]:
-        return ["name"] if obj and obj.name in HELD_BY else []
+        return ["name"] if obj and obj.name in GROUPS_WITH_ROLE else []
 
     def get_fields(self, request: HttpRequest, obj: Group | None = None) -> list[Any]:
         return ["name", "permissions"]
@@ -124,7 +124,7 @@ class GroupAdmin(auth_admin.GroupAdmin, PeopleAdmin):
 
 
 @admin.register(Token)
-class TokenAdmin(PeopleAdmin):
+class TokenAdmin(AdministratorsOnlyAdmin):
     """Deleting a token revokes it."""
 
     list_display = fields = readonly_fields = ["hint", "user", "created_at"]

@@ -17,15 +17,15 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from accounts.actions import token_user
+from accounts.actions import user_for_token
 
-BEARER = "bearer"
+BEARER_SUBPROTOCOL = "bearer"
 """A browser can't give a socket headers, so the panel offers this subprotocol, and then its token."""
 
 
-def bearer_user(header: str) -> User | None:
+def user_for_bearer_header(header: str) -> User | None:
     scheme, _space, secret = header.partition(" ")
-    return token_user(secret.strip()) if scheme.lower() == "bearer" else None
+    return user_for_token(secret.strip()) if scheme.lower() == "bearer" else None
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ class SocketCredentials:
 
     def user(self) -> User | None:
         if self.authorization:
-            return bearer_user(self.authorization)
-        if self.protocols.startswith(f"{BEARER},"):
-            return bearer_user(self.protocols.replace(",", " ", 1))
+            return user_for_bearer_header(self.authorization)
+        if self.protocols.startswith(f"{BEARER_SUBPROTOCOL},"):
+            return user_for_bearer_header(self.protocols.replace(",", " ", 1))
         request = HttpRequest()
         request.session = import_module(settings.SESSION_ENGINE).SessionStore(self.session)
         user = auth.get_user(request)
@@ -61,7 +61,7 @@ class BearerAuthentication(BaseAuthentication):
         header = request.headers.get("Authorization", "")
         if not header.lower().startswith("bearer"):
             return None
-        if user := bearer_user(header):
+        if user := user_for_bearer_header(header):
             return user, None
         raise AuthenticationFailed(_("This token isn't valid. Make a new one with `skilldesk token NAME`."))
 

@@ -13,7 +13,7 @@ from unfold import forms as unfold_forms
 
 from accounts import actions
 from accounts.names import check_group_name, check_user_name, find_user
-from accounts.roles import PERMISSIONS, Role, role_permissions
+from accounts.roles import PERMISSION_CODENAMES, Role, role_permissions
 
 
 class SignInForm(AuthenticationForm):
@@ -77,7 +77,7 @@ class GroupForm(forms.ModelForm[Group]):
 
     def clean_permissions(self) -> QuerySet[Permission]:
         chosen: QuerySet[Permission] = self.cleaned_data["permissions"]
-        needed = role_permissions(Role(self.instance.name)) if self.instance.name in PERMISSIONS else []
+        needed = role_permissions(Role(self.instance.name)) if self.instance.name in PERMISSION_CODENAMES else []
         if missing := [permission.name for permission in needed if permission not in chosen]:
             raise ValidationError(
                 _("The role needs these permissions: %(names)s."), params={"names": ", ".join(missing)}

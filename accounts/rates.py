@@ -37,6 +37,6 @@ def reset() -> None:
     _limiter.cache_clear()
 
 
-def forget(rate: str, *key: object) -> None:
+def clear_count(rate: str, *key: object) -> None:
     with suppress(StorageError):
         _limiter().clear(limits.parse(rate), *map(str, key))

@@ -11,7 +11,7 @@ from django.dispatch import receiver
 
 from accounts.models import Invitation
 from accounts.names import check_user_name
-from accounts.roles import Role, check_not_a_role, grant, sync_flags
+from accounts.roles import Role, check_not_a_role, grant_role, sync_django_flags
 
 
 def _is_saving(update_fields: frozenset[str] | None, *names: str) -> bool:
@@ -36,9 +36,9 @@ def revoke_invitations(instance: User, update_fields: frozenset[str] | None, **k
 def sync_saved_user(instance: User, created: bool, update_fields: frozenset[str] | None, **kwargs: Any) -> None:
     """A new superuser is an administrator. After that the flags follow the roles, even if a stale copy is saved."""
     if created and instance.is_superuser:
-        grant(instance, Role.ADMIN)
+        grant_role(instance, Role.ADMIN)
     elif not created and _is_saving(update_fields, "is_staff", "is_superuser"):
-        sync_flags([instance])
+        sync_django_flags([instance])
 
 
 @receiver(m2m_changed, sender=User.groups.through)
@@ -46,9 +46,9 @@ def sync_members(instance: User | Group, action: str, pk_set: set[int] | None, *
     if not action.startswith("post_"):
         return
     if isinstance(instance, User):
-        sync_flags([instance])
+        sync_django_flags([instance])
     else:  # Clearing a group doesn't say who was in it.
-        sync_flags(User.objects.filter(Q(is_staff=True) if pk_set is None else Q(pk__in=pk_set)))
+        sync_django_flags(User.objects.filter(Q(is_staff=True) if pk_set is None else Q(pk__in=pk_set)))
 
 
 @receiver(pre_delete, sender=User)
@@ -71,4 +71,4 @@ def refuse_deleting_a_role(instance: Group, **kwargs: Any) -> None:
 
 @receiver(post_delete, sender=Group)
 def sync_former_members(**kwargs: Any) -> None:
-    sync_flags(User.objects.filter(is_staff=True))
+    sync_django_flags(User.objects.filter(is_staff=True))

@@ -23,24 +23,30 @@ class Role(StrEnum):
     ADMIN = "admin"
 
 
-HELD_BY = {
+GROUPS_WITH_ROLE = {
     Role.SUPPORT: {Role.SUPPORT, Role.ADMIN},
     Role.REVIEWER: {Role.REVIEWER, Role.OPERATOR, Role.ADMIN},
     Role.OPERATOR: {Role.OPERATOR, Role.ADMIN},
     Role.ADMIN: {Role.ADMIN},
 }
 
-_REVIEWING = ["view_dailyusage"]
-_OPERATING = [f"{verb}_{model}" for verb in ("view", "add", "change") for model in ("skill", "domain", "assistant")]
-PERMISSIONS = {Role.SUPPORT: [], Role.REVIEWER: _REVIEWING, Role.OPERATOR: _REVIEWING + _OPERATING}
+_REVIEWER_CODENAMES = ["view_dailyusage"]
+_OPERATOR_CODENAMES = [
+    f"{verb}_{model}" for verb in ("view", "add", "change") for model in ("skill", "domain", "assistant")
+]
+PERMISSION_CODENAMES = {
+    Role.SUPPORT: [],
+    Role.REVIEWER: _REVIEWER_CODENAMES,
+    Role.OPERATOR: _REVIEWER_CODENAMES + _OPERATOR_CODENAMES,
+}
 
-_GROUPS = "SELECT name FROM auth_group JOIN auth_user_groups ON group_id = auth_group.id WHERE user_id = %s"
+_GROUP_NAMES_SQL = "SELECT name FROM auth_group JOIN auth_user_groups ON group_id = auth_group.id WHERE user_id = %s"
 
 
 def group_names(user: "User") -> frozenset[str]:
     """The user's groups, read once for this user object."""
     if "_group_names" not in vars(user):
-        vars(user)["_group_names"] = frozenset(column(_GROUPS, user.pk))
+        vars(user)["_group_names"] = frozenset(column(_GROUP_NAMES_SQL, user.pk))
     found: frozenset[str] = vars(user)["_group_names"]
     return found
 
@@ -48,7 +54,7 @@ def group_names(user: "User") -> frozenset[str]:
 def has_role(user: "User | AnonymousUser", role: Role) -> bool:
     if not user.is_authenticated or not user.is_active:
         return False
-    return role is Role.USER or bool(HELD_BY[role] & group_names(user))
+    return role is Role.USER or bool(GROUPS_WITH_ROLE[role] & group_names(user))
 
 
 def require_role(user: "User | AnonymousUser", role: Role) -> None:
@@ -57,23 +63,23 @@ def require_role(user: "User | AnonymousUser", role: Role) -> None:
 
 
 def check_not_a_role(name: str) -> None:
-    if name in HELD_BY:
+    if name in GROUPS_WITH_ROLE:
         message = _("The group %(name)s is a role, so it can't be renamed or deleted. Take people out of it instead.")
         raise ValidationError(message, params={"name": name})
 
 
-def members(role: Role) -> "QuerySet[User]":
+def active_members(role: Role) -> "QuerySet[User]":
     """Active users who were given this very role."""
     users: QuerySet[User] = apps.get_model("auth.User").objects.filter(groups__name=role, is_active=True)
     return users
 
 
-def grant(user: "User", role: Role) -> None:
+def grant_role(user: "User", role: Role) -> None:
     if role is not Role.USER:
         user.groups.add(apps.get_model("auth.Group").objects.get_or_create(name=role)[0])
 
 
-def sync_flags(users: Iterable["User"]) -> None:
+def sync_django_flags(users: Iterable["User"]) -> None:
     """Set Django's `is_superuser` and `is_staff` from each user's roles, in the database and on the object.
 
     Someone with no role for the admin stays staff only while they have permissions that were given by hand.
@@ -81,9 +87,9 @@ def sync_flags(users: Iterable["User"]) -> None:
     for user in users:
         for cached in ("_group_names", "_perm_cache", "_user_perm_cache", "_group_perm_cache"):
             vars(user).pop(cached, None)
-        names = frozenset(column(_GROUPS, user.pk))
+        names = frozenset(column(_GROUP_NAMES_SQL, user.pk))
         user.is_superuser = Role.ADMIN in names
-        user.is_staff = bool(HELD_BY[Role.REVIEWER] & names) or (user.is_staff and _has_permissions(user))
+        user.is_staff = bool(GROUPS_WITH_ROLE[Role.REVIEWER] & names) or (user.is_staff and _has_permissions(user))
         apps.get_model("auth.User").objects.filter(pk=user.pk).update(
             is_superuser=user.is_superuser, is_staff=user.is_staff
         )
@@ -98,11 +104,11 @@ def role_permissions(role: Role) -> "QuerySet[Permission]":
     permissions: QuerySet[Permission] = apps.get_model("auth.Permission").objects.all()
     if role is Role.ADMIN:
         return permissions
-    return permissions.filter(content_type__app_label="skills", codename__in=PERMISSIONS[role])
+    return permissions.filter(content_type__app_label="skills", codename__in=PERMISSION_CODENAMES[role])
 
 
-def create_groups() -> None:
+def create_role_groups() -> None:
     """Make sure that each role's group exists with its permissions. Permissions added by hand stay."""
-    for role in HELD_BY:
+    for role in GROUPS_WITH_ROLE:
         group, _created = apps.get_model("auth.Group").objects.get_or_create(name=role)
         group.permissions.add(*role_permissions(role))

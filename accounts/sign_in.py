@@ -13,29 +13,29 @@ from accounts.forms import SignInForm
 from accounts.models import hash_secret
 from accounts.names import name_key
 
-FOR_A_NAME = "10 per 5 minutes"
-FOR_AN_ADDRESS = "100 per 5 minutes"
+RATE_PER_NAME = "10 per 5 minutes"
+RATE_PER_ADDRESS = "100 per 5 minutes"
 
 
-def _address(request: HttpRequest) -> str:
+def _client_address(request: HttpRequest) -> str:
     """Behind the TLS proxy, the last entry is the one that the proxy wrote."""
     forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_TLS else ""
     return forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", "")
 
 
-class SignIn(LoginView):
+class SignInView(LoginView):
     template_name = "accounts/login.html"
     form_class = SignInForm
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """An attempt is counted before it is checked, so that many at once count too."""
         name = hash_secret(name_key(request.POST.get("username", "")))
-        wait = rates.seconds_until_allowed(FOR_AN_ADDRESS, "sign-in from", _address(request))
-        if wait := wait or rates.seconds_until_allowed(FOR_A_NAME, "sign-in as", name):
+        wait = rates.seconds_until_allowed(RATE_PER_ADDRESS, "sign-in from", _client_address(request))
+        if wait := wait or rates.seconds_until_allowed(RATE_PER_NAME, "sign-in as", name):
             refusal = _("Too many attempts. Try again in %(minutes)d min.") % {"minutes": math.ceil(wait / 60)}
             context = self.get_context_data(form=self.get_form_class()(request), refusal=refusal)
             return self.render_to_response(context, status=429, headers={"Retry-After": str(wait)})
         response = super().post(request, *args, **kwargs)
         if response.status_code == 302:
-            rates.forget(FOR_A_NAME, "sign-in as", name)
+            rates.clear_count(RATE_PER_NAME, "sign-in as", name)
         return response

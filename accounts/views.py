@@ -14,9 +14,9 @@ from accounts.forms import FirstAdministratorForm
 
 
 @never_cache
-def welcome(request: HttpRequest, secret: str) -> HttpResponse:
+def invitation_page(request: HttpRequest, secret: str) -> HttpResponse:
     try:
-        invitation = actions.open_invitation(secret)
+        invitation = actions.get_valid_invitation(secret)
     except Http404:
         return render(request, "accounts/link_used.html", status=404)
     data = request.POST if request.method == "POST" else None
@@ -25,16 +25,16 @@ def welcome(request: HttpRequest, secret: str) -> HttpResponse:
     if not form.is_valid():
         return render(request, "accounts/welcome.html", {"form": form, "invited": invitation.user})
     user = form.save(commit=False)
-    actions.accept(invitation, user)
+    actions.accept_invitation(invitation, user)
     login(request, user)
     return redirect("/")
 
 
 @never_cache
 @csrf_exempt  # The host's own page posts here, and the token is the proof.
-def from_host(request: HttpRequest) -> HttpResponse:
+def host_sign_in(request: HttpRequest) -> HttpResponse:
     try:
-        login(request, host.customer(request.POST.get("token") or request.GET.get("token", "")))
+        login(request, host.redeem_ticket(request.POST.get("token") or request.GET.get("token", "")))
     except PermissionDenied as error:
         return render(request, "403.html", {"exception": error}, status=403)
     return redirect("/")

@@ -19,7 +19,7 @@ def own_turn(user: User, turn_id: UUID) -> Turn:
     return get_object_or_404(Turn, pk=turn_id, scope__conversation__user=user)
 
 
-def handed_off(user: User) -> QuerySet[Conversation]:
+def handed_off_conversations(user: User) -> QuerySet[Conversation]:
     require_role(user, Role.SUPPORT)
     return Conversation.objects.exclude(handed_off_at=None)
 

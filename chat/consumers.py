@@ -13,7 +13,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import DatabaseError, InterfaceError
 from django.http import Http404
 
-from accounts.authentication import BEARER, SocketCredentials
+from accounts.authentication import BEARER_SUBPROTOCOL, SocketCredentials
 from chat import access
 from chat.models import Turn
 from chat.streaming import broadcast, events, heartbeat, live_text
@@ -21,15 +21,15 @@ from skills.lib.storable import dumps
 
 T = TypeVar("T")
 
-PAGE = 200
-REFUSED = 4403
+PAGE_SIZE = 200
+FORBIDDEN_CLOSE_CODE = 4403
 
 
-async def _query(function: Callable[..., T], *arguments: Any) -> T:
+async def _in_database_thread(function: Callable[..., T], *arguments: Any) -> T:
     return await database_sync_to_async(function)(*arguments)
 
 
-class UnknownRoute(AsyncWebsocketConsumer):
+class UnknownRouteConsumer(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         await self.close()
 
@@ -53,15 +53,17 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         self.conversation_id = self.scope["url_route"]["kwargs"]["conversation"]
         self.credentials = SocketCredentials.of(self.scope["headers"])
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
-        if not (after.isascii() and after.isdigit() and len(after) < 10) or not await _query(self._allowed):
-            await self.close(REFUSED)
+        if not (after.isascii() and after.isdigit() and len(after) < 10) or not await _in_database_thread(
+            self._allowed
+        ):
+            await self.close(FORBIDDEN_CLOSE_CODE)
             return
         self.seq = int(after)
         self.shown: tuple[str, int] = ("", 0)  # The attempt whose text this client has, and how much of it.
         self.complete: dict[str, float] = {}  # For recent turns, the last part that is stored.
         self.open, self.sending = True, asyncio.Lock()
         broadcast.listen_here()
-        await self.accept(BEARER if BEARER in self.scope["subprotocols"] else None)
+        await self.accept(BEARER_SUBPROTOCOL if BEARER_SUBPROTOCOL in self.scope["subprotocols"] else None)
         await self.channel_layer.group_add(broadcast.group_name(self.conversation_id), self.channel_name)
         await self._catch_up()
         await self._show_text_so_far()
@@ -91,7 +93,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
 
     async def _refuse(self) -> None:
         self.open = False
-        await self.close(REFUSED)
+        await self.close(FORBIDDEN_CLOSE_CODE)
 
     async def stored(self, message: dict[str, Any]) -> None:
         async with self.sending:
@@ -102,10 +104,10 @@ class ConversationConsumer(AsyncWebsocketConsumer):
 
     async def _catch_up(self) -> None:
         while self.open:
-            page = await _query(events.after, self.conversation_id, self.seq, PAGE)
+            page = await _in_database_thread(events.after, self.conversation_id, self.seq, PAGE_SIZE)
             for event in page:
                 await self._send_event(event)
-            if len(page) < PAGE:
+            if len(page) < PAGE_SIZE:
                 return
 
     async def _send_event(self, event: dict[str, Any]) -> None:
@@ -116,14 +118,14 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         if event["type"] == "turn.finished" or "part" in event:
             self.shown = ("", 0)
             self.complete = dict([*self.complete.items()][-3:]) | {event["turn"]: event.get("part", float("inf"))}
-        if event["type"] == "handoff.ended" and not self.is_owner and not await _query(self._allowed):
+        if event["type"] == "handoff.ended" and not self.is_owner and not await _in_database_thread(self._allowed):
             await self._refuse()
 
     async def written(self, message: dict[str, Any]) -> None:
         frame: live_text.Frame | None = message["frame"]
         async with self.sending:
             if frame and frame["offset"] > self._length_shown(frame):
-                frame = await _query(live_text.text_so_far, frame["turn"], frame["part"])
+                frame = await _in_database_thread(live_text.text_so_far, frame["turn"], frame["part"])
             await self._send_frame(frame)
 
     async def _show_text_so_far(self) -> None:
@@ -131,7 +133,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
             turn = Turn.objects.filter(scope=self.conversation_id, state=Turn.State.RUNNING).first()
             return live_text.text_so_far(turn.id, len(turn.rounds)) if turn else None
 
-        await self._send_frame(await _query(read))
+        await self._send_frame(await _in_database_thread(read))
 
     def _length_shown(self, frame: live_text.Frame) -> int:
         return self.shown[1] if self.shown[0] == frame["attempt"] else 0

@@ -16,7 +16,7 @@ def register() -> None:
     workers.queues["turns"] = workers.Queue(Turn, runner.run_turn)
     workers.periodic_tasks += [
         handoff.end_overdue,
-        samples.resume_abandoned,
+        samples.resume_abandoned_job,
         hourly(personal_data.delete_old_conversations),
         hourly(host.delete_expired_tickets),
         hourly(SessionStore.clear_expired),

@@ -1,16 +1,16 @@
 from django.urls import path
 
-from chat.views import account, pages
+from chat.views import account, chat, export, panel, sample_history, support, waiting
 
 urlpatterns = [
-    path("", pages.chat, name="chat"),
-    path("c/<uuid:id>/", pages.chat, name="conversation"),
-    path("c/<uuid:id>/export.md", pages.download, {"kind": "md"}),
-    path("c/<uuid:id>/export.json", pages.download, {"kind": "json"}),
-    path("panel/", pages.panel, name="panel"),
-    path("waiting/", pages.waiting, name="waiting"),
-    path("support/", pages.support, name="support"),
-    path("account/", account.page, name="account"),
-    path("account/data.json", account.download, name="account-data"),
-    path("audit/samples/", pages.sample_history, name="audit-samples"),
+    path("", chat.chat_page, name="chat"),
+    path("c/<uuid:id>/", chat.chat_page, name="conversation"),
+    path("c/<uuid:id>/export.md", export.download_conversation, {"kind": "md"}),
+    path("c/<uuid:id>/export.json", export.download_conversation, {"kind": "json"}),
+    path("panel/", panel.panel_page, name="panel"),
+    path("waiting/", waiting.waiting_page, name="waiting"),
+    path("support/", support.support_page, name="support"),
+    path("account/", account.account_page, name="account"),
+    path("account/data.json", account.download_user_data, name="account-data"),
+    path("audit/samples/", sample_history.add_or_remove, name="audit-samples"),
 ]

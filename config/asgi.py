@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
 
-from chat.consumers import ConversationConsumer, UnknownRoute
+from chat.consumers import ConversationConsumer, UnknownRouteConsumer
 from config.static import static_files
 from skills.mcp.asgi import mcp_entrance
 
@@ -22,7 +22,7 @@ async def http(scope: Any, receive: Any, send: Any) -> None:
 
 
 conversation: Any = ConversationConsumer.as_asgi()
-unknown: Any = UnknownRoute.as_asgi()
+unknown: Any = UnknownRouteConsumer.as_asgi()
 sockets: list[Any] = [path("ws/conversations/<uuid:conversation>/", conversation), re_path("", unknown)]
 
 application = ProtocolTypeRouter({"http": http, "websocket": URLRouter(sockets)})

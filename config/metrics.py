@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from accounts.authentication import bearer_user
+from accounts.authentication import user_for_bearer_header
 from accounts.roles import Role, has_role
 from skills.catalogue.snapshot import current_catalogue
 from skills.jobs import workers
@@ -19,7 +19,7 @@ COUNTED = (Traffic.REAL, Traffic.STAFF)
 
 
 def page(request: HttpRequest) -> HttpResponse:
-    user = bearer_user(request.headers.get("Authorization", ""))
+    user = user_for_bearer_header(request.headers.get("Authorization", ""))
     if user is None or not has_role(user, Role.REVIEWER):
         detail = {"detail": "Send the bearer token of a reviewer."}
         return JsonResponse(detail, status=403 if user else 401, headers={"WWW-Authenticate": "Bearer"})

@@ -173,7 +173,7 @@ def _open(conversation: Conversation, turn: Turn, message: Message) -> None:
     conversation.title = conversation.title or clip(" ".join(turn.text.split()), TITLE_LENGTH)
     conversation.updated_at = timezone.now()
     if conversation.handed_off_at:
-        conversation.answer_by = conversation.answer_by or handoff.answer_by()
+        conversation.answer_by = conversation.answer_by or handoff.answer_deadline()
     conversation.save(update_fields=["title", "updated_at", "answer_by"])
     _record_message(turn, turn.text, message)
     if conversation.handed_off_at:  # The agent stays quiet.

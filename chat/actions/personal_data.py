@@ -21,7 +21,7 @@ _LEFT_OUT = re.compile(r"\[\w+\]|…$")
 """What stands for text that a quotation leaves out: a mask such as `[number]`, or the end of a long message."""
 
 
-def collect(user: User) -> dict[str, Any]:
+def export_user_data(user: User) -> dict[str, Any]:
     conversations = user.conversations.select_related("scope").order_by("created_at")
     outside = Call.objects.filter(user=user, in_turn=False, parent=None).order_by("created_at")
     return {
@@ -51,7 +51,7 @@ def erase_conversations(user: User) -> int:
 
 
 @receiver(pre_delete, sender=User)
-def erase_everything(instance: User, **kwargs: Any) -> None:
+def erase_deleted_user(instance: User, **kwargs: Any) -> None:
     """Delete the scopes of a user who is being deleted. No foreign key leads from a scope or its turns to the user."""
     delete_scopes(_scopes_of(instance))
 

@@ -40,19 +40,19 @@ from skills.models import Call, DailyTurns, DailyUsage, Revision, RoutingRecord,
 
 logger = logging.getLogger(__name__)
 
-DAYS = 60
-ORIGIN = USER = Skill.SAMPLE
-UNFINISHED = "unfinished"
+HISTORY_DAYS = 60
+ORIGIN = USERNAME = Skill.SAMPLE
+UNFINISHED_TRAFFIC = "unfinished"
 """The kind of traffic while the job runs. No report counts it."""
 
-Progress = Callable[[int, int], None]
+ProgressCallback = Callable[[int, int], None]
 
-_job = SampleJob.objects.filter(pk=SampleJob.ID)
-_working = threading.Lock()
+_job_row = SampleJob.objects.filter(pk=SampleJob.ID)
+_handlers_lock = threading.Lock()
 """Held while this process has the sample skills' handlers."""
 
 
-def scripts() -> list[ModuleType]:
+def _sample_modules() -> list[ModuleType]:
     return [
         import_module(f"{app.name}.sample_history")
         for app in apps.get_app_configs()
@@ -60,17 +60,17 @@ def scripts() -> list[ModuleType]:
     ]
 
 
-def start() -> None:
+def start_adding_history() -> None:
     """Begin to add sample history in the background, unless it is there or on its way."""
     _queue_job(replace=False)
     _run_in_background()
 
 
-def add(progress: Progress = lambda done, total: None) -> int:
+def add_history(progress: ProgressCallback = lambda done, total: None) -> int:
     """Replace any earlier sample history, or wait for the process that is adding it. Returns the number of turns."""
     _queue_job(replace=True)
-    while (job := _job.get()).running:
-        if not _run(progress):
+    while (job := _job_row.get()).running:
+        if not _run_job(progress):
             progress(job.done, job.total)
             time.sleep(0.2)
     if job.error:
@@ -78,17 +78,17 @@ def add(progress: Progress = lambda done, total: None) -> int:
     return job.total
 
 
-def remove() -> None:
+def remove_history() -> None:
     with _locked_job() as job:
         if job.running:
             raise Conflict(_("Sample history is being added. Remove it when that has finished."))
         _delete_history()
-        _job.update(error="")
+        _job_row.update(error="")
 
 
-def resume_abandoned() -> None:
+def resume_abandoned_job() -> None:
     """Take over a job whose process has died."""
-    if _job.filter(due_at__lte=timezone.now() - timedelta(seconds=workers.UNCLAIMED_SECONDS)).exists():
+    if _job_row.filter(due_at__lte=timezone.now() - timedelta(seconds=workers.UNCLAIMED_SECONDS)).exists():
         _run_in_background()
 
 
@@ -100,64 +100,66 @@ def _locked_job() -> Iterator[SampleJob]:
 
 
 def _queue_job(*, replace: bool) -> None:
-    if not scripts():
+    if not _sample_modules():
         raise Conflict(_("Sample history needs the sample shop: add skills.demo to SKILLDESK_APPS."))
     with _locked_job() as job:
         if not job.running and (replace or not counts.has_sample_history()):
-            _job.update(due_at=timezone.now(), done=0, total=0, losses=0, error="")
+            _job_row.update(due_at=timezone.now(), done=0, total=0, losses=0, error="")
 
 
 def _run_in_background() -> None:
     def work() -> None:
         try:
-            _run(lambda done, total: None)
+            _run_job(lambda done, total: None)
         finally:
             connection.close()
 
-    if not _working.locked():
+    if not _handlers_lock.locked():
         threading.Thread(target=work, name="samples", daemon=True).start()
 
 
-def _run(progress: Progress) -> bool:
+def _run_job(progress: ProgressCallback) -> bool:
     """Do the job if it is due. False if there is none, or someone else has it."""
-    with _working, leases.claim(SampleJob, SampleJob.ID) as claimed:
+    with _handlers_lock, leases.claim(SampleJob, SampleJob.ID) as claimed:
         if claimed is None:
             return False
         job, lease = claimed
         try:
             if job.losses >= leases.MAX_LOST_ATTEMPTS:
                 raise Conflict(_("Adding sample history was interrupted three times, and has been given up."))
-            _generate(lease, progress)
+            _generate_history(lease, progress)
         except Conflict as error:
-            _give_up(lease, str(error))
+            _fail_job(lease, str(error))
         except KeyboardInterrupt:
-            _give_up(lease, "")
+            _fail_job(lease, "")
             raise
         except Exception:
             logger.exception("Adding sample history failed.")
-            _give_up(lease, _("Sample history couldn't be added. The log has the cause."))
+            _fail_job(lease, _("Sample history couldn't be added. The log has the cause."))
     return True
 
 
-def _give_up(lease: leases.Lease, error: str) -> None:
+def _fail_job(lease: leases.Lease, error: str) -> None:
     with lease.atomic():
         _delete_history()
-        _job.update(error=error)
+        _job_row.update(error=error)
         lease.release()
 
 
-def _generate(lease: leases.Lease, progress: Progress) -> None:
-    modules, chance = scripts(), random.Random(0)
+def _generate_history(lease: leases.Lease, progress: ProgressCallback) -> None:
+    modules, chance = _sample_modules(), random.Random(0)
     talks = [talk for module in modules for talk in module.conversations()]
     with _sample_handlers(modules) as names:
         with lease.atomic():
             _delete_history()
             _store_skills(names, [name for module in modules for name in module.GONE])
-            user = ensure_user(USER)
+            user = ensure_user(USERNAME)
         for number, (text, script, recent) in enumerate(talks, 1):
-            _converse(user, text, script, timedelta(days=chance.uniform(0.1, 28 if recent else DAYS - 1)))
+            _run_sample_conversation(
+                user, text, script, timedelta(days=chance.uniform(0.1, 28 if recent else HISTORY_DAYS - 1))
+            )
             with lease.atomic():
-                _job.update(done=number, total=len(talks))
+                _job_row.update(done=number, total=len(talks))
             progress(number, len(talks))
     with lease.atomic():
         for model in (Turn, Call, RoutingRecord):
@@ -194,17 +196,17 @@ def _store_skills(names: list[str], gone: list[str]) -> None:
         store.write_skills(
             [proposal for proposal in proposals if proposal], store.RevisionNote(reason="Sample history")
         )
-        long_ago = timezone.now() - timedelta(days=DAYS)
+        long_ago = timezone.now() - timedelta(days=HISTORY_DAYS)
         Skill.objects.filter(origin=ORIGIN).update(created_at=long_ago, retired_at=None)
         Skill.objects.filter(origin=ORIGIN, name__in=gone).update(missing=True)
         Revision.objects.filter(skill__origin=ORIGIN).update(created_at=long_ago)
         store.bump_version()
 
 
-def _converse(user: User, text: str, script: object, ago: timedelta) -> None:
+def _run_sample_conversation(user: User, text: str, script: object, ago: timedelta) -> None:
     conversation = conversations.start_conversation(user, title=text)
     turn = Turn(scope_id=conversation.pk, text=text, plan={"script": script}, responder=Turn.Responder.AGENT)
-    turn.language, turn.time_zone, turn.traffic = settings.LANGUAGE_CODE, settings.TIME_ZONE, UNFINISHED
+    turn.language, turn.time_zone, turn.traffic = settings.LANGUAGE_CODE, settings.TIME_ZONE, UNFINISHED_TRAFFIC
     with leases.lock_scope(conversation.pk):
         events.append(conversation.pk, "message.created", turn.id, role="user", text=text)
         lifecycle.begin(turn, dispatch=False)  # Only this process has the handlers.
@@ -215,8 +217,8 @@ def _converse(user: User, text: str, script: object, ago: timedelta) -> None:
 
 def _delete_history() -> None:
     """The sample skills are retired rather than deleted, since someone may have edited or merged them."""
-    Scope.objects.filter(conversation__user__username=USER).delete()
-    User.objects.filter(username=USER).delete()
+    Scope.objects.filter(conversation__user__username=USERNAME).delete()
+    User.objects.filter(username=USERNAME).delete()
     _delete_counts()
     Skill.objects.filter(origin=ORIGIN, retired_at=None).update(retired_at=timezone.now())
     store.bump_version()
@@ -224,4 +226,4 @@ def _delete_history() -> None:
 
 def _delete_counts() -> None:
     for model in (DailyUsage, DailyTurns):
-        model.objects.filter(traffic__in=[Traffic.SAMPLE, UNFINISHED]).delete()
+        model.objects.filter(traffic__in=[Traffic.SAMPLE, UNFINISHED_TRAFFIC]).delete()

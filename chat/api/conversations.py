@@ -62,13 +62,13 @@ class EventSerializer(serializers.Serializer[Any]):
     at = serializers.DateTimeField()
 
 
-def with_state(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+def _annotate_state(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
     active = Turn.objects.filter(scope=OuterRef("pk"), state__in=Turn.ACTIVE).values("state")
     return conversations.annotate(state=Subquery(active))
 
 
-def show(conversation: Conversation) -> Any:
-    return ConversationSerializer(with_state(Conversation.objects.filter(pk=conversation.pk)).get()).data
+def _serialize(conversation: Conversation) -> Any:
+    return ConversationSerializer(_annotate_state(Conversation.objects.filter(pk=conversation.pk)).get()).data
 
 
 class ConversationsView(ListView):
@@ -82,22 +82,26 @@ class ConversationsView(ListView):
         if words := search.words_of(self.query(ConversationFilterSerializer).get("q", "")):
             found = search.matching(found, words)
         return self.page(
-            with_state(found), lambda one: ListedConversationSerializer(one, context={"words": words}).data
+            _annotate_state(found), lambda one: ListedConversationSerializer(one, context={"words": words}).data
         )
 
     @documented({201: ConversationSerializer}, ConversationSerializer)
     def post(self, request: Request) -> Response:
-        return Response(show(conversations.start_conversation(self.user, **self.body(ConversationSerializer))), 201)
+        return Response(
+            _serialize(conversations.start_conversation(self.user, **self.body(ConversationSerializer))), 201
+        )
 
 
-class OneConversationView(AuthenticatedView):
+class ConversationView(AuthenticatedView):
     @documented({200: ConversationSerializer})
     def get(self, request: Request, id: UUID) -> Response:
-        return Response(show(access.readable_conversation(self.user, id)))
+        return Response(_serialize(access.readable_conversation(self.user, id)))
 
     @documented({200: ConversationSerializer}, ConversationSerializer)
     def patch(self, request: Request, id: UUID) -> Response:
-        return Response(show(conversations.update_conversation(self.user, id, **self.body(ConversationSerializer))))
+        return Response(
+            _serialize(conversations.update_conversation(self.user, id, **self.body(ConversationSerializer)))
+        )
 
     @documented({204: None})
     def delete(self, request: Request, id: UUID) -> Response:

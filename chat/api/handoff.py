@@ -1,4 +1,4 @@
-"""Asking for a person, and being one."""
+"""The routes of a hand-off: asking for a person, the support queue, replying and handing back."""
 
 from typing import Any
 from uuid import UUID
@@ -8,9 +8,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.roles import Role
-from chat.actions import conversations
+from chat.actions import conversations, handoff
 from chat.models import Conversation
-from chat.turns import handoff
 from skills.api.protocol import AuthenticatedView, ListView, documented
 
 
@@ -18,7 +17,7 @@ class HandoffSerializer(serializers.Serializer[Any]):
     handed_off = serializers.BooleanField()
 
 
-class WaitingSerializer(serializers.Serializer[Any]):
+class QueueEntrySerializer(serializers.Serializer[Any]):
     id = serializers.UUIDField()
     title = serializers.CharField()
     user = serializers.SerializerMethodField()
@@ -36,10 +35,13 @@ class WaitingSerializer(serializers.Serializer[Any]):
         return user.identity.external_id if hasattr(user, "identity") else user.username
 
 
-class StaffMessageSerializer(serializers.Serializer[Any]):
+class ReplySerializer(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True, trim_whitespace=False)
     client_id = serializers.CharField(
-        max_length=128, default="", allow_blank=True, help_text="A reply with a known one isn't sent again."
+        max_length=128,
+        default="",
+        allow_blank=True,
+        help_text="Makes sending again harmless.",
     )
 
 
@@ -59,18 +61,18 @@ class HandBackView(AuthenticatedView):
 class QueueView(ListView):
     role = Role.SUPPORT
 
-    @documented({200: WaitingSerializer(many=True)}, name="handoffs_retrieve")
+    @documented({200: QueueEntrySerializer(many=True)}, name="handoffs_retrieve")
     def get(self, request: Request) -> Response:
-        return self.page(handoff.queue(self.user), lambda conversation: WaitingSerializer(conversation).data)
+        return self.page(handoff.support_queue(self.user), lambda conversation: QueueEntrySerializer(conversation).data)
 
 
 class ReplyView(AuthenticatedView):
     role = Role.SUPPORT
 
-    @documented({204: None}, StaffMessageSerializer)
+    @documented({204: None}, ReplySerializer)
     def post(self, request: Request, id: UUID) -> Response:
-        message = self.body(StaffMessageSerializer)
-        handoff.reply(self.user, id, conversations.checked_text(message["text"]), message["client_id"])
+        message = self.body(ReplySerializer)
+        handoff.send_reply(self.user, id, conversations.checked_text(message["text"]), message["client_id"])
         return Response(status=204)
 
 
@@ -79,5 +81,5 @@ class TypingView(AuthenticatedView):
 
     @documented({204: None})
     def post(self, request: Request, id: UUID) -> Response:
-        handoff.note_typing(self.user, id)
+        handoff.report_typing(self.user, id)
         return Response(status=204)

@@ -24,8 +24,8 @@ class PanelTokensView(OpenView):
 
     @documented({201: PanelTokenSerializer}, TicketSerializer)
     def post(self, request: Request) -> Response:
-        user = host.customer(self.body(TicketSerializer)["token"])
-        return Response({"token": actions.issue_token(user, host.PANEL_TOKEN_LIFE), "user": user.pk}, 201)
+        user = host.redeem_ticket(self.body(TicketSerializer)["token"])
+        return Response({"token": actions.issue_token(user, host.PANEL_TOKEN_LIFETIME), "user": user.pk}, 201)
 
 
 class RevokePanelTokensView(AuthenticatedView):

@@ -33,7 +33,7 @@ class TurnSerializer(serializers.Serializer[Any]):
     turn = serializers.UUIDField()
 
 
-class RewordingSerializer(serializers.Serializer[Any]):
+class RedoSerializer(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True, trim_whitespace=False, required=False)
 
 
@@ -58,13 +58,13 @@ class StopView(AuthenticatedView):
 
 
 class RedoView(AuthenticatedView):
-    @documented({202: TurnSerializer}, RewordingSerializer)
+    @documented({202: TurnSerializer}, RedoSerializer)
     def post(self, request: Request, id: UUID) -> Response:
         """Regenerate the last turn or, with `text`, edit its message and send it again."""
-        return Response({"turn": conversations.redo(self.user, id, self.body(RewordingSerializer).get("text"))}, 202)
+        return Response({"turn": conversations.redo(self.user, id, self.body(RedoSerializer).get("text"))}, 202)
 
 
-class SelectView(AuthenticatedView):
+class SelectVersionView(AuthenticatedView):
     @documented({200: TurnSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         """Make this turn the selected version of a message that was regenerated or edited."""
@@ -72,7 +72,7 @@ class SelectView(AuthenticatedView):
         return Response({"turn": id})
 
 
-class RateView(AuthenticatedView):
+class RatingView(AuthenticatedView):
     @documented({200: TurnSerializer}, RatingSerializer)
     def post(self, request: Request, id: UUID) -> Response:
         conversations.rate(self.user, id, self.body(RatingSerializer)["rating"])

@@ -4,7 +4,7 @@ from chat.api import conversations, handoff, panel, turns
 
 urlpatterns = [
     path("conversations/", conversations.ConversationsView.as_view()),
-    path("conversations/<uuid:id>/", conversations.OneConversationView.as_view()),
+    path("conversations/<uuid:id>/", conversations.ConversationView.as_view()),
     path("conversations/<uuid:id>/events/", conversations.EventsView.as_view()),
     path("conversations/<uuid:id>/messages/", turns.MessagesView.as_view()),
     path("conversations/<uuid:id>/hand-off/", handoff.HandOffView.as_view()),
@@ -16,6 +16,6 @@ urlpatterns = [
     path("handoffs/", handoff.QueueView.as_view()),
     path("turns/<uuid:id>/stop/", turns.StopView.as_view()),
     path("turns/<uuid:id>/redo/", turns.RedoView.as_view()),
-    path("turns/<uuid:id>/select/", turns.SelectView.as_view()),
-    path("turns/<uuid:id>/rating/", turns.RateView.as_view()),
+    path("turns/<uuid:id>/select/", turns.SelectVersionView.as_view()),
+    path("turns/<uuid:id>/rating/", turns.RatingView.as_view()),
 ]

@@ -16,7 +16,7 @@ MAX_INCOMING_BYTES = 4096
 LAST_EVENTS_SECONDS = 0.25
 
 
-class _Valve:
+class _BackPressure:
     """A Twisted producer, which its transport pauses while more than 64 KB are waiting to be sent."""
 
     def __init__(self, transport: Any) -> None:
@@ -63,7 +63,7 @@ class Server(server.Server):  # type: ignore[misc]
         """Daphne buffers without limit. Here a socket waits for its client to read, and drops one that doesn't."""
         connection = self.connections.get(protocol)
         if message["type"] == "websocket.send" and connection and not connection.get("disconnected"):
-            valve = connection["valve"] = connection.get("valve") or _Valve(protocol.transport)
+            valve = connection["valve"] = connection.get("valve") or _BackPressure(protocol.transport)
             if not await valve.opened():
                 return
             protocol.maxMessagePayloadSize = 0  # Autobahn would hold what is sent to the limit on what is received.

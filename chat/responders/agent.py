@@ -29,7 +29,7 @@ def respond(run: TurnAttempt) -> TurnEnding:
     while True:
         run.settle_calls()
         if "hand_off" in turn.plan:
-            return handoff.ending()
+            return handoff.turn_ending()
         live = LiveReply(turn)
         out_of_steps = len(turn.rounds) >= settings.ENV.SKILLDESK_MAX_STEPS
         try:

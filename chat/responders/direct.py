@@ -49,7 +49,7 @@ def _respond(run: TurnAttempt) -> TurnEnding:
     if "requests" not in turn.plan:
         _decide(run)
     if "hand_off" in turn.plan:
-        return handoff.ending()
+        return handoff.turn_ending()
     if not turn.plan["requests"]:
         return (
             _choices(run, _("I'm not sure what you need. Is it one of these?"))

@@ -18,7 +18,9 @@ def latest(conversation_id: UUID) -> int:
 
 def append(conversation_id: UUID, kind: str, turn: UUID | None = None, **data: Any) -> None:
     """Call it under the conversation's lock, which is what keeps the numbers gapless."""
-    columns = {name: data.pop(name, "") for name in ("text", "client_id")} if kind == "message.created" else {}
+    columns = {"text": data.pop("text", "")} if kind == "message.created" else {}
+    if data.get("role") == "user":  # The column is unique in a conversation, and only the user's own ids are.
+        columns["client_id"] = data.pop("client_id", "")
     event = Event.objects.create(
         conversation_id=conversation_id,
         seq=latest(conversation_id) + 1,

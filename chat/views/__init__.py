@@ -1,1 +1,1 @@
-"""The pages of the chat and of a user's account."""
+"""The pages of the chat and of a user's account, with a module for each."""

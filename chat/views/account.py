@@ -27,7 +27,7 @@ NEW_TOKEN_COOKIE = "new_token"
 
 @never_cache
 @login_required
-def page(request: HttpRequest) -> HttpResponse:
+def account_page(request: HttpRequest) -> HttpResponse:
     """Every change ends in a redirect, so that a reload doesn't make it again."""
     user = requester(request)
     match request.POST.get("do"):
@@ -45,10 +45,10 @@ def page(request: HttpRequest) -> HttpResponse:
             actions.revoke_token(user, token)
             messages.success(request, _("The token is revoked."))
             return redirect("account")
-    return _show(request, user)
+    return _render_page(request, user)
 
 
-def _show(request: HttpRequest, user: User, form: PasswordChangeForm | None = None) -> HttpResponse:
+def _render_page(request: HttpRequest, user: User, form: PasswordChangeForm | None = None) -> HttpResponse:
     form = form or PasswordChangeForm(user)
     form.fields["old_password"].widget.attrs.pop("autofocus")
     skills, language = current_catalogue(), active_language()
@@ -72,7 +72,7 @@ def _show(request: HttpRequest, user: User, form: PasswordChangeForm | None = No
 def _change_password(request: HttpRequest, user: User) -> HttpResponse:
     form = PasswordChangeForm(user, request.POST)
     if not form.is_valid():
-        return _show(request, user, form)
+        return _render_page(request, user, form)
     update_session_auth_hash(request, form.save())
     messages.success(request, _("Your password is changed."))
     return redirect("account")
@@ -80,7 +80,7 @@ def _change_password(request: HttpRequest, user: User) -> HttpResponse:
 
 def _issue_token(request: HttpRequest, user: User) -> HttpResponse:
     if is_customer(user):  # A token of their own would outlast what the host says of them.
-        return _show(request, user)
+        return _render_page(request, user)
     response = redirect("account")
     response.set_signed_cookie(
         NEW_TOKEN_COOKIE,
@@ -115,15 +115,15 @@ def _delete_account(request: HttpRequest, user: User) -> HttpResponse:
         actions.delete_users(user, [user])
     except ValidationError as error:
         messages.error(request, " ".join(error.messages))
-        return _show(request, user)
+        return _render_page(request, user)
     logout(request)
     return render(request, "accounts/deleted.html", {"erased_user": user_id})
 
 
 @never_cache
 @login_required
-def download(request: HttpRequest) -> HttpResponse:
+def download_user_data(request: HttpRequest) -> HttpResponse:
     headers = {"Content-Disposition": 'attachment; filename="my-data.json"'}
     return JsonResponse(
-        personal_data.collect(requester(request)), headers=headers, json_dumps_params={"ensure_ascii": False}
+        personal_data.export_user_data(requester(request)), headers=headers, json_dumps_params={"ensure_ascii": False}
     )

@@ -18,7 +18,7 @@ from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
-from accounts.roles import create_groups
+from accounts.roles import create_role_groups
 from skills.actions import startup
 from skills.catalogue import store
 from skills.definitions.results import SkillError
@@ -70,7 +70,7 @@ def restore(path: Path) -> None:
         if any(rows.exists() for rows in own):
             raise CommandError("This database is in use. Restore into an empty one, or a new SKILLDESK_HOME.")
         overwrite_with(copy)
-        create_groups()
+        create_role_groups()
         store.bump_version()
 
 

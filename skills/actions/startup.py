@@ -11,7 +11,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from accounts.roles import create_groups
+from accounts.roles import create_role_groups
 from skills.importers import loading, sync
 
 ADVISORY_LOCK = 0x5C111DE5C
@@ -25,7 +25,7 @@ def prepare(*, mark_missing: bool) -> None:
                     raise CommandError("The database isn't up to date. Run `skilldesk migrate`.")
                 copy_before_migrating()
                 migrate_schema()
-                create_groups()
+                create_role_groups()
             sync.sync(loading.load(), mark_missing=mark_missing)
     except DatabaseError as error:
         place = "DATABASE_URL" if settings.SCALED_OUT else connection.settings_dict["NAME"]

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from accounts.roles import HELD_BY, Role
+from accounts.roles import GROUPS_WITH_ROLE, Role
 from skills.audit import counts
 from skills.audit.counts import Counts, Period
 from skills.audit.evidence import losing_skills
@@ -167,7 +167,10 @@ def _audiences() -> dict[int, Audience]:
     groups: dict[int, set[str]] = defaultdict(set)
     for user, name in User.objects.filter(is_active=True).values_list("pk", "groups__name"):
         groups[user].update(filter(None, [name]))
-    return {user: Audience(frozenset(names), bool(HELD_BY[Role.OPERATOR] & names)) for user, names in groups.items()}
+    return {
+        user: Audience(frozenset(names), bool(GROUPS_WITH_ROLE[Role.OPERATOR] & names))
+        for user, names in groups.items()
+    }
 
 
 def _failures(period: Period) -> tuple[dict[str, Counter[str]], ...]:

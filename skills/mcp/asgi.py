@@ -8,12 +8,12 @@ from channels.db import database_sync_to_async
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 
-from accounts.authentication import bearer_user
+from accounts.authentication import user_for_bearer_header
 
 
 async def mcp_entrance(scope: Any, receive: Any, send: Any) -> None:
     async with ThreadSensitiveContext():
-        user = await database_sync_to_async(bearer_user)(Headers(scope=scope).get("Authorization", ""))
+        user = await database_sync_to_async(user_for_bearer_header)(Headers(scope=scope).get("Authorization", ""))
         if user is None:
             detail = "Send `Authorization: Bearer TOKEN`. `skilldesk token NAME` makes one."
             await JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)

@@ -10,7 +10,7 @@ PASSWORDS = {"password1": "a long walk uphill", "password2": "a long walk uphill
 
 
 def test_the_first_link_makes_one_administrator():
-    link = actions.invite(None)
+    link = actions.create_invitation_link(None)
     assert Client().post(link, {"username": "a", "password1": "a", "password2": "a"}).status_code == 200
     assert [Client().post(link, {"username": name, **PASSWORDS}).status_code for name in "ab"] == [302, 404]
     assert list(User.objects.values_list("username", "is_superuser")) == [("a", True)]
@@ -18,7 +18,7 @@ def test_the_first_link_makes_one_administrator():
 
 def test_a_token_is_printed_alone_and_stored_as_a_digest():
     token = command("token", "someone").strip()
-    assert actions.token_user(token).username == "someone"
+    assert actions.user_for_token(token).username == "someone"
     assert token not in str(list(Token.objects.values()))
 
 

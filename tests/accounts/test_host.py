@@ -7,7 +7,7 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts.models import ExternalIdentity, Token
-from accounts.roles import Role, grant
+from accounts.roles import Role, grant_role
 from skills import Context, skill
 
 SECRET = "a secret that only the shop and Skilldesk know"
@@ -71,7 +71,7 @@ def test_it_never_takes_over_a_local_account_or_one_that_has_become_staff(admin,
     assert exchange(ticket(sub="linked")).status_code == 403
     customer = User.objects.get(pk=exchange(ticket(sub="admin")).json()["user"])
     assert customer != admin.user
-    grant(customer, Role.SUPPORT)
+    grant_role(customer, Role.SUPPORT)
     assert exchange(ticket(sub="admin")).status_code == 403
 
 

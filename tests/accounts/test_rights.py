@@ -132,7 +132,7 @@ def test_a_roles_group_keeps_its_permissions(admin):
 
 
 def test_a_deactivated_user_has_no_token_session_or_invitation_and_gains_no_role(admin, user):
-    browser, link = user.browser, actions.invite(user.user)
+    browser, link = user.browser, actions.create_invitation_link(user.user)
     edit(admin.browser, user.user, is_active=False)
     assert (user.get("conversations/").status_code, browser.get("/").status_code) == (401, 302)
     with pytest.raises(CommandError, match="deactivated"):
@@ -144,7 +144,7 @@ def test_a_deactivated_user_has_no_token_session_or_invitation_and_gains_no_role
 @pytest.mark.parametrize("way", ["account page", "admin's own page", "by an administrator", "in code"])
 def test_an_invitation_ends_when_its_users_password_changes(way, admin, operator):
     browser, new = with_password(operator).browser, "another walk downhill"
-    link = actions.invite(operator.user)
+    link = actions.create_invitation_link(operator.user)
     edit(admin.browser, operator.user, first_name="Olga")
     assert Client().get(link).status_code == 200
     own = {"do": "password", "old_password": PASSWORD, "new_password1": new, "new_password2": new}
@@ -165,9 +165,11 @@ SPELLINGS = [("vic", "Vic"), ("vic", "ｖｉｃ"), ("zoë", "ZOE\u0308"), ("stra
 @pytest.mark.parametrize(("name", "other"), SPELLINGS)
 def test_another_spelling_of_a_name_never_makes_a_second_account(name, other):
     person, passwords = with_password(Person(name)), {"password1": PASSWORD, "password2": PASSWORD}
-    assert "exists already" in Client().post(actions.invite(None), {"username": other, **passwords}).text
+    assert (
+        "exists already" in Client().post(actions.create_invitation_link(None), {"username": other, **passwords}).text
+    )
     admin = Person("admin", "admin")
-    assert actions.token_user(command("token", other).strip()) == person.user
+    assert actions.user_for_token(command("token", other).strip()) == person.user
     assert name in Client().get(command("invite", other).strip()).text
     assert "exists already" in admin.browser.post("/admin/auth/user/add/", {"username": other, **passwords}).text
     assert "exists already" in edit(admin.browser, admin.user, username=other).text

@@ -9,13 +9,13 @@ from tests.browser.conftest import accessibility_faults, ask, last_reply, shoot
 from tests.support.waiting import until
 
 ANSWERED_LONG_AGO = """
-from chat import actions, handoff
+from chat.actions import conversations, handoff
 staff = User.objects.get(username="sam")
 for number in range(60):
     user = User.objects.create_user(f"earlier{number}")
-    conversation = actions.start_conversation(user, title="Where is my parcel?")
+    conversation = conversations.start_conversation(user, title="Where is my parcel?")
     handoff.ask_for_a_person(user, conversation.pk)
-    handoff.reply(staff, conversation.pk, "On its way.")
+    handoff.send_reply(staff, conversation.pk, "On its way.")
 """
 
 

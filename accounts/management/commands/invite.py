@@ -1,11 +1,11 @@
 from django.contrib.auth.models import User
 
-from accounts.actions import invite
-from accounts.management.people import PersonCommand
+from accounts.actions import create_invitation_link
+from accounts.management.users import UserSecretCommand
 
 
-class Command(PersonCommand):
+class Command(UserSecretCommand):
     help = "Print a one-time link at which a person sets their password."
 
     def secret_for(self, user: User) -> str:
-        return invite(user)
+        return create_invitation_link(user)

@@ -1,10 +1,10 @@
 from django.contrib.auth.models import User
 
 from accounts.actions import issue_token
-from accounts.management.people import PersonCommand
+from accounts.management.users import UserSecretCommand
 
 
-class Command(PersonCommand):
+class Command(UserSecretCommand):
     help = "Print a new API token for a user, who is created if needed."
 
     def secret_for(self, user: User) -> str:

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from accounts.management.people import named_user
+from accounts.management.users import ensure_active_user
 from chat.actions import conversations
 from chat.models import Turn
 from chat.responders import runner
@@ -23,7 +23,7 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true", help="print the turn's events")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        user = named_user(options["user"])
+        user = ensure_active_user(options["user"])
         try:
             text = conversations.checked_text(options["text"])
             prepare_embeddings(self.stderr, download=False)
@@ -33,13 +33,13 @@ class Command(BaseCommand):
             raise CommandError(error) from None
         runner.run_and_wait(turn_id)
         log = events.after(conversation.pk, 0, 100_000)
-        lines = [json.dumps(log, ensure_ascii=False)] if options["json"] else filter(None, map(_line, log))
+        lines = [json.dumps(log, ensure_ascii=False)] if options["json"] else filter(None, map(_describe_event, log))
         self.stdout.write("\n".join(lines))
         if Turn.objects.filter(pk=turn_id, outcome="failed").exists():
             raise CommandError("The turn failed.")
 
 
-def _line(event: dict[str, Any]) -> str:
+def _describe_event(event: dict[str, Any]) -> str:
     match event:
         case {"type": "call.started"}:
             return f"{'  ' if event['parent'] else ''}→ {event['skill']} {dumps(event['arguments'])}"

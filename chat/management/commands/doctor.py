@@ -14,7 +14,7 @@ from skills.llm.messages import ModelRequest, TextMessage, Tool, ToolExchange
 from skills.management.console import prepare_embeddings
 from skills.routing.embeddings.provider import current_embeddings
 
-ECHO = Tool(
+ECHO_TOOL = Tool(
     "echo", "Repeat a word.", {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
 )
 
@@ -24,12 +24,12 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         checks: dict[str, Callable[[], str]] = {
-            "database": _database,
-            "redis": _redis,
-            "workers": _workers,
-            "skills": _skills,
+            "database": _check_database,
+            "redis": _check_redis,
+            "workers": _check_workers,
+            "skills": _check_skills,
             "embeddings": self._embeddings,
-            "model": _model,
+            "model": _check_model,
         }
         failed = []
         for name, check in checks.items():
@@ -51,18 +51,18 @@ class Command(BaseCommand):
         return str(model.status)
 
 
-def _database() -> str:
+def _check_database() -> str:
     return f"{connection.display_name}, up to date, with {len(current_catalogue().entries)} skills"
 
 
-def _redis() -> str:
+def _check_redis() -> str:
     if not settings.ENV.REDIS_URL:
         return "not needed when embedded"
     Redis.from_url(settings.ENV.REDIS_URL, socket_timeout=3).ping()
     return "answers"
 
 
-def _workers() -> str:
+def _check_workers() -> str:
     if not settings.SCALED_OUT:
         return "`skilldesk serve` does the work when embedded"
     replies = import_module(settings.CELERY_MODULE).app.control.inspect(timeout=2).active_queues() or {}
@@ -71,21 +71,21 @@ def _workers() -> str:
     return f"{len(replies)} answering"
 
 
-def _skills() -> str:
+def _check_skills() -> str:
     declared = loading.load()
     if declared.problems:
         raise RuntimeError("; ".join(declared.problems))
     return f"{len(declared.skills)} loaded from code"
 
 
-def _model() -> str:
+def _check_model() -> str:
     if not client.is_configured():
         return "none is set, so this is direct mode"
     instructions, asked = (
         "Use the tools that you are given.",
         TextMessage("user", "Call the echo tool with the word ping."),
     )
-    reply = client.complete(ModelRequest(instructions, [asked], [ECHO]))
+    reply = client.complete(ModelRequest(instructions, [asked], [ECHO_TOOL]))
     if not reply.uses:
         raise RuntimeError(
             f"{settings.ENV.SKILLDESK_MODEL} answered without calling the tool. Choose a model that supports tools."
@@ -93,5 +93,5 @@ def _model() -> str:
     answered = ToolExchange(
         reply.text, [(use, '{"status":"success","summary":"ping"}') for use in reply.uses], reply.echo
     )
-    client.complete(ModelRequest(instructions, [asked, answered], [ECHO]))
+    client.complete(ModelRequest(instructions, [asked, answered], [ECHO_TOOL]))
     return f"{settings.ENV.SKILLDESK_MODEL} called a tool and took its result"

@@ -17,7 +17,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> str:
         try:
             if options["remove"]:
-                samples.remove()
+                samples.remove_history()
                 return "The sample history is removed."
             prepare_embeddings(self.stderr, download=False)
             with tqdm(desc="Sample conversations", disable=None, leave=False) as bar:
@@ -26,6 +26,6 @@ class Command(BaseCommand):
                     bar.total = total
                     bar.update(done - bar.n)
 
-                return f"Added {samples.add(show)} sample turns. See /audit/, or run `skilldesk audit`."
+                return f"Added {samples.add_history(show)} sample turns. See /audit/, or run `skilldesk audit`."
         except Conflict as error:
             raise CommandError(error) from None

@@ -10,7 +10,7 @@ from django.db import connection
 from django.utils.module_loading import import_string
 
 from accounts import actions, address
-from chat.management import running
+from chat.management import startup
 from skills.jobs import workers
 
 
@@ -34,10 +34,10 @@ class Command(BaseCommand):
         shown = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
         # Whoever listens on every address without naming a public one is reached by names that we can't know.
         settings.ALLOWED_HOSTS.append("*" if everywhere and not settings.ENV.SKILLDESK_URL else shown)
-        address.remember(f"http://{shown}:{listener.getsockname()[1]}")
+        address.save_served_url(f"http://{shown}:{listener.getsockname()[1]}")
         server = Server(import_string(settings.ASGI_APPLICATION), listener, workers.drain)
         self._welcome()
-        running.start(self.stdout, () if settings.SCALED_OUT else workers.POOL_SIZES)
+        startup.start_process(self.stdout, () if settings.SCALED_OUT else workers.POOL_SIZES)
         connection.close()
         server.run()
 
@@ -51,6 +51,10 @@ class Command(BaseCommand):
             f"  Model:    {model}",
         ]
         if not actions.administrator_can_sign_in():
-            lines += ["", f"Create the administrator at this one-time link:\n  {actions.invite(None)}", ""]
+            lines += [
+                "",
+                f"Create the administrator at this one-time link:\n  {actions.create_invitation_link(None)}",
+                "",
+            ]
         self.stdout.write("\n".join(lines))
         self.stdout.flush()

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
-from chat.management import running
+from chat.management import startup
 from skills.jobs import workers
 
 
@@ -22,7 +22,7 @@ class Command(BaseCommand):
                 "A worker needs DATABASE_URL and REDIS_URL. Without them, `skilldesk serve` does this work."
             )
         queues = [options["queue"]] if options["queue"] else list(workers.POOL_SIZES)
-        running.start(self.stdout, queues)
+        startup.start_process(self.stdout, queues)
         connection.close()
         self.stdout.write(f"This worker takes {' and '.join(queues)}.")
         self.stdout.flush()

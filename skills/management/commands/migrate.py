@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.commands import migrate
 
-from accounts.roles import create_groups
+from accounts.roles import create_role_groups
 from skills.actions import startup
 from skills.importers import loading, sync
 
@@ -18,5 +18,5 @@ class Command(migrate.Command):
             startup.copy_before_migrating()
             super().handle(*args, **options)
             if not startup.pending_migrations():
-                create_groups()
+                create_role_groups()
                 sync.sync(loading.load(), mark_missing=True)

@@ -95,3 +95,13 @@ def test_a_reply_that_is_sent_again_arrives_once(staff):
     customer = asking("customer")
     answers = [staff.post(f"{customer.path}replies/", text="Hello", client_id=key).status_code for key in "aab"]
     assert (answers, len(customer.events().of("message.created")), Turn.objects.count()) == ([204] * 3, 2, 2)
+
+
+def test_a_client_id_is_unique_only_for_its_sender(staff):
+    customer, colleague = asking("customer"), Person("colleague", "support")
+    sent = [(customer, "1"), (staff, "1"), (colleague, "1"), (staff, "2" * 128), (customer, "2" * 128)]
+    for number, (person, client_id) in [*enumerate(sent)] * 2:
+        route, status = ("messages/", 202) if person is customer else ("replies/", 204)
+        assert person.post(customer.path + route, text=str(number), client_id=client_id).status_code == status
+    stored = [(event["text"], event["client_id"]) for event in customer.events().of("message.created")]
+    assert stored == [(str(number), client_id) for number, (_, client_id) in enumerate(sent)]

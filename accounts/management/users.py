@@ -12,7 +12,7 @@ from accounts.roles import Role
 
 
 @transaction.atomic
-def named_user(name: str, role: Role = Role.USER) -> User:
+def ensure_active_user(name: str, role: Role = Role.USER) -> User:
     """Find or create the user. One who is deactivated is refused, and gains no role."""
     try:
         user = ensure_user(name, role)
@@ -23,13 +23,13 @@ def named_user(name: str, role: Role = Role.USER) -> User:
     return user
 
 
-class PersonCommand(BaseCommand):
+class UserSecretCommand(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
         parser.add_argument("--role", choices=[role.value for role in Role], default="user", help="a role to add")
 
     def handle(self, *args: Any, **options: Any) -> str:
-        user = named_user(options["name"], Role(options["role"]))
+        user = ensure_active_user(options["name"], Role(options["role"]))
         if user.username != options["name"]:
             self.stderr.write(f"This is for the account named {user.username}.")
         return self.secret_for(user)

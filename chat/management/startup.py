@@ -15,7 +15,7 @@ from skills.management.console import with_progress_output
 from skills.routing.embeddings.provider import current_embeddings
 
 
-def start(stream: OutputWrapper, queues: Collection[str]) -> None:
+def start_process(stream: OutputWrapper, queues: Collection[str]) -> None:
     """Build this process's state (see `skills.lib.process`), and take work from these queues."""
     for app in ("skills", "chat"):
         logging.getLogger(app).setLevel(logging.INFO)
