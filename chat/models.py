@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from chat.turn_data import Plan, PlanField, RoundsField
 from skills.models import Call, Leased, Scope, Traffic
 from skills.models.fields import OrderedJSONField
 
@@ -73,8 +74,8 @@ class Turn(Leased):
     time_zone = models.CharField(max_length=64)
     traffic = models.CharField(max_length=10, choices=Traffic)
 
-    plan = OrderedJSONField(default=dict, help_text="What its responder has decided, so that it decides once.")
-    rounds = OrderedJSONField(default=list, help_text="Its calls as a model is sent them: see `chat.turns.rounds`.")
+    plan = PlanField(default=Plan, help_text="What its responder has decided, so that it decides once.")
+    rounds = RoundsField(default=list, help_text="Its calls as a model is sent them: see `chat.rounds`.")
     reply = models.TextField(blank=True)
     digest = models.TextField(blank=True, help_text="Its ids and amounts, for when it is too old to be sent whole.")
     forgotten = models.BooleanField(default=False, help_text="Left out of what later turns send to the model.")

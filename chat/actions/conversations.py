@@ -16,6 +16,7 @@ from chat import access
 from chat.actions import personal_data
 from chat.models import Conversation, Event, Outcome, Turn
 from chat.streaming import events
+from chat.turn_data import Plan
 from chat.turns import answers, handoff, lifecycle, questions, versions
 from chat.turns.language import reply_language
 from skills.audit import review_queue
@@ -149,8 +150,8 @@ def _limit_rate(user: User) -> None:
 def _new_turn(user: User, conversation: Conversation, text: str, message: Message) -> Turn:
     previous, skills = versions.last_message_turn(conversation.pk), current_catalogue()
     plan = answers.pick(previous, text, message.skill, skills, message.seen)
-    if plan:
-        usable_skill(user, plan["skill"], skills)
+    if plan.skill:
+        usable_skill(user, plan.skill, skills)
     in_use = previous.language if previous else active_language()
     return Turn(
         scope_id=conversation.pk,
@@ -197,7 +198,7 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
     """Answer the last message again, perhaps reworded. What it changed stays in view, and every write asks anew."""
     old = access.own_turn(user, turn_id)
     conversation = access.own_conversation(user, old.scope_id)
-    message = Message(old.text if text is None else text, skill=old.plan.get("skill", "") if text is None else "")
+    message = Message(old.text if text is None else text, skill=old.plan.skill if text is None else "")
     turn = _new_turn(user, conversation, checked_text(message.text), message)
     with leases.lock_scope(conversation.pk):
         conversation.refresh_from_db()
@@ -208,8 +209,8 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
         if active:
             lifecycle.end_paused(active, leave_open=[])
         versions.hide_from_model(old.id)
-        picked = {key: old.plan[key] for key in ("skill", "about") if message.skill}
-        turn.plan = picked | {"replaces": str(old.id), "redone": versions.wrote(*versions.of(old).turns)}
+        turn.plan = Plan(skill=old.plan.skill, about=old.plan.about) if message.skill else Plan()
+        turn.plan.replaces, turn.plan.redone = str(old.id), versions.wrote(*versions.of(old).turns)
         events.append(conversation.pk, "turn.superseded", old.id)
         _open(conversation, turn, message)
     return turn.id
@@ -229,5 +230,5 @@ def rate(user: User, turn_id: UUID, rating: int) -> None:
     turn = access.own_turn(user, turn_id)
     with leases.lock_scope(turn.scope_id):
         asked_in = Turn.objects.get(pk=turn.report_of.trace) if turn.report_of else turn
-        review_queue.record_rating(turn.scope_id, asked_in.id, rating, picked_for=asked_in.plan.get("about", ""))
+        review_queue.record_rating(turn.scope_id, asked_in.id, rating, picked_for=asked_in.plan.about)
         events.append(turn.scope_id, "turn.rated", turn.id, rating=rating)

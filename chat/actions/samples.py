@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 from django.apps import apps
 from django.conf import settings
@@ -28,6 +29,7 @@ from chat.actions import conversations
 from chat.models import Turn
 from chat.responders import runner
 from chat.streaming import events
+from chat.turn_data import Plan
 from chat.turns import lifecycle
 from skills.audit import counts
 from skills.audit.maintenance import rebuild_counts
@@ -203,9 +205,9 @@ def _store_skills(names: list[str], gone: list[str]) -> None:
         store.bump_version()
 
 
-def _run_sample_conversation(user: User, text: str, script: object, ago: timedelta) -> None:
+def _run_sample_conversation(user: User, text: str, script: list[tuple[str, dict[str, Any]]], ago: timedelta) -> None:
     conversation = conversations.start_conversation(user, title=text)
-    turn = Turn(scope_id=conversation.pk, text=text, plan={"script": script}, responder=Turn.Responder.AGENT)
+    turn = Turn(scope_id=conversation.pk, text=text, plan=Plan(script=script), responder=Turn.Responder.AGENT)
     turn.language, turn.time_zone, turn.traffic = settings.LANGUAGE_CODE, settings.TIME_ZONE, UNFINISHED_TRAFFIC
     with leases.lock_scope(conversation.pk):
         events.append(conversation.pk, "message.created", turn.id, role="user", text=text)

@@ -23,12 +23,13 @@ logger = logging.getLogger(__name__)
 
 def respond(run: TurnAttempt) -> TurnEnding:
     turn = run.turn
-    if "offered" not in turn.plan:
+    if turn.plan.offered is None:
         offer = shortlist.build_shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST)
-        run.decide(offer.entries, preferred=offer.preferred)
+        turn.plan.preferred = offer.preferred
+        run.decide(offer.entries)
     while True:
         run.settle_calls()
-        if "hand_off" in turn.plan:
+        if turn.plan.hand_off is not None:
             return handoff.turn_ending()
         live = LiveReply(turn)
         out_of_steps = len(turn.rounds) >= settings.ENV.SKILLDESK_MAX_STEPS
@@ -47,7 +48,7 @@ def respond(run: TurnAttempt) -> TurnEnding:
 
 def _ask(run: TurnAttempt, live: LiveReply, out_of_steps: bool) -> ModelReply:
     turn = run.turn
-    offer = shortlist.shortlist_of(run.view, turn.plan["offered"], turn.plan["preferred"])
+    offer = shortlist.shortlist_of(run.view, turn.plan.offered or [], turn.plan.preferred)
     instructions = prompt.instructions(offer, turn.now, Assistant.current().persona)
 
     def attempt(budget: int) -> ModelReply:
@@ -84,11 +85,11 @@ def _answer(turn: Turn, reply: ModelReply, out_of_steps: bool) -> TurnEnding:
 def _without_the_model(run: TurnAttempt, error: ModelError, shown: str) -> TurnEnding:
     turn = run.turn
     logger.error("The model couldn't answer: %s", error)
-    turn.plan["fault"] = str(error)
+    turn.plan.fault = str(error)
     if error.fault is Fault.REFUSED:
         turn.forgotten = True  # Left in the history, the text would fail every later turn too.
         apology = _("The model's provider refused this message, so I've left it out. Please put it another way.")
-    elif not shown and not any("call" in use or stored["text"] for stored in turn.rounds for use in stored["uses"]):
+    elif not shown and not any(use.call or stored.text for stored in turn.rounds for use in stored.uses):
         return direct.take_over(run)
     else:
         apology = _("I can't reach the model just now. Please try again in a moment.")
@@ -98,7 +99,7 @@ def _without_the_model(run: TurnAttempt, error: ModelError, shown: str) -> TurnE
 
 def _found(turn: Turn) -> list[str]:
     """What the turn's calls came to, for when the model doesn't say."""
-    return list(dict.fromkeys(direct.result_summary(use) for use in rounds.uses(turn) if "call" in use))
+    return list(dict.fromkeys(direct.result_summary(use) for use in rounds.uses(turn) if use.call))
 
 
 def _join(*paragraphs: str) -> str:

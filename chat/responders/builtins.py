@@ -32,9 +32,9 @@ def _interpret(run: TurnAttempt, use: ToolUse) -> CallRequest:
     if use.name == prompt.SEARCH_SKILLS.name:
         return CallRequest(use, result=_search(run, use))
     if use.name == prompt.HAND_OFF.name:
-        run.turn.plan["hand_off"] = clip(str(use.arguments.get("reason") or ""), 300)
+        run.turn.plan.hand_off = clip(str(use.arguments.get("reason") or ""), 300)
         return CallRequest(use, result=Result("A person has been asked for."))
-    originals = {tool_name(name): name for name in run.turn.plan["offered"]}
+    originals = {tool_name(name): name for name in run.turn.plan.offered or []}
     hints = {} if use.unparsed is None else {"unparsed": use.unparsed}
     return CallRequest(_sendable(use), originals.get(use.name, use.name), hints=hints)
 
@@ -43,6 +43,8 @@ def _search(run: TurnAttempt, use: ToolUse) -> Result:
     given = arguments.coerce(use.arguments, prompt.SEARCH_SKILLS.parameters)
     if faults := arguments.validation_errors(given, prompt.SEARCH_SKILLS.parameters):
         return pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(faults)).result()
-    found = shortlist.search(run.view, given["query"], given.get("domain", ""), already=len(run.turn.plan["offered"]))
+    found = shortlist.search(
+        run.view, given["query"], given.get("domain", ""), already=len(run.turn.plan.offered or [])
+    )
     run.decide(found)
     return prompt.search_result(found)

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from chat.models import Outcome, Turn
 from chat.responders import lookups
 from chat.streaming import events
+from chat.turn_data import PlannedCall, Use
 from chat.turns import handoff, rounds
 from chat.turns.attempt import CallRequest, TurnAttempt
 from chat.turns.lifecycle import TurnEnding
@@ -24,7 +25,7 @@ from skills.routing.small_talk import asks_for_a_person, is_small_talk
 
 def respond(run: TurnAttempt) -> TurnEnding:
     ending = _respond(run)
-    if "fault" not in run.turn.plan:
+    if not run.turn.plan.fault:
         return ending
     notice = _("The model isn't available just now, so I answered without it. Reference: %(reference)s.")
     served = run.turn.rounds or ending.choices or run.turn.kind == Turn.Kind.REPORT
@@ -46,22 +47,22 @@ def _respond(run: TurnAttempt) -> TurnEnding:
     turn = run.turn
     if turn.kind == Turn.Kind.REPORT:
         return TurnEnding(turn.report_of.outcome["summary"] if turn.report_of else "")
-    if "requests" not in turn.plan:
+    if turn.plan.requests is None:
         _decide(run)
-    if "hand_off" in turn.plan:
+    if turn.plan.hand_off is not None:
         return handoff.turn_ending()
-    if not turn.plan["requests"]:
+    if not turn.plan.requests:
         return (
             _choices(run, _("I'm not sure what you need. Is it one of these?"))
-            if turn.plan["choices"]
+            if turn.plan.choices
             else _nothing_fits(run)
         )
-    if not any(use.get("key") == "request" for use in rounds.uses(turn)):
-        run.commit_round([_wanted(run, request) for request in turn.plan["requests"]])
+    if not any(use.key == "request" for use in rounds.uses(turn)):
+        run.commit_round([_wanted(run, request) for request in turn.plan.requests])
     lookups.resolve_typed_answers(run)
     run.settle_calls()
-    said = [result_summary(use) for use in rounds.uses(turn) if use.get("key") == "request"]
-    if turn.plan["choices"]:
+    said = [result_summary(use) for use in rounds.uses(turn) if use.key == "request"]
+    if turn.plan.choices:
         return _choices(run, "\n\n".join([*said, _("As for the rest of your message, is it one of these?")]))
     return TurnEnding("\n\n".join(said))
 
@@ -69,30 +70,31 @@ def _respond(run: TurnAttempt) -> TurnEnding:
 def _decide(run: TurnAttempt) -> None:
     turn, view = run.turn, run.view
     requests: list[FilledCall] = []
-    if "skill" not in turn.plan:
+    if not turn.plan.skill:
         requests = run.route.requests if run.route.decision == "run" else []
-    elif entry := view.catalogue.find(turn.plan["skill"]):  # The user picked it.
-        requests = [request_for(view, entry, turn.plan["about"], run.history.memory(), turn.now)]
+    elif entry := view.catalogue.find(turn.plan.skill):  # The user picked it.
+        requests = [request_for(view, entry, turn.plan.about, run.history.memory(), turn.now)]
     if not requests and asks_for_a_person(turn.text):
-        turn.plan["hand_off"] = ""
-    choices = [] if turn.plan.keys() & {"skill", "hand_off"} else run.route.choices
-    offered = [*(request.entry for request in requests), *choices]
-    run.decide(offered, requests=[request.as_json() for request in requests], choices=[entry.name for entry in choices])
+        turn.plan.hand_off = ""
+    choices = [] if turn.plan.skill or turn.plan.hand_off is not None else run.route.choices
+    turn.plan.requests = [PlannedCall(**request.as_json()) for request in requests]
+    turn.plan.choices = [entry.name for entry in choices]
+    run.decide([*(request.entry for request in requests), *choices])
 
 
-def _wanted(run: TurnAttempt, request: dict[str, Any]) -> CallRequest:
-    values = dict(request["arguments"])
+def _wanted(run: TurnAttempt, request: PlannedCall) -> CallRequest:
+    values = dict(request.arguments)
     options: dict[str, dict[str, Any]] = {
         name: {"x-options": [{"value": value, "label": str(value)} for value in found]}
         if found
-        else {"x-note": _unusable(run, request["skill"], name)}
-        for name, found in request["candidates"].items()
+        else {"x-note": _unusable(run, request.skill, name)}
+        for name, found in request.candidates.items()
     }
-    for parameter, search in request["lookups"].items():
-        found = lookups.look_up(run, request["skill"], parameter, search)
+    for parameter, search in request.lookups.items():
+        found = lookups.look_up(run, request.skill, parameter, search)
         values |= found.arguments
         options |= found.options
-    return CallRequest(ToolUse(tool_name(request["skill"]), values), request["skill"], "request", {"options": options})
+    return CallRequest(ToolUse(tool_name(request.skill), values), request.skill, "request", {"options": options})
 
 
 def _unusable(run: TurnAttempt, skill: str, parameter: str) -> str:
@@ -101,16 +103,16 @@ def _unusable(run: TurnAttempt, skill: str, parameter: str) -> str:
     return _("I couldn't use the value in your message. It must be %(allowed)s.") % {"allowed": describe_allowed(rule)}
 
 
-def result_summary(use: rounds.Use) -> str:
+def result_summary(use: Use) -> str:
     """A call's outcome in words for the user."""
-    if use["result"] == rounds.SUBMITTED.as_json():
+    if use.result == rounds.SUBMITTED:
         return _("I've started on that, and will post the result here.")
-    call = Call.objects.get(pk=use["call"]) if use["result"].get("truncated") else None
-    return clip((call.outcome if call else use["result"])["summary"], 100_000)
+    summary = Call.objects.get(pk=use.call).outcome["summary"] if use.outcome.truncated else use.outcome.summary
+    return clip(summary, 100_000)
 
 
 def _choices(run: TurnAttempt, text: str) -> TurnEnding:
-    entries = filter(None, map(run.view.catalogue.find, run.turn.plan["choices"]))
+    entries = filter(None, map(run.view.catalogue.find, run.turn.plan.choices))
     titles = {entry.name: entry.title(run.turn.language) for entry in entries}
     return TurnEnding(text, choices=titles, extras={"offer_person": True})
 

@@ -29,10 +29,10 @@ def look_up(run: TurnAttempt, skill: str, parameter: str, search: Arguments) -> 
     if not (lookup := lookup_of(rule)):
         return Found()
     key = content_hash([lookup.skill, search])  # Two requests that need the same lookup share it.
-    if not any(use.get("key") == key for use in rounds.uses(run.turn)):
+    if not any(use.key == key for use in rounds.uses(run.turn)):
         run.commit_round([CallRequest(ToolUse(tool_name(lookup.skill), search), lookup.skill, key, {"lookup": True})])
     run.advance_calls()
-    call = Call.objects.get(pk=next(use["call"] for use in rounds.uses(run.turn) if use.get("key") == key))
+    call = Call.objects.get(pk=next(use.call for use in rounds.uses(run.turn) if use.key == key))
     options = matches(lookup, parameter, rule, call.whole_outcome["data"]) if call.status == Status.SUCCESS else []
     if len(options) == 1:
         return Found({parameter: options[0]["value"]})
@@ -43,12 +43,12 @@ def look_up(run: TurnAttempt, skill: str, parameter: str, search: Arguments) -> 
 
 def resolve_typed_answers(run: TurnAttempt) -> None:
     """The user answered a form with words to look up, rather than with the value itself."""
-    if not (typed := run.turn.plan.get("typed")):
+    if not (typed := run.turn.plan.typed):
         return
-    call = Call.objects.get(pk=typed["call"])
-    found = look_up(run, call.name, typed["parameter"], typed["search"])
+    call = Call.objects.get(pk=typed.call)
+    found = look_up(run, call.name, typed.parameter, typed.search)
     with run.lease.atomic():
-        del run.turn.plan["typed"]
+        run.turn.plan.typed = None
         run.turn.save(update_fields=["plan"])
         call.refresh_from_db()
         if call.waiting == Reason.INPUT:

@@ -48,11 +48,13 @@ def _run_claimed_turn(turn: Turn, lease: leases.Lease) -> None:
         logger.error("The turn was interrupted %d times, and is given up.", turn.losses)
         _fail(turn, lease)
         return
-    responder = scripted if "script" in turn.plan else agent if turn.responder == Turn.Responder.AGENT else direct
+    responder = (
+        scripted if turn.plan.script is not None else agent if turn.responder == Turn.Responder.AGENT else direct
+    )
     ending = responder.respond(TurnAttempt(turn, lease))
     with lease.atomic():
         if ending.outcome == Outcome.HANDED_OFF:
-            handoff.start(turn.scope_id, turn.plan["hand_off"], turn.id)
+            handoff.start(turn.scope_id, turn.plan.hand_off or "", turn.id)
         lifecycle.finish(turn, ending)
 
 

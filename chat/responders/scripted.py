@@ -10,9 +10,9 @@ from skills.routing import shortlist
 
 def respond(run: TurnAttempt) -> TurnEnding:
     turn = run.turn
-    if "offered" not in turn.plan:
+    if turn.plan.offered is None:
         run.decide(shortlist.build_shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST).entries)
-    if turn.plan["script"] and not turn.rounds:
-        run.commit_round([CallRequest(ToolUse(name, arguments), name) for name, arguments in turn.plan["script"]])
+    if turn.plan.script and not turn.rounds:
+        run.commit_round([CallRequest(ToolUse(name, arguments), name) for name, arguments in turn.plan.script])
     run.settle_calls()
     return TurnEnding("This is a sample conversation.")

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from chat.models import Conversation, Turn
+from chat.turn_data import Plan, TypedLookup
 from chat.turns import lifecycle, questions
 from skills.actions import calls
 from skills.catalogue.access import Audience
@@ -37,11 +37,7 @@ class FormAnswer:
                 )
             lifecycle.pause(turn)
             return
-        turn.plan["typed"] = {
-            "call": str(self.call.pk),
-            "parameter": self.answer.parameter,
-            "search": self.answer.search,
-        }
+        turn.plan.typed = TypedLookup(str(self.call.pk), self.answer.parameter, self.answer.search)
         turn.save(update_fields=["plan"])
         lifecycle.resume(turn.id)
 
@@ -59,9 +55,9 @@ def form_answer(
     return None
 
 
-def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue, seen: int | None) -> dict[str, Any]:
+def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue, seen: int | None) -> Plan:
     """The plan for a turn whose skill the user has named: by a button, by `/`, or by a choice's number or title."""
-    choices = previous.plan.get("choices", []) if previous else []
+    choices = previous.plan.choices if previous else []
     if previous and choices and not questions.choices_were_seen(previous, seen):
         choices = []
     if previous and not skill:
@@ -70,5 +66,5 @@ def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue, see
             picked(text, [{"value": entry.name, "label": entry.title(previous.language)} for entry in entries]) or ""
         )
     if previous and skill in choices:
-        return {"skill": skill, "about": previous.text, "picked_for": str(previous.id)}
-    return {"skill": skill, "about": ""} if skill else {}
+        return Plan(skill=skill, about=previous.text, picked_for=str(previous.id))
+    return Plan(skill=skill)

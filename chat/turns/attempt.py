@@ -8,6 +8,7 @@ from typing import Any
 from django.conf import settings
 
 from chat.models import Conversation, Turn
+from chat.turn_data import Round, ToolResult, Use
 from chat.turns import lifecycle, rounds
 from chat.turns.history import History
 from skills.catalogue.access import Audience
@@ -62,23 +63,23 @@ class TurnAttempt:
             settings.ENV.SKILLDESK_SHORTLIST + router.DEPTH,
         )
 
-    def decide(self, offered: Sequence[Entry], **plan: Any) -> None:
+    def decide(self, offered: Sequence[Entry]) -> None:
         """Store the responder's plan, with the routing record and counts that go with it."""
         turn = self.turn
-        known = turn.plan.get("offered")
+        known = turn.plan.offered
         fresh = [entry for entry in offered if entry.name not in (known or [])]
-        turn.plan |= plan | {"offered": [*(known or []), *(entry.name for entry in fresh)]}
+        turn.plan.offered = [*(known or []), *(entry.name for entry in fresh)]
         record = self._record() if known is None and turn.kind == Turn.Kind.MESSAGE else None
         with self.lease.atomic():
             turn.save(update_fields=["plan", "responder"])
             if record:
                 record.save(force_insert=True)
-                if "picked_for" in turn.plan:  # The user has said what the message before this one meant.
-                    RoutingRecord.objects.filter(pk=turn.plan["picked_for"]).update(
-                        corrected_to=turn.plan["skill"], awaits_review=True, contested=True
+                if turn.plan.picked_for:  # The user has said what the message before this one meant.
+                    RoutingRecord.objects.filter(pk=turn.plan.picked_for).update(
+                        corrected_to=turn.plan.skill, awaits_review=True, contested=True
                     )
             else:
-                RoutingRecord.objects.filter(pk=turn.id).update(offered=turn.plan["offered"])
+                RoutingRecord.objects.filter(pk=turn.id).update(offered=turn.plan.offered)
             if turn.kind == Turn.Kind.MESSAGE:
                 usage.count_offered([entry.id for entry in fresh], turn.traffic, turn.created_at)
 
@@ -92,8 +93,8 @@ class TurnAttempt:
             text=turn.text,
             mode=self.view.mode,
             ranking=[[match.name, round(match.score, 3)] for match in self.route.matches[:RECORDED_RANKS]],
-            offered=turn.plan["offered"],
-            follow_up="skill" in turn.plan or bool(self.route.follow_up),
+            offered=turn.plan.offered,
+            follow_up=bool(turn.plan.skill or self.route.follow_up),
             created_at=turn.created_at,
         )
 
@@ -103,22 +104,22 @@ class TurnAttempt:
         caller = call_state.Caller(
             self.user, turn.responder, turn.traffic, turn.language, turn.time_zone, turn.scope_id, turn.id, True
         )
-        hints = {"foreground": turn.kind == Turn.Kind.REPORT, "redone": turn.plan.get("redone", False)}
-        stored = rounds.Round(text=reply.text, echo=reply.echo, uses=[])
+        hints = {"foreground": turn.kind == Turn.Kind.REPORT, "redone": turn.plan.redone}
+        stored = Round(text=reply.text, echo=reply.echo, uses=[])
         skills = self.view.catalogue
         with self.lease.atomic():
             if reply.text:
                 lifecycle.add_reply(turn, reply.text, **reasoning(reply))
             for item in wanted:
-                use = rounds.as_use(item.tool)
+                use = Use(item.tool)
                 if item.result:
-                    use["result"] = rounds.for_model(item.result.as_json())
+                    use.result = ToolResult.shortened(item.result.as_json())
                 else:
                     call = call_state.open_call(
                         item.skill, item.tool.arguments, caller, skills, hints=hints | item.hints
                     )
-                    use |= {"call": str(call.id), "skill": call.name, "key": item.key}
-                stored["uses"].append(use)
+                    use.call, use.skill, use.key = str(call.id), call.name, item.key
+                stored.uses.append(use)
             turn.rounds.append(stored)
             turn.save(update_fields=["rounds", "plan", "input_tokens", "output_tokens"])
 

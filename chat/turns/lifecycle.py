@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from chat.models import Conversation, Outcome, Turn
 from chat.streaming import events, live_text
+from chat.turn_data import ToolResult
 from chat.turns import rounds, versions
 from chat.turns.summaries import summarise_turn
 from skills.audit import evidence
@@ -43,10 +44,10 @@ def active_turn(conversation: Conversation | Turn) -> Turn | None:
 
 def begin(turn: Turn, *, dispatch: bool = True) -> None:
     cancelled = turn.report_of is not None and turn.report_of.code == Code.STOPPED
-    by_model = client.is_configured() and "skill" not in turn.plan and not cancelled
+    by_model = client.is_configured() and not turn.plan.skill and not cancelled
     turn.responder = turn.responder or (Turn.Responder.AGENT if by_model else Turn.Responder.DIRECT)
     turn.state, turn.started_at, turn.due_at = Turn.State.RUNNING, timezone.now(), timezone.now()
-    turn.plan["working_since"] = time.time()
+    turn.plan.working_since = time.time()
     turn.save(force_insert=turn._state.adding)
     events.append(turn.scope_id, "turn.started", turn.id, responder=turn.responder)
     if turn.report_of:
@@ -110,7 +111,8 @@ def add_reply(turn: Turn, text: str, **extras: Any) -> None:
 
 def pause(turn: Turn) -> None:
     turn.state = Turn.State.PAUSED
-    turn.plan |= {"worked_ms": turn.plan.get("worked_ms", 0) + _ms_since_work_began(turn), "working_since": None}
+    turn.plan.worked_ms += _ms_since_work_began(turn)
+    turn.plan.working_since = None
     turn.save(update_fields=["state", "rounds", "plan"])
     leases.revoke(turn)
     Conversation.objects.filter(pk=turn.scope_id).update(unread=True)
@@ -122,7 +124,7 @@ def resume(turn_id: UUID) -> None:
     """A turn that is still running needs no telling: it looks at its calls again before it pauses."""
     if turn := Turn.objects.filter(pk=turn_id, state=Turn.State.PAUSED).first():
         turn.state, turn.due_at = Turn.State.RUNNING, timezone.now()
-        turn.plan["working_since"] = time.time()
+        turn.plan.working_since = time.time()
         turn.save(update_fields=["state", "due_at", "plan"])
         events.append(turn.scope_id, "turn.resumed", turn.id)
         workers.dispatch(turn)
@@ -153,14 +155,12 @@ def _complete_record(turn: Turn) -> None:
         return
     skills = current_catalogue()
     # What direct mode was asked for comes before the lookups that it made on the way.
-    uses = sorted(
-        (use for use in rounds.uses(turn) if "skill" in use), key=lambda use: use["key"] not in ("", "request")
-    )
-    chosen = [entry for name in dict.fromkeys(use["skill"] for use in uses) if (entry := skills.find(name))]
+    uses = sorted((use for use in rounds.uses(turn) if use.call), key=lambda use: use.key not in ("", "request"))
+    chosen = [entry for name in dict.fromkeys(use.skill for use in uses) if (entry := skills.find(name))]
     record.chosen, record.domain = [entry.name for entry in chosen], chosen[0].definition.domain if chosen else ""
-    record.outcome, record.fault = turn.outcome, turn.plan.get("fault", "")
+    record.outcome, record.fault = turn.outcome, turn.plan.fault
     record.tokens = turn.input_tokens + turn.output_tokens
-    record.duration_ms = turn.plan.get("worked_ms", 0) + _ms_since_work_began(turn)
+    record.duration_ms = turn.plan.worked_ms + _ms_since_work_began(turn)
     evidence.mark_as_evidence(record)
     record.save()
     usage.count_turn(record)
@@ -168,7 +168,7 @@ def _complete_record(turn: Turn) -> None:
 
 def _ms_since_work_began(turn: Turn) -> int:
     """Time spent waiting for the user isn't the turn's."""
-    began = turn.plan.get("working_since")
+    began = turn.plan.working_since
     return max(0, round((time.time() - began) * 1000)) if began else 0
 
 
@@ -197,7 +197,7 @@ def end_paused(turn: Turn, leave_open: list[Call]) -> None:
 def queue_report(call: Call) -> None:
     turn = Turn(scope_id=call.scope_id, kind=Turn.Kind.REPORT, report_of=call, text=call.name)
     turn.language, turn.time_zone, turn.traffic = call.language, call.time_zone, call.traffic
-    turn.plan = {"result": rounds.for_model(call.outcome)}
+    turn.plan.result = ToolResult.shortened(call.outcome)
     turn.save(force_insert=True)
     begin_next(call.scope_id)
     if Turn.objects.filter(pk=turn.pk, state=Turn.State.QUEUED).exists():  # Behind a running turn, or a hand-off.

@@ -27,15 +27,15 @@ def facts(texts: Iterable[str]) -> list[str]:
 
 def summarise_turn(turn: Turn) -> str:
     """Empty if the turn has no ids or amounts, so that small talk never pushes them out."""
-    calls = [use for use in rounds.uses(turn) if "call" in use]
-    summaries = [use["result"]["summary"] for use in calls]
-    arguments = [dumps(use["tool"]["arguments"]) for use in calls]
-    found = facts([turn.text, *arguments, *summaries, turn.reply, *(dumps(use["result"]["data"]) for use in calls)])
+    calls = [use for use in rounds.uses(turn) if use.call]
+    summaries = [use.outcome.summary for use in calls]
+    arguments = [dumps(use.tool.arguments) for use in calls]
+    found = facts([turn.text, *arguments, *summaries, turn.reply, *(dumps(use.outcome.data) for use in calls)])
     if not found:
         return ""
     parts = [f"{turn.kind}: {clip(turn.text, 100)}"]
     for use, given in list(zip(calls, arguments, strict=True))[-2:]:
-        result = use["result"]
-        parts.append(f"{use['skill']}{clip(given, 80)} {result['code'] or 'ok'}: {clip(result['summary'], 100)}")
+        result = use.outcome
+        parts.append(f"{use.skill}{clip(given, 80)} {result.code or 'ok'}: {clip(result.summary, 100)}")
     line = " ".join(" | ".join(parts).split())
     return " | ".join([line, *filter(None, [", ".join([fact for fact in found if fact not in line][:MAX_FACTS])])])

@@ -43,7 +43,7 @@ def of(turn: Turn) -> Versions:
 def last_message_turn(conversation_id: UUID) -> Turn | None:
     """The selected version of the user's last message."""
     turn = Turn.objects.filter(scope=conversation_id, kind=Turn.Kind.MESSAGE).order_by("-started_at").first()
-    return Turn.objects.get(pk=of(turn).selected) if turn and "replaces" in turn.plan else turn
+    return Turn.objects.get(pk=of(turn).selected) if turn and turn.plan.replaces else turn
 
 
 def wrote(*turn_ids: UUID) -> bool:
@@ -71,12 +71,12 @@ def select(turn: Turn, *, after_failure: bool = False) -> None:
 def restore_if_failed(turn: Turn) -> None:
     """Go back to the earlier reply if regenerating it failed, or was stopped before it produced anything."""
     empty = turn.outcome == Outcome.STOPPED and not turn.reply and not turn.rounds
-    if "replaces" in turn.plan and (_failed(turn) or empty):
-        earlier = Turn.objects.get(pk=turn.plan["replaces"])
+    if turn.plan.replaces and (_failed(turn) or empty):
+        earlier = Turn.objects.get(pk=turn.plan.replaces)
         if earlier.text == turn.text and earlier.reply and not _failed(earlier):
             select(earlier, after_failure=_failed(turn))
 
 
 def _failed(turn: Turn) -> bool:
     """Direct mode's stand-in for a model that was down counts as a failure, unless it changed something."""
-    return turn.outcome == Outcome.FAILED or ("fault" in turn.plan and not wrote(turn.id))
+    return turn.outcome == Outcome.FAILED or (bool(turn.plan.fault) and not wrote(turn.id))
