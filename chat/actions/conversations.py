@@ -191,7 +191,7 @@ def stop(user: User, turn_id: UUID) -> None:
         turn.refresh_from_db()
         if turn.state in Turn.ACTIVE:
             with translation.override(turn.language):
-                lifecycle.interrupt(turn, call_state.stopped())
+                lifecycle.interrupt(turn, call_state.stopped_result())
 
 
 def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:

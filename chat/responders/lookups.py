@@ -55,4 +55,4 @@ def resolve_typed_answers(run: TurnAttempt) -> None:
             call_state.set_arguments(call, call.arguments | found.arguments, run.view.catalogue)
             call.hints["options"] |= found.options
             call.save(update_fields=["arguments", "digest", "hints"])
-            call_state.wake(call)
+            call_state.resume(call)

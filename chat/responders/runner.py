@@ -64,4 +64,4 @@ def _fail(turn: Turn, lease: leases.Lease) -> None:
     }
     with lease.atomic():
         turn.refresh_from_db()
-        lifecycle.interrupt(turn, call_state.stopped(), lifecycle.TurnEnding(text, Outcome.FAILED))
+        lifecycle.interrupt(turn, call_state.stopped_result(), lifecycle.TurnEnding(text, Outcome.FAILED))

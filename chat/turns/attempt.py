@@ -115,7 +115,7 @@ class TurnAttempt:
                 if item.result:
                     use.result = ToolResult.shortened(item.result.as_json())
                 else:
-                    call = call_state.open_call(
+                    call = call_state.create_call(
                         item.skill, item.tool.arguments, caller, skills, hints=hints | item.hints
                     )
                     use.call, use.skill, use.key = str(call.id), call.name, item.key

@@ -191,7 +191,7 @@ def end_paused(turn: Turn, leave_open: list[Call]) -> None:
         call.background, call.hints["left_open"] = True, True
         call.save(update_fields=["background", "hints"])
     ending = TurnEnding(outcome=Outcome.STOPPED, left_open=[call.id for call in leave_open])
-    interrupt(turn, call_state.declined(), ending, then_next=False)
+    interrupt(turn, call_state.declined_result(), ending, then_next=False)
 
 
 def queue_report(call: Call) -> None:

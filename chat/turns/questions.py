@@ -63,8 +63,8 @@ def to_leave_open(paused: Turn, seen: int | None) -> list[Call]:
 def decline_all(conversation_id: UUID) -> None:
     """Decline the questions that no paused turn holds: those left open, and those of background flows."""
     for call in _open_questions(conversation_id).exclude(expires_at=None):
-        call_state.abort(call, call_state.declined())
-        call_state.wake(call)
+        call_state.abort(call, call_state.declined_result())
+        call_state.resume(call)
 
 
 def withdraw_duplicates(call: Call) -> None:

@@ -55,7 +55,7 @@ def finished(call: Call, **kwargs: Any) -> None:
         lifecycle.announce_result(call, call.trace)
 
 
-@receiver(signals.call_woken)
+@receiver(signals.call_resumed)
 def woken(call: Call, **kwargs: Any) -> None:
     if not call.finished:
         _append(call, "call.resumed", **_about(call))

@@ -34,7 +34,7 @@ def invoke(user: User, name: str, values: Arguments, entrance: Entrance = Entran
     with transaction.atomic():
         scope = Scope.objects.create()
         caller = call_state.Caller(user, entrance, traffic, active_language(), settings.TIME_ZONE, scope.pk)
-        call = call_state.open_call(entry.name, values, caller, skills, due_at=timezone.now())
+        call = call_state.create_call(entry.name, values, caller, skills, due_at=timezone.now())
     run_call(call.pk)
     call.refresh_from_db()
     return call
@@ -67,7 +67,7 @@ def _answering(call: Call, *reasons: Reason) -> Iterator[None]:
         if call.waiting not in reasons or call.expires_at is None or call.expires_at <= timezone.now():
             raise Conflict(_("This call isn't waiting for that any more."))
         yield
-        call_state.wake(call)
+        call_state.resume(call)
 
 
 def approve(user: User, call_id: UUID) -> Call:
@@ -81,7 +81,7 @@ def approve(user: User, call_id: UUID) -> Call:
 def decline(user: User, call_id: UUID) -> Call:
     call = access.own_call(user, call_id)
     with _answering(call, Reason.APPROVAL, Reason.INPUT):
-        call_state.abort(call, call_state.declined())
+        call_state.abort(call, call_state.declined_result())
     return call
 
 
@@ -106,8 +106,8 @@ def cancel(user: User, call_id: UUID) -> Call:
         if call.finished or not (call.waiting or call.background):
             raise Conflict(_("This call isn't waiting or running in the background."))
         leases.revoke(call)
-        call_state.abort(call, call_state.stopped())
-        call_state.wake(call)
+        call_state.abort(call, call_state.stopped_result())
+        call_state.resume(call)
     return call
 
 
@@ -119,7 +119,7 @@ def complete(call_id: UUID, token: str, result: Result) -> None:
         if call.callback != hash_secret(token):
             raise Http404
         call_state.finish(call, result)
-        call_state.wake(call)
+        call_state.resume(call)
 
 
 def expire_waits() -> None:
@@ -136,4 +136,4 @@ def expire_waits() -> None:
                     call,
                     pipeline_error(Code.DECLINED, _("This waited too long for an answer, so it wasn't done.")).result(),
                 )
-            call_state.wake(call)
+            call_state.resume(call)

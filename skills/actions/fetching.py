@@ -23,7 +23,7 @@ def fetch_file(user: User | None, url: str, credential: str = "") -> ImportFile:
     import httpx2
 
     from skills.outbound import guarded_http
-    from skills.outbound.credentials import secret_named
+    from skills.outbound.credentials import load_secret
 
     secret = None
     try:
@@ -32,11 +32,11 @@ def fetch_file(user: User | None, url: str, credential: str = "") -> ImportFile:
         remembered = _remembered_credential(location)
         if credential not in ("", remembered) and user and not has_role(user, Role.ADMIN):
             raise NeedsAdministrator(credential, "credential", _("write a request that carries a credential"))
-        chosen = secret_named(name) if (name := credential or remembered) else None
-        secret = chosen if chosen and chosen.may_go_to(request.url) else None
+        chosen = load_secret(name) if (name := credential or remembered) else None
+        secret = chosen if chosen and chosen.may_be_sent_to(request.url) else None
         response = guarded_http.fetch(request, FETCH_SECONDS, secret, parsing.MAX_BYTES)
-    except (*guarded_http.NOT_SENT, guarded_http.RequestInterrupted, httpx2.InvalidURL, SkillError) as error:
-        cause = secret.hidden_in(str(error)) if secret else error
+    except (*guarded_http.NOT_SENT_ERRORS, guarded_http.RequestInterrupted, httpx2.InvalidURL, SkillError) as error:
+        cause = secret.redact(str(error)) if secret else error
         raise parsing.unreadable_file(_("The address can't be read: %(cause)s") % {"cause": cause}) from None
     if not response.is_success:
         problem = _("The service answered %(status)d.") % {"status": response.status_code}

@@ -24,7 +24,7 @@ from skills.outbound.mcp_config import ServerConfig
 def refresh(source: Source) -> None:
     """Ask a server for its tools, and note how it is. The catalogue doesn't change."""
     try:
-        config = ServerConfig.unsealed(source.connection)
+        config = ServerConfig.from_encrypted(source.connection)
         offer = tool_lists.mcp_offer(source.name, config, tool_lists.listing_of(source.name, config))
     except (Invalid, SkillError) as error:
         source.problem = str(error)
@@ -47,7 +47,7 @@ def _differs(offer: SourceContents, source: Source) -> bool:
 
 def edit_accepting_changes(source: Source, user: User) -> tuple[Edit, list[str]]:
     """The edit that takes the waiting changes, as they were listed. Tools that were left out before stay out."""
-    offer = tool_lists.mcp_offer(source.name, ServerConfig.unsealed(source.connection), source.pending or [])
+    offer = tool_lists.mcp_offer(source.name, ServerConfig.from_encrypted(source.connection), source.pending or [])
     held = [] if has_role(user, Role.ADMIN) else [key for key in offer.skills if key not in source.names]
     offer.skills = {key: skill for key, skill in offer.skills.items() if key not in held}
     skills = current_catalogue()

@@ -1,4 +1,4 @@
-"""Bound arguments: values that come from the user's account or a constant, whatever a caller asks for."""
+"""Bound arguments take their value from the user's account or from a constant, whatever the caller passes."""
 
 from typing import Any
 
@@ -11,18 +11,22 @@ from skills.definitions.definition import USER_FIELDS, Definition
 from skills.definitions.results import Code, pipeline_error
 
 
-def with_bound(definition: Definition, arguments: Arguments, user: User) -> Arguments:
-    """What the handler gets. Raises SkillError if the account lacks a value: sending none might ask for everyone's."""
+def with_bound_arguments(definition: Definition, arguments: Arguments, user: User) -> Arguments:
+    """Add the bound arguments to the caller's.
+
+    Raises SkillError if the user's account lacks a value, because a service might answer a missing id with everyone's
+    data.
+    """
     rules = definition.declared_parameters["properties"]
     return arguments | {
-        name: coerce(_value(spelled, user), rules.get(name)) for name, spelled in definition.bind.items()
+        name: coerce(_resolve_binding(binding, user), rules.get(name)) for name, binding in definition.bind.items()
     }
 
 
-def _value(spelled: Any, user: User) -> Any:
-    if spelled not in USER_FIELDS:
-        return spelled
-    field = spelled.removeprefix("user.")
+def _resolve_binding(binding: Any, user: User) -> Any:
+    if binding not in USER_FIELDS:
+        return binding
+    field = binding.removeprefix("user.")
     if field == "external_id":
         value = ExternalIdentity.objects.filter(user=user).values_list(field, flat=True).first()
     else:

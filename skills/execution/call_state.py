@@ -1,4 +1,4 @@
-"""The changes that a call's row goes through. Each happens under its scope's lock, and is announced by signal."""
+"""The state changes of a call's row. Each happens under its scope's lock, and is announced by a signal."""
 
 import logging
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from skills.catalogue.snapshot import Catalogue
 from skills.definitions.arguments import Arguments, coerce, with_defaults
 from skills.definitions.results import Code, Result, outcome_unknown_error, pipeline_error
 from skills.execution import signals, usage
-from skills.execution.flow_results import interrupted_flow
+from skills.execution.flow_results import interrupted_flow_result
 from skills.jobs import leases, workers
 from skills.lib.shorten import clip, json_byte_size, json_length, shorten
 from skills.lib.storable import content_hash, storable_text, to_storable
@@ -25,12 +25,13 @@ logger = logging.getLogger(__name__)
 
 MAX_RESULT_BYTES = 4 * 1024 * 1024
 SLOW_MS = 3000
-SETTLED_BY_PIPELINE = ["skill", "revision", "is_write", "summary_only", "fingerprint", "duration_ms"]
+PIPELINE_FIELDS = ["skill", "revision", "is_write", "summary_only", "fingerprint", "duration_ms"]
+"""The fields that the pipeline sets in memory, which are saved with the call's next change of state."""
 
 
 @dataclass(frozen=True)
 class Caller:
-    """Who calls, from where, and as part of what."""
+    """Who makes a call, through which entrance, and in which turn or flow."""
 
     user: User
     entrance: str
@@ -43,22 +44,24 @@ class Caller:
     parent: Call | None = None
 
     @classmethod
-    def inside(cls, call: Call) -> "Caller":
+    def for_child_of(cls, call: Call) -> "Caller":
         shared = (call.traffic, call.language, call.time_zone, call.scope_id, call.trace, call.in_turn)
         return cls(call.user, Entrance.STEP, *shared, parent=call)
 
 
 @dataclass(frozen=True)
 class Wait:
+    """What a call has to wait for before it can go on."""
+
     reason: Reason
     question: dict[str, Any] = field(default_factory=dict)
     seconds: float | None = None
     steps: tuple[UUID, ...] = ()
-    """For a flow that waits only because these steps of it do."""
+    """The ids of the waiting steps, if this is a flow that waits only for them."""
 
 
-def open_call(name: str, arguments: Arguments, caller: Caller, catalogue: Catalogue, **fields: Any) -> Call:
-    """Record that a call was asked for. Whether it may run is the pipeline's business."""
+def create_call(name: str, arguments: Arguments, caller: Caller, catalogue: Catalogue, **fields: Any) -> Call:
+    """Store a new call. The pipeline decides later whether it may run."""
     call = Call(name=clip(storable_text(name), 200), **vars(caller), **fields)
     set_arguments(call, arguments, catalogue)
     call.save(force_insert=True)
@@ -67,27 +70,27 @@ def open_call(name: str, arguments: Arguments, caller: Caller, catalogue: Catalo
 
 
 def set_arguments(call: Call, arguments: Arguments, catalogue: Catalogue) -> None:
-    call.arguments = meant = to_storable(arguments)
+    """Set a call's skill, its coerced arguments, and the hash by which repeats are found. It saves nothing."""
+    call.arguments = effective = to_storable(arguments)
     if entry := catalogue.find(call.name):
         call.name, call.skill_id, call.revision_id = entry.name, entry.id, entry.revision_id
         call.is_write = catalogue.writes(entry)
         call.arguments = coerce(call.arguments, entry.definition.parameters)
-        meant = with_defaults(call.arguments, entry.definition.parameters)
-    call.digest = content_hash([call.name, meant])
+        effective = with_defaults(call.arguments, entry.definition.parameters)
+    call.digest = content_hash([call.name, effective])
 
 
 def start_waiting(call: Call, wait: Wait) -> None:
-    if (
-        Call.objects.filter(pk=call.pk).exclude(finished_at=None).exists()
-    ):  # Its callback came before its handler ended.
+    # The callback may have delivered the result before the handler returned.
+    if Call.objects.filter(pk=call.pk).exclude(finished_at=None).exists():
         call.refresh_from_db()
         return
-    if wait.steps and Call.objects.filter(pk__in=wait.steps, waiting="").exists():  # One was answered just now.
+    if wait.steps and Call.objects.filter(pk__in=wait.steps, waiting="").exists():  # A step was just answered.
         return
     seconds = wait.seconds or settings.ENV.SKILLDESK_WAIT_SECONDS
     call.waiting, call.question = wait.reason, wait.question
     call.expires_at = None if wait.steps else timezone.now() + timedelta(seconds=seconds)
-    call.save(update_fields=["waiting", "question", "expires_at", *SETTLED_BY_PIPELINE])
+    call.save(update_fields=["waiting", "question", "expires_at", *PIPELINE_FIELDS])
     if not wait.steps and wait.reason != Reason.BACKGROUND:
         signals.call_waiting.send(Call, call=call)
 
@@ -95,7 +98,7 @@ def start_waiting(call: Call, wait: Wait) -> None:
 def move_to_background(call: Call) -> None:
     """Send a call to the background, where it goes on under a lease of its own."""
     call.background = True
-    call.save(update_fields=["background", *SETTLED_BY_PIPELINE])
+    call.save(update_fields=["background", *PIPELINE_FIELDS])
     leases.revoke(call)
     leases.enqueue(call)
     workers.dispatch(call)
@@ -103,24 +106,24 @@ def move_to_background(call: Call) -> None:
 
 
 def finish(call: Call, result: Result) -> None:
-    """Give a call its one result. A call that has one keeps it."""
+    """Store a call's result, abort its unfinished children and count it. A finished call keeps its first result."""
     for child in call.children.filter(finished_at=None):
-        abort(child, stopped())
-    shaped = shorten(to_storable(result.as_json()), MAX_RESULT_BYTES, json_byte_size)
-    shaped["code"] = shaped["code"] and clip(shaped["code"], 100)
+        abort(child, stopped_result())
+    stored = shorten(to_storable(result.as_json()), MAX_RESULT_BYTES, json_byte_size)
+    stored["code"] = stored["code"] and clip(stored["code"], 100)
     fields = {
-        "result": shaped | ({"data": None} if call.summary_only else {}),
-        "withheld": shaped["data"] if call.summary_only else None,
+        "result": stored | ({"data": None} if call.summary_only else {}),
+        "withheld": stored["data"] if call.summary_only else None,
         "summary_only": call.summary_only,
-        "status": shaped["status"],
-        "code": shaped["code"] or "",
+        "status": stored["status"],
+        "code": stored["code"] or "",
         "finished_at": timezone.now(),
         "waiting": "",
         "expires_at": None,
         "callback": "",
         "duration_ms": call.duration_ms,
         "slow": call.duration_ms > SLOW_MS and not call.lineage()[-1].background,
-        "cut": not call.summary_only and json_length(shaped) > settings.ENV.SKILLDESK_RESULT_CHARS,
+        "cut": not call.summary_only and json_length(stored) > settings.ENV.SKILLDESK_RESULT_CHARS,
         "revision_id": call.revision_id,
     }
     if not Call.objects.filter(pk=call.pk, finished_at=None).update(**fields, held=False, due_at=None):
@@ -133,36 +136,38 @@ def finish(call: Call, result: Result) -> None:
 
 
 def abort(call: Call, result: Result) -> None:
-    """End a call from outside. If a write of its own had started, nobody knows what came of it."""
+    """Finish a call that hasn't finished by itself. If its write had started, the result is `outcome_unknown`."""
     with translation.override(call.language):
-        finish(call, outcome_unknown() if call.write_started else with_steps(call, result))
+        finish(call, outcome_unknown_result() if call.write_started else abort_steps(call, result))
 
 
-def with_steps(call: Call, result: Result) -> Result:
-    """For a flow that ends early: end its open steps too, and add what the others have done."""
+def abort_steps(call: Call, result: Result) -> Result:
+    """Abort a flow's unfinished steps, and return `result` extended with what its steps have already done."""
     steps = list(call.children.exclude(step="").order_by("created_at"))
     for step in steps:
         if not step.finished:
             abort(step, result)
-    return interrupted_flow(result, steps) if steps else result
+    return interrupted_flow_result(result, steps) if steps else result
 
 
-def stopped() -> Result:
+def stopped_result() -> Result:
     return pipeline_error(Code.STOPPED, _("Stopped before it finished.")).result()
 
 
-def declined() -> Result:
+def declined_result() -> Result:
     return pipeline_error(Code.DECLINED, _("You declined this, so it wasn't done.")).result()
 
 
-def outcome_unknown() -> Result:
+def outcome_unknown_result() -> Result:
     return outcome_unknown_error().result()
 
 
-def wake(call: Call) -> None:
-    """A call's wait is over: let the flows above it, and whatever conducts them, go on."""
+def resume(call: Call) -> None:
+    """End a call's wait and that of the flows above it, so that their turn or a worker continues them."""
     *_steps, root = lineage = call.lineage()
-    Call.objects.filter(pk__in=[link.pk for link in lineage], finished_at=None).update(waiting="", expires_at=None)
+    Call.objects.filter(pk__in=[ancestor.pk for ancestor in lineage], finished_at=None).update(
+        waiting="", expires_at=None
+    )
     if (root.background or not root.in_turn) and not root.finished and leases.enqueue(root):
         workers.dispatch(root)
-    signals.call_woken.send(Call, call=call)
+    signals.call_resumed.send(Call, call=call)

@@ -26,7 +26,7 @@ from skills.models import Call, Scope
 
 MAX_STATE_BYTES = 64 * 1024
 PROGRESS_BURST = 20
-"""After this many, progress is shown at most once a second."""
+"""After this many reports, progress is shown at most once a second."""
 
 Advance = Callable[[Call, Lease], Call]
 
@@ -35,8 +35,8 @@ class CallHost:
     def __init__(self, call: Call, lease: Lease, advance: Advance) -> None:
         self._call, self._lease, self._advance = call, lease, advance
         self._state: dict[str, Any] | None = None
-        self._loaded: dict[str, Any] = {}
-        self._reports, self._reported_at = 0, 0.0
+        self._loaded_state: dict[str, Any] = {}
+        self._progress_count, self._last_progress_at = 0, 0.0
         self._callback_url = ""
         self.abandoned = False
 
@@ -47,7 +47,7 @@ class CallHost:
         )
 
     @contextmanager
-    def _store(self) -> Iterator[None]:
+    def _atomic(self) -> Iterator[None]:
         if self.abandoned:
             raise LeaseLost
         with self._lease.atomic():
@@ -66,19 +66,21 @@ class CallHost:
 
     def _load_state(self) -> None:
         if self._state is not None:
-            self._loaded = Scope.objects.get(pk=self._call.scope_id).state
+            self._loaded_state = Scope.objects.get(pk=self._call.scope_id).state
             self._state.clear()
-            self._state.update(deepcopy(self._loaded))
+            self._state.update(deepcopy(self._loaded_state))
 
     def save_state(self) -> None:
-        """Write only the keys that this handler changed, so that calls side by side keep each other's."""
-        if self._state is None or (mine := to_storable(self._state)) == self._loaded:
+        """Save only the keys that this handler changed, so that concurrent calls don't overwrite each other's."""
+        if self._state is None or (state := to_storable(self._state)) == self._loaded_state:
             return
-        with self._store():
+        with self._atomic():
             scope = Scope.objects.get(pk=self._call.scope_id)
-            kept = {key: value for key, value in scope.state.items() if key in mine or key not in self._loaded}
+            kept = {key: value for key, value in scope.state.items() if key in state or key not in self._loaded_state}
             changed = {
-                key: value for key, value in mine.items() if key not in self._loaded or self._loaded[key] != value
+                key: value
+                for key, value in state.items()
+                if key not in self._loaded_state or self._loaded_state[key] != value
             }
             scope.state = kept | changed
             if json_byte_size(scope.state) > MAX_STATE_BYTES:
@@ -89,13 +91,13 @@ class CallHost:
     def progress(self, text: str) -> None:
         if self.abandoned or self._lease.lost.is_set():
             raise LeaseLost
-        self._reports += 1
-        if self._reports > PROGRESS_BURST and time.monotonic() - self._reported_at < 1:
+        self._progress_count += 1
+        if self._progress_count > PROGRESS_BURST and time.monotonic() - self._last_progress_at < 1:
             return
-        self._reported_at = time.monotonic()
+        self._last_progress_at = time.monotonic()
 
         def report() -> None:
-            with self._store():
+            with self._atomic():
                 signals.call_progressed.send(Call, call=self._call, text=clip(storable_text(str(text)), 500))
 
         run_outside_event_loop(report)
@@ -104,13 +106,13 @@ class CallHost:
         def run_child() -> Call:
             self.save_state()
             skills = current_catalogue()
-            with self._store():
-                child = call_state.open_call(name, arguments, call_state.Caller.inside(self._call), skills)
+            with self._atomic():
+                child = call_state.create_call(name, arguments, call_state.Caller.for_child_of(self._call), skills)
             child = self._advance(child, self._lease)
             self._load_state()
             return child
 
-        result = run_outside_event_loop(run_child).whole_outcome
+        result = run_outside_event_loop(run_child).outcome_with_withheld_data
         if result["status"] != Status.SUCCESS:
             raise SkillError(result["summary"], result["code"], result["status"] == Status.RETRIABLE)
         return Result(result["summary"], result["data"])
@@ -119,11 +121,11 @@ class CallHost:
         if not self._call.lineage()[-1].background:
             raise RuntimeError("ctx.callback_url() needs a skill with background=True.")
 
-        def issue() -> str:
+        def create_url() -> str:
             token = secrets.token_urlsafe(32)
-            with self._store():
+            with self._atomic():
                 Call.objects.filter(pk=self._call.pk, finished_at=None).update(callback=hash_secret(token))
             return public_url(reverse("call-callback", args=[self._call.pk, token]))
 
-        self._callback_url = self._callback_url or run_outside_event_loop(issue)
+        self._callback_url = self._callback_url or run_outside_event_loop(create_url)
         return self._callback_url

@@ -1,4 +1,4 @@
-"""Words a flow's result from those of its steps."""
+"""Builds a flow's result from the results of its steps."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,15 +10,15 @@ from skills.definitions.results import Code, Result, Status
 from skills.models import Call
 
 
-def completed_flow(steps: Sequence[Step], calls: Mapping[str, Call]) -> Result:
-    told = [calls[step.id].outcome["summary"] for step in steps if step.id in calls and not step.quiet]
+def completed_flow_result(steps: Sequence[Step], calls: Mapping[str, Call]) -> Result:
+    summaries = [calls[step.id].outcome["summary"] for step in steps if step.id in calls and not step.quiet]
     data = {step.id: calls[step.id].outcome if step.id in calls else None for step in steps}
-    return Result("\n\n".join(told) or _("Done."), data)
+    return Result("\n\n".join(summaries) or _("Done."), data)
 
 
-def interrupted_flow(cause: Result, steps: Sequence[Call]) -> Result:
-    """The cause's code and words, and then what has changed all the same."""
-    writes = list(_writes(steps))
+def interrupted_flow_result(cause: Result, steps: Sequence[Call]) -> Result:
+    """Return the result of a flow that ended early: the cause, followed by the writes that had already happened."""
+    writes = list(_started_writes(steps))
     done = [call for call in writes if call.status == Status.SUCCESS]
     unknown = [call for call in writes if call.code and call.may_have_written]
     lines = [cause.summary]
@@ -32,25 +32,23 @@ def interrupted_flow(cause: Result, steps: Sequence[Call]) -> Result:
         )
     data = (cause.data if isinstance(cause.data, dict) else {}) | {call.step: call.result for call in steps}
     result = replace(cause, summary="\n\n".join(lines), data=data)
-    # Once something has changed, running the whole flow again is no longer safe.
-    return (
-        replace(result, status=Status.FATAL, code=Code.OUTCOME_UNKNOWN if unknown else cause.code)
-        if done or unknown
-        else result
-    )
+    if not done and not unknown:
+        return result
+    # Something may have changed, so running the whole flow again is no longer safe.
+    return replace(result, status=Status.FATAL, code=Code.OUTCOME_UNKNOWN if unknown else cause.code)
 
 
-def first_cause(failed: Call) -> Result:
-    """The failure at the bottom of a failed step, without what the flows above it have added."""
+def root_cause(failed: Call) -> Result:
+    """Return the innermost failure of a failed step, without the text that the flows above it have added."""
     inner = failed.children.exclude(step="").filter(code=failed.code).order_by("-finished_at").first()
     if inner:
-        return first_cause(inner)
+        return root_cause(inner)
     return Result(failed.outcome["summary"], status=failed.status, code=failed.code)
 
 
-def _writes(calls: Iterable[Call]) -> Iterator[Call]:
+def _started_writes(calls: Iterable[Call]) -> Iterator[Call]:
     for call in calls:
         if call.write_started:
             yield call
         elif call.is_write:
-            yield from _writes(call.children.order_by("created_at"))
+            yield from _started_writes(call.children.order_by("created_at"))

@@ -1,8 +1,9 @@
-"""What keeps a call from running although it is well-formed: repeats, rate limits and a skill that keeps failing."""
+"""Checks that can stop a valid call from running: repeats, rate limits, and a skill that keeps failing."""
 
 import logging
 
 from django.core.cache import cache
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.rates import seconds_until_allowed
@@ -15,34 +16,37 @@ FAILURES_TO_PAUSE = 5
 PAUSE_SECONDS = 30
 
 
-def refuse_repeat(call: Call) -> None:
-    """The same call twice in a turn runs once, unless something could make the second come out differently."""
+def check_not_repeated(call: Call) -> None:
+    """Raise SkillError if this turn has already made the same call, unless the result could differ this time."""
     if call.parent_id and not call.is_write:
         return
-    turn = Call.objects.filter(trace=call.trace).only(
+    turn_calls = Call.objects.filter(trace=call.trace).only(
         "parent", "status", "code", "write_started", "created_at", "hints"
     )
-    for twin in turn.filter(digest=call.digest).exclude(pk=call.pk):
-        if twin.may_have_written or (
-            not (call.parent_id or twin.parent_id)
-            and not twin.hints.get("lookup")
-            and twin.created_at < call.created_at
-            and twin.status != Status.RETRIABLE
-            and twin.code != Code.REPEATED_CALL
-            and (call.is_write or not turn.filter(write_started=True, finished_at__gt=twin.created_at).exists())
-        ):
+    for other in turn_calls.filter(digest=call.digest).exclude(pk=call.pk):
+        if other.may_have_written or _repeats(call, other, turn_calls):
             raise pipeline_error(
                 Code.REPEATED_CALL, _("This exact call was already made in this turn. Use its result.")
             )
 
 
-def refuse_over_rate(call: Call, rate: str) -> None:
+def _repeats(call: Call, other: Call, turn_calls: QuerySet[Call]) -> bool:
+    """Whether the responder has made the same call earlier, and nothing has happened to change its result."""
+    if call.parent_id or other.parent_id or other.hints.get("lookup") or other.created_at >= call.created_at:
+        return False
+    if other.status == Status.RETRIABLE or other.code == Code.REPEATED_CALL:
+        return False
+    # A read may be made again after a write, which may have changed what it returns.
+    return call.is_write or not turn_calls.filter(write_started=True, finished_at__gt=other.created_at).exists()
+
+
+def check_rate_limit(call: Call, rate: str) -> None:
     if rate and (seconds := seconds_until_allowed(rate, "skill", call.skill_id, call.user_id)):
         message = _("This is limited to %(rate)s. Try again in %(seconds)d seconds.")
         raise pipeline_error(Code.RATE_LIMITED, message % {"rate": rate, "seconds": seconds})
 
 
-def refuse_while_failing(call: Call) -> None:
+def check_not_paused(call: Call) -> None:
     if cache.get(f"paused:{call.revision_id}"):
         raise pipeline_error(
             Code.UNAVAILABLE, _("This has been failing, so it is paused for a moment. Try again shortly.")
@@ -50,7 +54,7 @@ def refuse_while_failing(call: Call) -> None:
 
 
 def record_outcome(call: Call, *, failed: bool) -> None:
-    """After a pause, one more failure is enough to start the next."""
+    """Count a skill's consecutive failures, and pause it at the limit. After a pause, one failure starts another."""
     key = f"failures:{call.revision_id}"
     if not failed:
         cache.delete(key)

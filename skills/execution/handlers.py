@@ -1,4 +1,4 @@
-"""Runs a call's handler: under its timeout, with the retries that are safe, and a write at most once."""
+"""Runs a call's handler under its timeout. It retries where that is safe, and runs a write at most once."""
 
 import logging
 import random
@@ -14,7 +14,7 @@ from skills.definitions.context import Context
 from skills.definitions.definition import Definition
 from skills.definitions.results import Code, Pending, Result, SkillError, Status, pipeline_error
 from skills.execution import call_state, guards
-from skills.execution.binding import with_bound
+from skills.execution.binding import with_bound_arguments
 from skills.execution.context_host import Advance, CallHost
 from skills.execution.kinds import RUNNERS
 from skills.jobs import threads
@@ -33,65 +33,65 @@ class HandlerRun:
         self.call, self.definition, self.lease, self.advance = call, definition, lease, advance
 
     def run(self) -> Result | call_state.Wait:
-        guards.refuse_while_failing(self.call)
-        outcome = self._write() if self.definition.effect == "write" else self._read()
+        guards.check_not_paused(self.call)
+        outcome = self._run_write() if self.definition.effect == "write" else self._run_read()
         if isinstance(outcome, Pending):
             return call_state.Wait(Reason.BACKGROUND, seconds=outcome.seconds)
         guards.record_outcome(self.call, failed=_is_transient(outcome) or outcome.code == Code.OUTCOME_UNKNOWN)
         return outcome
 
-    def _read(self) -> Result | Pending:
+    def _run_read(self) -> Result | Pending:
         deadline = time.monotonic() + self.definition.timeout_seconds
         self.lease.check()
-        outcome = self._attempt(self.definition.timeout_seconds)
+        outcome = self._attempt_read(self.definition.timeout_seconds)
         for pause in BACK_OFF_SECONDS:
-            worth_it = isinstance(outcome, Result) and _is_transient(outcome)
-            if not worth_it or time.monotonic() + 2 * pause > deadline:
+            retriable = isinstance(outcome, Result) and _is_transient(outcome)
+            if not retriable or time.monotonic() + 2 * pause > deadline:
                 break
             self.lease.sleep(pause * random.uniform(0.8, 1.2))
-            outcome = self._attempt(deadline - time.monotonic())
+            outcome = self._attempt_read(deadline - time.monotonic())
         return outcome
 
-    def _write(self) -> Result | Pending:
+    def _run_write(self) -> Result | Pending:
         with self.lease.atomic():
-            guards.refuse_repeat(self.call)  # Again, under the lock: its twin may have run while this one waited.
+            guards.check_not_repeated(self.call)  # Again, under the lock: the same call may have run meanwhile.
             self.call.write_started = True
-            self.call.save(update_fields=["write_started", *call_state.SETTLED_BY_PIPELINE])
+            self.call.save(update_fields=["write_started", *call_state.PIPELINE_FIELDS])
         for attempt in range(2 if self.definition.idempotent else 1):
             try:
-                return self._handle(self.definition.timeout_seconds)
+                return self._call_handler(self.definition.timeout_seconds)
             except threads.HandlerTimeout:
                 continue
             except threads.Overloaded:
-                return call_state.outcome_unknown() if attempt else _busy().result()
-        return call_state.outcome_unknown()
+                return call_state.outcome_unknown_result() if attempt else _overloaded_error().result()
+        return call_state.outcome_unknown_result()
 
-    def _attempt(self, seconds: float) -> Result | Pending:
+    def _attempt_read(self, seconds: float) -> Result | Pending:
         try:
-            return self._handle(seconds)
+            return self._call_handler(seconds)
         except threads.HandlerTimeout:
-            return _late(self.definition).result()
+            return _timeout_error(self.definition).result()
         except threads.Overloaded:
-            return _busy().result()
+            return _overloaded_error().result()
 
-    def _handle(self, seconds: float) -> Result | Pending:
+    def _call_handler(self, seconds: float) -> Result | Pending:
         definition = self.definition
         try:
-            given = with_bound(definition, self.call.arguments, self.call.user)
-            return self._on_a_thread(partial(RUNNERS[definition.kind], definition, given), seconds)
+            given = with_bound_arguments(definition, self.call.arguments, self.call.user)
+            return self._run_in_thread(partial(RUNNERS[definition.kind], definition, given), seconds)
         except SkillError as error:
             return error.result()
 
-    def look(self, function: Callable[[Context], Any]) -> Result:
+    def run_read_only(self, function: Callable[[Context], Any]) -> Result:
         """Run an author's read-only function, such as `confirm`, under the same timeout as the handler."""
         try:
-            return as_result(self._on_a_thread(function, self.definition.timeout_seconds))
+            return as_result(self._run_in_thread(function, self.definition.timeout_seconds))
         except threads.HandlerTimeout:
-            raise _late(self.definition) from None
+            raise _timeout_error(self.definition) from None
         except threads.Overloaded:
-            raise _busy() from None
+            raise _overloaded_error() from None
 
-    def _on_a_thread(self, function: Callable[[Context], Any], seconds: float) -> Result | Pending:
+    def _run_in_thread(self, function: Callable[[Context], Any], seconds: float) -> Result | Pending:
         host = CallHost(self.call, self.lease, self.advance)
         context = host.context()
 
@@ -102,7 +102,7 @@ class HandlerRun:
                 error.data = to_storable(error.data)
                 host.save_state()
                 raise
-            try:  # Here, so that a lazy value, such as a queryset, is read under the timeout too.
+            try:  # Convert it on this thread, so that a lazy value such as a queryset is read under the timeout.
                 outcome = (
                     returned if isinstance(returned, Pending) else as_result(returned, self.definition.summary_only)
                 )
@@ -121,7 +121,7 @@ class HandlerRun:
 
 
 def _is_transient(result: Result) -> bool:
-    """One user's rate limit, met in a child call, says nothing about the skill's health."""
+    """Whether a failure is temporary and the skill's own. A user's rate limit, reached in a child call, is not."""
     return result.status == Status.RETRIABLE and result.code != Code.RATE_LIMITED
 
 
@@ -134,24 +134,24 @@ def as_result(returned: Any, summary_only: bool = False) -> Result:
     value = to_storable(returned)
     if isinstance(value, str):
         return Result(value)
-    return Result(_("Done.") if value is None or summary_only else _in_words(value), value)
+    return Result(_("Done.") if value is None or summary_only else _summarise_data(value), value)
 
 
-def _in_words(value: Any, *, inner: bool = False) -> str:
-    """A summary for a handler that gave only data."""
+def _summarise_data(value: Any, *, inner: bool = False) -> str:
+    """Write a summary for a handler that returned only data."""
     if isinstance(value, dict):
-        words = "; ".join(f"{key}: {_in_words(item, inner=True)}" for key, item in islice(value.items(), 100))
+        words = "; ".join(f"{key}: {_summarise_data(item, inner=True)}" for key, item in islice(value.items(), 100))
         return clip(f"({words})" if inner else words, 500) if value else "{}"
     if isinstance(value, list) and value:
-        return clip(", ".join(_in_words(item, inner=True) for item in value[:100]), 500)
+        return clip(", ".join(_summarise_data(item, inner=True) for item in value[:100]), 500)
     return clip(value if isinstance(value, str) else dumps(value), 500)
 
 
-def _late(definition: Definition) -> SkillError:
+def _timeout_error(definition: Definition) -> SkillError:
     return pipeline_error(
         Code.TIMEOUT, _("This took longer than %(seconds)g seconds.") % {"seconds": definition.timeout_seconds}
     )
 
 
-def _busy() -> SkillError:
+def _overloaded_error() -> SkillError:
     return pipeline_error(Code.UNAVAILABLE, _("Earlier calls to this are still running. Try again shortly."))

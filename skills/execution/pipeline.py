@@ -1,6 +1,6 @@
-"""The one way in which a skill runs, whatever the entrance.
+"""The pipeline that every call goes through, whichever entrance it came from.
 
-`advance` takes a call as far as it can go, from wherever it was left: by a wait, or by a process that died.
+`advance` takes a call as far as it can go. It also resumes a call after a wait, or after its process died.
 """
 
 import logging
@@ -20,7 +20,7 @@ from skills.definitions.definition import Kind
 from skills.definitions.flow_check import MAX_FLOW_DEPTH, MAX_STEPS
 from skills.definitions.results import Code, Result, SkillError, pipeline_error
 from skills.execution import call_state, guards, questions
-from skills.execution.binding import with_bound
+from skills.execution.binding import with_bound_arguments
 from skills.execution.call_state import Wait
 from skills.execution.flow_runner import run_flow
 from skills.execution.handlers import HandlerRun
@@ -31,54 +31,54 @@ from skills.models import Call, Entrance, Reason
 
 logger = logging.getLogger(__name__)
 
-SUBMIT = Wait(Reason.BACKGROUND)
+MOVE_TO_BACKGROUND = Wait(Reason.BACKGROUND)
 
 
 @dataclass(frozen=True)
 class CallRefused:
-    """A result from the pipeline, not the handler. A flow may get one after some of its steps have run."""
+    """A failure from the pipeline, not from the handler. A flow may get one after some of its steps have run."""
 
     result: Result
 
 
 def advance(call: Call, lease: Lease) -> Call:
-    """Leave the call finished, waiting or in the background. No failure of the skill's is raised."""
+    """Run a call until it has finished, waits or has moved to the background. A skill's failure is never raised."""
     with traced(call.trace), translation.override(call.language):
         while call.runnable and (not call.background or lease.pk == call.pk):
             started = time.monotonic()
-            outcome = _outcome(call, lease)
+            outcome = _check_and_run(call, lease)
             call.duration_ms += round((time.monotonic() - started) * 1000)
             with lease.atomic():
-                _record(call, outcome)
-            if outcome is SUBMIT:
+                _store_outcome(call, outcome)
+            if outcome is MOVE_TO_BACKGROUND:
                 break
     return call
 
 
-def _outcome(call: Call, lease: Lease) -> Result | CallRefused | Wait:
-    cut_off = call.write_started
+def _check_and_run(call: Call, lease: Lease) -> Result | CallRefused | Wait:
+    write_was_interrupted = call.write_started
     skills = current_catalogue()
     try:
-        entry = _look_up(call, skills)
-        if cut_off and not entry.definition.idempotent:
-            return call_state.outcome_unknown()
+        entry = _look_up_skill(call, skills)
+        if write_was_interrupted and not entry.definition.idempotent:
+            return call_state.outcome_unknown_result()
         _authorise(call, entry, skills)
         if wait := _validate(call, entry):
             return wait
         _admit(call, entry, skills)
-        execution = HandlerRun(call, entry.definition, lease, advance)
+        handler_run = HandlerRun(call, entry.definition, lease, advance)
         if _needs_approval(call, entry):
-            wording = questions.confirm_wording(execution, call.arguments)
+            wording = questions.confirm_wording(handler_run, call.arguments)
             return Wait(Reason.APPROVAL, questions.approval(entry.definition, call.arguments, call.language, wording))
         if skills.in_background(entry) and not call.background and not call.parent_id:
             if workers.queues["jobs"].is_full():
                 raise pipeline_error(Code.UNAVAILABLE, _("Too much is waiting to be done. Try again in a moment."))
-            return SUBMIT
-        outcome = run_flow(execution, skills) if entry.definition.flow else execution.run()
+            return MOVE_TO_BACKGROUND
+        outcome = run_flow(handler_run, skills) if entry.definition.flow else handler_run.run()
         if isinstance(outcome, Wait) and outcome.reason == Reason.BACKGROUND and not call.lineage()[-1].background:
             raise RuntimeError("Only a skill with background=True can return Pending().")
     except SkillError as error:
-        return call_state.outcome_unknown() if cut_off else CallRefused(error.result())
+        return call_state.outcome_unknown_result() if write_was_interrupted else CallRefused(error.result())
     except (Exception, SystemExit, CancelledError) as error:
         if is_connection_error(error):
             raise  # The call goes on later, as it would after a crash.
@@ -90,7 +90,7 @@ def _outcome(call: Call, lease: Lease) -> Result | CallRefused | Wait:
     return outcome
 
 
-def _look_up(call: Call, skills: Catalogue) -> Entry:
+def _look_up_skill(call: Call, skills: Catalogue) -> Entry:
     entry = skills.find(call.name)
     if entry is None or entry.definition.kind is Kind.DRAFT or not entry.definition.enabled:
         raise pipeline_error(Code.UNKNOWN_SKILL, _("There is no skill named %(name)s.") % {"name": call.name})
@@ -100,7 +100,8 @@ def _look_up(call: Call, skills: Catalogue) -> Entry:
 
 
 def _authorise(call: Call, entry: Entry, skills: Catalogue) -> None:
-    user = User.objects.filter(pk=call.user_id, is_active=True).first()  # Afresh: the call may have waited for a day.
+    # Load the user again, since the call may have waited for a day.
+    user = User.objects.filter(pk=call.user_id, is_active=True).first()
     if user is None or not Audience.of(user).may_run(entry, skills):
         raise pipeline_error(Code.FORBIDDEN, _("You aren't allowed to use this skill."))
     call.user = user
@@ -120,7 +121,7 @@ def _authorise(call: Call, entry: Entry, skills: Catalogue) -> None:
 
 def _authorise_child(call: Call, entry: Entry, skills: Catalogue) -> None:
     lineage = call.lineage()
-    if len(lineage) > MAX_FLOW_DEPTH + 1 or (not call.fingerprint and _count_below(lineage[-1]) > MAX_STEPS):
+    if len(lineage) > MAX_FLOW_DEPTH + 1 or (not call.fingerprint and _count_descendants(lineage[-1]) > MAX_STEPS):
         message = _("Skills may be nested %(depth)d deep, with %(steps)d steps in all.")
         raise pipeline_error(Code.FORBIDDEN, message % {"depth": MAX_FLOW_DEPTH, "steps": MAX_STEPS})
     # A handler's thread can't wait for a person, and running the handler again must be harmless.
@@ -132,13 +133,13 @@ def _authorise_child(call: Call, entry: Entry, skills: Catalogue) -> None:
         )
 
 
-def _count_below(root: Call) -> int:
+def _count_descendants(root: Call) -> int:
     parents = dict(Call.objects.filter(trace=root.trace).exclude(parent=None).values_list("id", "parent"))
 
-    def top(call_id: UUID) -> UUID:
-        return top(parents[call_id]) if call_id in parents else call_id
+    def root_of(call_id: UUID) -> UUID:
+        return root_of(parents[call_id]) if call_id in parents else call_id
 
-    return sum(top(call_id) == root.pk for call_id in parents)
+    return sum(root_of(call_id) == root.pk for call_id in parents)
 
 
 def _validate(call: Call, entry: Entry) -> Wait | None:
@@ -147,42 +148,45 @@ def _validate(call: Call, entry: Entry) -> Wait | None:
         schema = questions.form(definition, call.arguments, call.language, call.hints.get("options", {}))
         if schema["required"]:
             return Wait(Reason.INPUT, {"schema": schema})
-    if call.fingerprint:  # It was valid under this fingerprint, and is void under any other.
+    if call.fingerprint:  # It was validated before its wait. `_admit` refuses it if the skill has changed since.
         return None
     if "unparsed" in call.hints:
         message = _("The arguments must be a JSON object, and were: %(text)s") % {"text": call.hints["unparsed"]}
         raise pipeline_error(Code.INVALID_ARGUMENTS, message)
-    if faults := arguments.validation_errors(call.arguments, definition.parameters):
-        raise pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(faults), {"fields": faults})
-    given = with_bound(definition, call.arguments, call.user)
+    if errors := arguments.validation_errors(call.arguments, definition.parameters):
+        raise pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(errors), {"fields": errors})
+    given = with_bound_arguments(definition, call.arguments, call.user)
     if definition.python and definition.name in registry.handlers:
         registry.handlers[definition.name].run.bind(given)
     return None
 
 
 def _admit(call: Call, entry: Entry, skills: Catalogue) -> None:
-    """Let a call in once. After a wait, it must still be the call that was let in."""
+    """Check for repeats and rate limits the first time. After a wait, check that the skill hasn't changed."""
     fingerprint = skills.fingerprint(entry)
     if not call.fingerprint:
-        guards.refuse_repeat(call)
-        guards.refuse_over_rate(call, entry.definition.rate)
+        guards.check_not_repeated(call)
+        guards.check_rate_limit(call, entry.definition.rate)
         call.fingerprint = fingerprint
     elif call.fingerprint != fingerprint:
         raise pipeline_error(Code.DECLINED, _("The skill changed while this was waiting, so it didn't run. Ask again."))
 
 
 def _needs_approval(call: Call, entry: Entry) -> bool:
-    """A flow asks for itself, just before its first write. In a turn that is being redone, every write asks."""
+    """Whether to ask the user now.
+
+    A flow asks by itself, before its first write. In a redone turn, every write asks.
+    """
     redone = call.is_write and call.lineage()[-1].hints.get("redone", False)
-    return (entry.definition.approval or redone) and not entry.definition.flow and not call.covered
+    return (entry.definition.approval or redone) and not entry.definition.flow and not call.has_approval
 
 
-def _record(call: Call, outcome: Result | CallRefused | Wait) -> None:
+def _store_outcome(call: Call, outcome: Result | CallRefused | Wait) -> None:
     if isinstance(outcome, CallRefused):
-        call_state.finish(call, call_state.with_steps(call, outcome.result))
+        call_state.finish(call, call_state.abort_steps(call, outcome.result))
     elif isinstance(outcome, Result):
         call_state.finish(call, outcome)
-    elif outcome is SUBMIT:
+    elif outcome is MOVE_TO_BACKGROUND:
         call_state.move_to_background(call)
     else:
         call_state.start_waiting(call, outcome)

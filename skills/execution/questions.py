@@ -8,7 +8,7 @@ from skills.definitions.arguments import Arguments, missing_names, with_defaults
 from skills.definitions.definition import Definition
 from skills.definitions.params import label_of, title_of
 from skills.definitions.schema import Schema
-from skills.execution.binding import with_bound
+from skills.execution.binding import with_bound_arguments
 from skills.execution.handlers import HandlerRun
 from skills.execution.kinds.python import invoke
 from skills.lib.shorten import clip
@@ -30,8 +30,8 @@ def confirm_wording(execution: HandlerRun, arguments: Arguments) -> str:
     handler = registry.handlers.get(definition.name) if definition.python else None
     if handler is None or handler.confirm is None:
         return ""
-    given = with_bound(definition, with_defaults(arguments, definition.parameters), execution.call.user)
-    return clip(execution.look(partial(invoke, handler.confirm, given)).summary, 4000)
+    given = with_bound_arguments(definition, with_defaults(arguments, definition.parameters), execution.call.user)
+    return clip(execution.run_read_only(partial(invoke, handler.confirm, given)).summary, 4000)
 
 
 def approval(definition: Definition, arguments: Arguments, language: str, wording: str) -> dict[str, Any]:

@@ -1,9 +1,9 @@
-"""How other apps hear of calls. Each is sent inside the transaction that stores the fact, with the `call`."""
+"""The signals that tell other apps about calls. Each is sent with `call`, in the transaction that stores the change."""
 
 from django.dispatch import Signal
 
 call_started = Signal()
 call_waiting = Signal()
-call_progressed = Signal()  # also with `text`
+call_progressed = Signal()  # Also sent with `text`.
 call_finished = Signal()
-call_woken = Signal()  # Its wait is over, so its turn should look at it again.
+call_resumed = Signal()  # The call's wait is over, so its turn should continue.

@@ -136,6 +136,6 @@ def _columns(offer: SourceContents, source: Source, names: Mapping[str, str], **
 
 def _same_connection(new: str, old: str) -> bool:
     try:
-        return bool(old) and ServerConfig.unsealed(new) == ServerConfig.unsealed(old)
+        return bool(old) and ServerConfig.from_encrypted(new) == ServerConfig.from_encrypted(old)
     except SkillError:
         return False

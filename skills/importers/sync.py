@@ -9,7 +9,7 @@ from skills.definitions.definition import Definition, DomainDefinition, Invalid,
 from skills.definitions.flow_check import check_flow
 from skills.importers.loading import Declared
 from skills.models import Domain, Skill
-from skills.models.catalogue import Proposed
+from skills.models.catalogue import SyncedModel
 
 
 def sync(declared: Declared, *, mark_missing: bool = False) -> None:
@@ -67,7 +67,7 @@ def propose(skill: Skill, definition: Definition, origin: str) -> tuple[Skill, D
     return skill, definition
 
 
-def _merge_into(row: Proposed, base: Fields, proposed: Fields, current: Fields) -> Fields:
+def _merge_into(row: SyncedModel, base: Fields, proposed: Fields, current: Fields) -> Fields:
     merged = merge(base, proposed, current)
     row.clashes = sorted({*row.clashes, *merged.clashes} & differences(proposed, merged.fields).keys())
     return merged.fields

@@ -66,9 +66,9 @@ def listing_of(name: str, config: ServerConfig) -> list[Fields]:
     try:
         tools: list[Fields] = to_storable(mcp_client.list_tools(snake_case(name), config))
     except (mcp_client.ServerUnreachable, ValueError) as error:
-        cause = config.hidden_in(to_storable(str(error)))
+        cause = config.redact(to_storable(str(error)))
         raise unreadable_file(
-            _("%(place)s can't be reached: %(cause)s") % {"place": config.shown, "cause": cause}
+            _("%(place)s can't be reached: %(cause)s") % {"place": config.display_location, "cause": cause}
         ) from None
     return tools
 
@@ -83,7 +83,9 @@ def mcp_offer(name: str, config: ServerConfig, listing: list[Fields]) -> SourceC
             "mcp": {"server": snake_case(name), "tool": tool["name"]},
         }
 
-    offer = SourceContents(Source.Kind.MCP, name, config.shown, connection=config.sealed(), listing=listing)
+    offer = SourceContents(
+        Source.Kind.MCP, name, config.display_location, connection=config.encrypted(), listing=listing
+    )
     for tool in listing:
         offer.add(str(tool.get("name")), partial(fields, tool))
     return offer

@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 
 class Assistant(models.Model):
-    """One row."""
+    """The assistant's name and texts. There is at most one row."""
 
     name = models.CharField(_("name"), max_length=60, default="Skilldesk")
     instructions = models.TextField(

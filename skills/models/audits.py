@@ -1,4 +1,4 @@
-"""What people have made of audits. Findings themselves are worked out afresh, and stored only in a saved audit."""
+"""Saved audits, and people's decisions about findings. Findings are computed on demand, and stored only when saved."""
 
 from django.conf import settings
 from django.db import models
@@ -22,7 +22,7 @@ class SavedAudit(models.Model):
 
 
 class Keep(models.Model):
-    """A finding that someone has accepted for a while."""
+    """A decision to accept a finding until a date."""
 
     finding = models.CharField(max_length=400, unique=True)
     reason = models.CharField(max_length=500)
@@ -79,5 +79,5 @@ class AuditAction(models.Model):
 
     @property
     def subject(self) -> dict[str, str]:
-        """Its arguments, without users' words."""
+        """The action's arguments, without those that quote users' messages."""
         return {name: value for name, value in self.arguments.items() if name not in ("message", "messages", "history")}

@@ -1,4 +1,4 @@
-"""Calls, and the rows that make work independent of any process."""
+"""Calls, the scope that a conversation's calls share, and the base model of work that is held under a lease."""
 
 import uuid
 from typing import Any
@@ -14,6 +14,8 @@ from skills.models.fields import OrderedJSONField
 
 
 class Entrance(models.TextChoices):
+    """Where a call came from."""
+
     AGENT = "agent"
     DIRECT = "direct"
     STEP = "step"
@@ -23,6 +25,8 @@ class Entrance(models.TextChoices):
 
 
 class Traffic(models.TextChoices):
+    """Whose use a call or message counts as."""
+
     REAL = "real"
     STAFF = "staff"
     TEST = "test"
@@ -30,6 +34,8 @@ class Traffic(models.TextChoices):
 
 
 class Reason(models.TextChoices):
+    """What a call is waiting for."""
+
     APPROVAL = "approval"
     INPUT = "input"
     BACKGROUND = "background"
@@ -139,26 +145,32 @@ class Call(Leased):
         return result
 
     @property
-    def whole_outcome(self) -> dict[str, Any]:
+    def outcome_with_withheld_data(self) -> dict[str, Any]:
         return self.outcome | ({"data": self.withheld} if self.summary_only else {})
 
     @property
     def shown_arguments(self) -> dict[str, Any]:
-        """A step's arguments may be made of data that is withheld. Its user sees them only to approve them."""
+        """The arguments that the user may see.
+
+        A step's arguments may come from the data of a `summary_only` skill. Those are shown only for approval.
+        """
         related = Q(pk=self.parent_id) | Q(parent=self.parent_id, finished_at__lte=self.created_at)
         hidden = self.parent_id and not self.waiting and Call.objects.filter(related, summary_only=True).exists()
         return {} if hidden else dict(self.arguments)
 
     @property
     def may_have_written(self) -> bool:
-        """A handler that raises SkillError says that it changed nothing. One that crashes says no such thing."""
+        """Whether a write succeeded or may have.
+
+        A SkillError means that nothing changed, but a crash leaves it open.
+        """
         return self.write_started and self.code in ("", Code.OUTCOME_UNKNOWN, Code.INTERNAL_ERROR)
 
     @property
-    def covered(self) -> bool:
+    def has_approval(self) -> bool:
         """Whether the user approved this call, or a flow that it is part of."""
-        return any(link.approved for link in self.lineage())
+        return any(call.approved for call in self.lineage())
 
     def lineage(self) -> list["Call"]:
-        """This call, then its parent, and so on up."""
+        """Return this call and its ancestors, ending with the top-level call."""
         return [self, *(self.parent.lineage() if self.parent else [])]

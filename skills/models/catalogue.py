@@ -12,8 +12,8 @@ from skills.definitions.definition import LEVELS, Definition, DomainDefinition, 
 from skills.models.fields import OrderedJSONField
 
 
-class Proposed(models.Model):
-    """A row that code or another source proposes, and operators edit."""
+class SyncedModel(models.Model):
+    """A row that is synced from code or another source, and that operators may also edit."""
 
     baseline = OrderedJSONField(null=True, editable=False, help_text="What its source last said.")
     clashes = OrderedJSONField(default=list, editable=False, help_text="Fields that both sides have changed.")
@@ -22,11 +22,11 @@ class Proposed(models.Model):
         abstract = True
 
 
-class Domain(Proposed):
+class Domain(SyncedModel):
     name = models.CharField(_("name"), max_length=150, unique=True)
     title = OrderedJSONField(_("title"), default=str, blank=True)
     description = models.TextField(_("description"), blank=True)
-    # Names, not a relation: deleting the last group of a relation would open the domain to everyone.
+    # Group names, not a relation, because deleting a relation's last group would open the domain to everyone.
     groups = OrderedJSONField(_("groups"), default=list, blank=True)
     history = OrderedJSONField(default=list, editable=False, help_text="Its earlier definitions, to merge edits with.")
 
@@ -43,8 +43,8 @@ class Domain(Proposed):
         return DomainDefinition(domain=self.name, title=self.title, description=self.description, groups=self.groups)
 
 
-class Skill(Proposed):
-    """Its definition is its current revision's. The columns repeat what lists search and filter by."""
+class Skill(SyncedModel):
+    """A skill. Its definition is in its current revision, and the columns repeat the fields that lists filter by."""
 
     CODE = "code"
     SAMPLE = "sample-history"
@@ -98,7 +98,7 @@ class Revision(models.Model):
 
 
 class CatalogueVersion(models.Model):
-    """One row. Writers lock it, and readers compare it with the version that they have cached."""
+    """The catalogue's version, in a single row. Writers lock it, and readers compare it with their cached version."""
 
     token = models.UUIDField(default=uuid.uuid4)
     problems = OrderedJSONField(default=list, help_text="What could not be loaded at the last start.")

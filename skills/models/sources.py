@@ -9,7 +9,7 @@ from skills.models.fields import OrderedJSONField
 
 
 class Source(models.Model):
-    """Its skills have its name as their `origin`."""
+    """An API document, MCP server or folder that skills were imported from. Their `origin` is its name."""
 
     class Kind(models.TextChoices):
         OPENAPI = "openapi", "OpenAPI"

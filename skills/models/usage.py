@@ -1,4 +1,4 @@
-"""The funnel: what was offered for each message, and the daily counts that outlive the messages."""
+"""The record of how each message was routed, and the daily counts that remain after messages are deleted."""
 
 from django.conf import settings
 from django.db import models
@@ -49,6 +49,7 @@ class RoutingRecord(models.Model):
 
     @property
     def best(self) -> str | None:
+        """The name of the top-ranked skill, or None if no skill scored above zero."""
         return self.ranking[0][0] if self.ranking and self.ranking[0][1] > 0 else None
 
 

@@ -1,1 +1,1 @@
-"""Requests to addresses that operators typed: the one door that they go through, and the secrets that they carry."""
+"""Requests to addresses that operators configure: the guarded HTTP client, the MCP client, and their secrets."""

@@ -21,7 +21,7 @@ Scheme = Credential.Scheme
 
 
 def check_and_encrypt(credential: Credential, secret: str) -> None:
-    """Check a credential and seal its secret, without saving it. Raises Invalid."""
+    """Check a credential and encrypt its secret, without saving it. Raises Invalid."""
     hosts = credential.host_list
     if not hosts or not all(re.fullmatch(r"[a-z0-9._-]+(:\d+)?|[0-9a-f:]+", host) for host in hosts):
         raise Invalid({"hosts": _("expected hosts such as api.example.com, with no scheme or path")})
@@ -44,35 +44,35 @@ class Secret:
     credential: Credential
     value: str = field(repr=False)
 
-    def may_go_to(self, url: httpx2.URL) -> bool:
+    def may_be_sent_to(self, url: httpx2.URL) -> bool:
         return self.credential.allows(f"{url.scheme}://{url.netloc.decode()}")
 
-    def sign(self, request: httpx2.Request) -> None:
+    def add_to(self, request: httpx2.Request) -> None:
         match self.credential.scheme:
             case Scheme.QUERY:
                 request.url = request.url.copy_set_param(self.credential.field, self.value)
             case Scheme.HEADER:
                 request.headers[self.credential.field] = self.value
             case Scheme.BASIC:
-                request.headers["Authorization"] = f"Basic {self._basic}"
+                request.headers["Authorization"] = f"Basic {self._base64}"
             case _:
                 request.headers["Authorization"] = f"Bearer {self.value}"
 
     @property
-    def _basic(self) -> str:
+    def _base64(self) -> str:
         return b64encode(self.value.encode()).decode()
 
-    def hidden_in(self, text: str) -> str:
-        """Services quote a request back in their errors, and that text goes on to the model."""
+    def redact(self, text: str) -> str:
+        """Replace the secret in a text, since services quote requests in their errors and the model reads those."""
         escaped = json.dumps(self.value)[1:-1]
-        spellings = (self._basic, self.value, quote(self.value), quote_plus(self.value), escaped)
-        for spelling in (*spellings, escaped.replace("/", "\\/")):
-            text = text.replace(spelling, "[secret]")
+        encodings = (self._base64, self.value, quote(self.value), quote_plus(self.value), escaped)
+        for encoded in (*encodings, escaped.replace("/", "\\/")):
+            text = text.replace(encoded, "[secret]")
         return text
 
 
-def secret_named(name: str) -> Secret:
-    """Raises SkillError."""
+def load_secret(name: str) -> Secret:
+    """Return the secret of the credential with this name. Raises SkillError if it isn't set."""
     credential = Credential.objects.filter(name=name).first()
     value = credential and (decrypt(credential.sealed) if credential.sealed else os.environ.get(credential.variable))
     if not credential or not value:

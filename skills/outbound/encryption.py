@@ -10,6 +10,7 @@ from skills.definitions.results import Code, pipeline_error
 
 
 def _cipher() -> Fernet:
+    # Stored secrets were encrypted with this salt, so it must never change.
     return Fernet(urlsafe_b64encode(salted_hmac("skills.sealing", "key", algorithm="sha256").digest()))
 
 
@@ -17,10 +18,10 @@ def encrypt(secret: str) -> str:
     return _cipher().encrypt(secret.encode()).decode()
 
 
-def decrypt(sealed: str) -> str:
-    """Raises SkillError if it was sealed under another key."""
+def decrypt(encrypted: str) -> str:
+    """Decrypt a stored secret. Raises SkillError if it was encrypted with another key."""
     try:
-        return _cipher().decrypt(sealed).decode()
+        return _cipher().decrypt(encrypted).decode()
     except InvalidToken:
         message = _("A stored secret can't be read, because SKILLDESK_SECRET_KEY has changed. Enter it again.")
         raise pipeline_error(Code.FORBIDDEN, message) from None

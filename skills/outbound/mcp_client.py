@@ -1,6 +1,7 @@
-"""This process's connections to MCP servers. Each is kept, and opened again when it has gone.
+"""This process's connections to MCP servers. Each is kept open, and reopened if it dies.
 
-The SDK is asynchronous, so they live on one background loop. A server that hangs holds up only its own callers.
+The SDK is asynchronous, so the connections live on one background loop. A server that hangs delays only its own
+callers.
 """
 
 import asyncio
@@ -21,14 +22,14 @@ from skills.outbound.mcp_config import ServerConfig
 T = TypeVar("T")
 
 CONNECT_SECONDS = 60
-"""A first start may have a package to download."""
+"""This is long because a server may download its package at its first start."""
 PROBE_SECONDS = 3
 MAX_TOOLS = 10_000
 MAX_PAGES = 1000
 
 
 class ServerUnreachable(Exception):
-    """The server got no request."""
+    """The request never reached the server."""
 
     def __init__(self, error: BaseException) -> None:
         while isinstance(error, BaseExceptionGroup):
@@ -38,7 +39,7 @@ class ServerUnreachable(Exception):
 
 
 class ToolCallRejected(Exception):
-    """The server answered, and wouldn't take the request."""
+    """The server answered that the tool or its arguments are invalid."""
 
 
 class _Clients:
@@ -51,7 +52,7 @@ class _Clients:
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        _wait_for(self._disconnect())
+        _run_on_loop(self._disconnect())
         self.loop.stop()
 
     async def _disconnect(self) -> None:
@@ -64,36 +65,36 @@ class _Clients:
 _clients = PerProcess(_Clients, _Clients.close)
 
 
-def _wait_for(work: Coroutine[Any, Any, T]) -> T:
+def _run_on_loop(work: Coroutine[Any, Any, T]) -> T:
     return _clients.get().loop.submit(work).result()
 
 
-async def _spare_the_listing(message: MCPMessage[Any], call_next: SendNext) -> dict[str, Any]:
-    """Carry the tools past the SDK's own check, by which one broken tool would hide all the others."""
+async def _skip_tool_validation(message: MCPMessage[Any], call_next: SendNext) -> dict[str, Any]:
+    """Move a listing's tools into `_meta`, where the SDK doesn't validate them. One bad tool would fail the list."""
     result = await call_next(message)
     return result | {"tools": [], "_meta": {"tools": result.get("tools")}} if message.method == "tools/list" else result
 
 
-async def _page(client: Client, cursor: str | None) -> tuple[list[dict[str, Any]], str | None]:
+async def _list_tools_page(client: Client, cursor: str | None) -> tuple[list[dict[str, Any]], str | None]:
     page = await client.list_tools(cursor=cursor)
     return [tool for tool in (page.meta or {})["tools"] if isinstance(tool, dict)], page.next_cursor
 
 
 class _Connection:
-    """One task opens the client, holds it and closes it, as the SDK's task groups require."""
+    """A connection to one server. A single task opens, holds and closes it, as the SDK's task groups require."""
 
     def __init__(self, config: ServerConfig) -> None:
-        self.config, self.in_doubt = config, False
+        self.config, self.needs_check = config, False
         self._opened = asyncio.Event()
         self._client: Client | None = None
         self._error: BaseException = ConnectionError("the connection was closed")
-        self.task = asyncio.create_task(self._hold())
+        self.task = asyncio.create_task(self._keep_open())
 
-    async def _hold(self) -> None:
+    async def _keep_open(self) -> None:
         try:
             async with asyncio.timeout(CONNECT_SECONDS) as deadline, AsyncExitStack() as stack:
                 transport = await self._transport(stack)
-                client = Client(transport, cache=None, validate_tool_results=False, middleware=[_spare_the_listing])
+                client = Client(transport, cache=None, validate_tool_results=False, middleware=[_skip_tool_validation])
                 self._client = await stack.enter_async_context(client)
                 deadline.reschedule(None)
                 self._opened.set()
@@ -108,8 +109,8 @@ class _Connection:
         config = self.config.expanded()
         if config.command:
             return StdioServerParameters(command=config.command, args=config.args, env=config.env, cwd=config.cwd)
-        http = await stack.enter_async_context(guarded_http.client(headers=config.headers))
-        return streamable_http_client(config.url, http_client=http, max_sse_event_size=guarded_http.MAX_BYTES)
+        http = await stack.enter_async_context(guarded_http.async_client(headers=config.headers))
+        return streamable_http_client(config.url, http_client=http, max_sse_event_size=guarded_http.MAX_RESPONSE_BYTES)
 
     async def client(self) -> Client:
         await self._opened.wait()
@@ -117,27 +118,27 @@ class _Connection:
             raise ServerUnreachable(self._error)
         return self._client
 
-    async def answers(self) -> bool:
+    async def is_responding(self) -> bool:
         if not self._opened.is_set():
             return True
         try:
-            await asyncio.wait_for(_page(await self.client(), None), PROBE_SECONDS)
+            await asyncio.wait_for(_list_tools_page(await self.client(), None), PROBE_SECONDS)
         except Exception:
             return False
-        self.in_doubt = False
+        self.needs_check = False
         return True
 
 
-async def _connection(name: str, config: ServerConfig, *, make_sure: bool) -> _Connection:
+async def _get_connection(name: str, config: ServerConfig, *, check_alive: bool) -> _Connection:
     connections = _clients.get().connections
-    kept = connections.get(name)
-    if kept and kept.config == config and not kept.task.done():
-        if not (make_sure or kept.in_doubt) or await kept.answers():
-            return kept
-        if connections.get(name) is not kept:  # Another caller has opened it again meanwhile.
-            return await _connection(name, config, make_sure=False)
-    if kept:
-        kept.task.cancel()
+    existing = connections.get(name)
+    if existing and existing.config == config and not existing.task.done():
+        if not (check_alive or existing.needs_check) or await existing.is_responding():
+            return existing
+        if connections.get(name) is not existing:  # Another caller has opened it again meanwhile.
+            return await _get_connection(name, config, check_alive=False)
+    if existing:
+        existing.task.cancel()
     connections[name] = _Connection(config)
     return connections[name]
 
@@ -145,13 +146,16 @@ async def _connection(name: str, config: ServerConfig, *, make_sure: bool) -> _C
 def call_tool(
     name: str, config: ServerConfig, tool: str, arguments: dict[str, Any], seconds: float, *, writes: bool
 ) -> types.CallToolResult:
-    """Raises Unreachable, Rejected or Interrupted. A write isn't sent down a connection that has died unnoticed."""
+    """Call a server's tool. Before a write, it checks that the connection is still alive.
+
+    Raises ServerUnreachable, ToolCallRejected or RequestInterrupted.
+    """
 
     async def call() -> types.CallToolResult:
         connection = client = None
         try:
             async with asyncio.timeout(seconds):
-                connection = await _connection(name, config, make_sure=writes)
+                connection = await _get_connection(name, config, check_alive=writes)
                 client = await connection.client()
                 return await client.call_tool(tool, arguments)
         except ServerUnreachable:
@@ -161,34 +165,34 @@ def call_tool(
                 raise ToolCallRejected(error.message) from None
             if connection is None or client is None:
                 raise ServerUnreachable(error) from None
-            connection.in_doubt = True
+            connection.needs_check = True
             raise guarded_http.RequestInterrupted(str(error) or type(error).__name__) from None
 
-    return _wait_for(call())
+    return _run_on_loop(call())
 
 
 def list_tools(name: str, config: ServerConfig) -> list[dict[str, Any]]:
-    """Raises Unreachable."""
+    """Return all of a server's tools. Raises ServerUnreachable."""
 
-    async def gather() -> list[dict[str, Any]]:
+    async def fetch_pages() -> list[dict[str, Any]]:
         tools: dict[str, dict[str, Any]] = {}
         cursors: list[str | None] = [None]
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                client = await (await _connection(name, config, make_sure=True)).client()
+                client = await (await _get_connection(name, config, check_alive=True)).client()
                 while len(tools) <= MAX_TOOLS and len(cursors) <= MAX_PAGES:
-                    page, following = await _page(client, cursors[-1])
+                    page, next_cursor = await _list_tools_page(client, cursors[-1])
                     tools |= {str(tool.get("name")): tool for tool in page}
-                    if following in cursors:  # The end, or a server that repeats its cursor.
+                    if next_cursor in cursors:  # The end, or a server that repeats its cursor.
                         return list(tools.values())
-                    cursors.append(following)
+                    cursors.append(next_cursor)
         except ServerUnreachable:
             raise
         except Exception as error:
             raise ServerUnreachable(error) from None
         raise ServerUnreachable(ValueError(_("it lists more than %(limit)d tools") % {"limit": MAX_TOOLS}))
 
-    return _wait_for(gather())
+    return _run_on_loop(fetch_pages())
 
 
 def close_all() -> None:

@@ -1,4 +1,4 @@
-"""How an MCP server is reached, as an `mcpServers` file says it."""
+"""The settings of an MCP server, as they are written in an `mcpServers` file."""
 
 import json
 import os
@@ -26,16 +26,16 @@ class ServerConfig(Record):
     headers: Headers = {}
 
     @model_validator(mode="after")
-    def _one_transport(self) -> Self:
+    def _check_one_transport(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError(_("a server has either a `command` or a `url`"))
         return self
 
     @classmethod
-    def unsealed(cls, sealed: str) -> Self:
-        return cls.model_validate_json(decrypt(sealed))
+    def from_encrypted(cls, encrypted: str) -> Self:
+        return cls.model_validate_json(decrypt(encrypted))
 
-    def sealed(self) -> str:
+    def encrypted(self) -> str:
         return encrypt(self.model_dump_json())
 
     @property
@@ -44,21 +44,22 @@ class ServerConfig(Record):
         return bool(self.command or _VARIABLE.search(self.model_dump_json()))
 
     @property
-    def shown(self) -> str:
-        """Without what may hold a secret: arguments, and an address's path and query."""
+    def display_location(self) -> str:
+        """The command or the host, without the parts that may hold a secret: arguments, password, path and query."""
         return self.command or re.sub(r"(?<=//)(?:[^/]*@)?([^/?#]*).*", r"\1", self.url)
 
     def expanded(self) -> Self:
-        """With each `${NAME}` replaced from the environment."""
+        """Return a copy with each `${NAME}` replaced from the environment."""
 
         def value(variable: re.Match[str]) -> str:
             return json.dumps(os.environ.get(variable[1], variable[2] or ""))[1:-1]
 
         return self.model_validate_json(_VARIABLE.sub(value, self.model_dump_json()))
 
-    def hidden_in(self, text: str) -> str:
-        given = self.expanded()
-        keys = [value for name, value in given.env.items() if re.search("key|token|secret|pass", name, re.IGNORECASE)]
-        for secret in [given.url, *keys, *(value.split(" ")[-1] for value in given.headers.values())]:
-            text = text.replace(secret, "[secret]") if len(secret) >= 8 and secret != given.shown else text
+    def redact(self, text: str) -> str:
+        """Replace this server's address, keys and header values in a text."""
+        config = self.expanded()
+        keys = [value for name, value in config.env.items() if re.search("key|token|secret|pass", name, re.IGNORECASE)]
+        for secret in [config.url, *keys, *(value.split(" ")[-1] for value in config.headers.values())]:
+            text = text.replace(secret, "[secret]") if len(secret) >= 8 and secret != config.display_location else text
         return text

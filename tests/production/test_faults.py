@@ -67,7 +67,7 @@ def test_a_process_that_freezes_under_a_conversations_lock_loses_the_lock(scaled
     user = scaled.site.person("user")
     script = (
         "import os, signal, uuid; from skills.jobs import leases; leases.LEASE_SECONDS = 2\n"
-        f"with leases.locked(uuid.UUID('{user.conversation}')):\n"
+        f"with leases.lock_scope(uuid.UUID('{user.conversation}')):\n"
         "    print('Locked.', flush=True); os.kill(os.getpid(), signal.SIGSTOP)"
     )
     scaled.site.start("shell", "-c", script)

@@ -1,4 +1,4 @@
-"""A kind knows how to run its handler, and nothing else. Flows, which run other skills, are in `skills.flows`."""
+"""The function that runs each kind of handler. Flows, which run other skills, are in `execution.flow_runner`."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -13,14 +13,14 @@ from skills.execution.kinds import python
 Runner = Callable[[Definition, Arguments, Context], Any]
 
 
-def _imported_when_needed(module: str) -> Runner:
-    """The HTTP and MCP libraries are slow to import, and many installations use neither."""
+def _lazy_runner(module: str) -> Runner:
+    """Return a runner that imports its module at first use, since the HTTP and MCP libraries are slow to import."""
     return lambda *arguments: import_module(f"skills.execution.kinds.{module}").run(*arguments)
 
 
 RUNNERS: dict[Kind, Runner] = {
     Kind.PYTHON: python.run,
-    Kind.HTTP: _imported_when_needed("http"),
-    Kind.MCP: _imported_when_needed("mcp"),
+    Kind.HTTP: _lazy_runner("http"),
+    Kind.MCP: _lazy_runner("mcp"),
     Kind.TEXT: lambda definition, arguments, context: Result(definition.text or ""),
 }

@@ -1,4 +1,4 @@
-"""Runs an HTTP skill, and says what its answer, or the lack of one, comes to."""
+"""Runs an HTTP skill, and turns the response or the network error into a result."""
 
 import json
 import logging
@@ -17,36 +17,36 @@ from skills.definitions.results import Code, Result, SkillError, outcome_unknown
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps
 from skills.outbound import guarded_http, requests
-from skills.outbound.credentials import secret_named
+from skills.outbound.credentials import load_secret
 
 logger = logging.getLogger(__name__)
 
-AFTER_THE_PIPELINE = 0.5
-"""The pipeline's own timeout comes first, since it knows what may be tried again. Then the request is dropped."""
+TIMEOUT_MARGIN_SECONDS = 0.5
+"""Added to a request's timeout so that the pipeline's expires first, since the pipeline knows what may be retried."""
 
-_USUAL_ERROR = "error.message || message || detail || error_description || error || errors"
+_DEFAULT_ERROR_EXPRESSION = "error.message || message || detail || error_description || error || errors"
 
 
 def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
     http, writes = definition.http, definition.effect == "write"
     assert http is not None
-    secret = secret_named(http.credential) if http.credential else None
+    secret = load_secret(http.credential) if http.credential else None
     given = with_defaults(arguments, definition.declared_parameters)
-    request = requests.build(http, given, context.idempotency_key if writes else "")
+    request = requests.build_request(http, given, context.idempotency_key if writes else "")
     try:
-        response = guarded_http.fetch(request, definition.timeout_seconds + AFTER_THE_PIPELINE, secret)
-    except (*guarded_http.NOT_SENT, guarded_http.RequestInterrupted) as error:
-        logger.warning("%s: %s", definition.name, secret.hidden_in(str(error)) if secret else error)
-        raise _without_an_answer(error, writes) from None
-    body = _parsed(response, secret.hidden_in(response.text) if secret else response.text)
+        response = guarded_http.fetch(request, definition.timeout_seconds + TIMEOUT_MARGIN_SECONDS, secret)
+    except (*guarded_http.NOT_SENT_ERRORS, guarded_http.RequestInterrupted) as error:
+        logger.warning("%s: %s", definition.name, secret.redact(str(error)) if secret else error)
+        raise _transport_error(error, writes) from None
+    body = _parse_body(response, secret.redact(response.text) if secret else response.text)
     if not response.is_success:
-        raise _by_status(response.status_code, _error_text(http, body), writes)
+        raise _status_error(response.status_code, _error_text(http, body), writes)
     if response.content and not condition_holds(http.success, body):
         raise SkillError(_error_text(http, body) or _("The service says that this failed."), "service_error")
-    return _shaped(http, body)
+    return _result_from_body(http, body)
 
 
-def _without_an_answer(error: Exception, writes: bool) -> SkillError:
+def _transport_error(error: Exception, writes: bool) -> SkillError:
     if isinstance(error, guarded_http.RequestInterrupted) and writes:
         return outcome_unknown_error()
     if isinstance(error.__cause__, guarded_http.ResponseTooLarge):
@@ -56,14 +56,14 @@ def _without_an_answer(error: Exception, writes: bool) -> SkillError:
     return pipeline_error(Code.UNAVAILABLE, _("The service can't be reached just now."))
 
 
-def _by_status(status: int, said: str, writes: bool) -> SkillError:
+def _status_error(status: int, detail: str, writes: bool) -> SkillError:
     if writes and (status >= 500 or status == 408):
         return outcome_unknown_error()
     message = _("The service answered %(status)d.") % {"status": status}
-    return SkillError(f"{message} {said}".strip(), f"http_{status}", retriable=status >= 500 or status in (408, 429))
+    return SkillError(f"{message} {detail}".strip(), f"http_{status}", retriable=status >= 500 or status in (408, 429))
 
 
-def _parsed(response: httpx2.Response, text: str) -> Any:
+def _parse_body(response: httpx2.Response, text: str) -> Any:
     try:
         return json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
@@ -79,11 +79,14 @@ def _as_text(value: Any) -> str:
 def _error_text(http: Http, body: Any) -> str:
     if isinstance(body, str):
         return "" if body.lstrip().startswith("<") else clip(body, 500)
-    return clip(_as_text(jmespath.search(http.error or _USUAL_ERROR, body)), 500)
+    return clip(_as_text(jmespath.search(http.error or _DEFAULT_ERROR_EXPRESSION, body)), 500)
 
 
-def _shaped(http: Http, body: Any) -> Any:
-    """An expression that doesn't fit the answer mustn't make a write that succeeded look as if it had failed."""
+def _result_from_body(http: Http, body: Any) -> Any:
+    """Apply the skill's `data` and `summary` expressions to a successful response.
+
+    If they don't fit the response the call still succeeds, so that a write doesn't look as if it had failed.
+    """
     try:
         data = jmespath.search(http.data, body) if http.data else body
         summary = PLACEHOLDER.sub(lambda field: _as_text(jmespath.search(field[1], data)), http.summary)

@@ -13,7 +13,7 @@ from skills.definitions.arguments import Arguments
 from skills.definitions.context import Context
 from skills.definitions.definition import Definition
 from skills.definitions.results import Code, Result, SkillError, outcome_unknown_error, pipeline_error
-from skills.execution.kinds.http import AFTER_THE_PIPELINE
+from skills.execution.kinds.http import TIMEOUT_MARGIN_SECONDS
 from skills.lib.shorten import clip
 from skills.lib.storable import storable_text
 from skills.models import Source
@@ -31,35 +31,38 @@ def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
     if source is None:
         message = _("No MCP server is named %(name)s. Import its mcpServers file.")
         raise pipeline_error(Code.UNAVAILABLE, message % {"name": tool.server})
-    config, seconds = ServerConfig.unsealed(source.connection), definition.timeout_seconds + AFTER_THE_PIPELINE
+    config, seconds = (
+        ServerConfig.from_encrypted(source.connection),
+        definition.timeout_seconds + TIMEOUT_MARGIN_SECONDS,
+    )
     try:
         result = mcp_client.call_tool(source.name, config, tool.tool, arguments, seconds, writes=writes)
     except mcp_client.ToolCallRejected as error:
-        raise SkillError(clip(config.hidden_in(str(error)), 2000), "tool_error") from None
+        raise SkillError(clip(config.redact(str(error)), 2000), "tool_error") from None
     except (mcp_client.ServerUnreachable, RequestInterrupted) as error:
-        _note(source, storable_text(config.hidden_in(str(error))))
+        _record_server_problem(source, storable_text(config.redact(str(error))))
         if isinstance(error, RequestInterrupted) and writes:
             raise outcome_unknown_error() from None
         if isinstance(error, mcp_client.ServerUnreachable) and error.refused:
             raise pipeline_error(Code.FORBIDDEN, str(error)) from None
         raise pipeline_error(Code.UNAVAILABLE, _("The service can't be reached just now.")) from None
-    _note(source, "")
-    return _outcome(result, config)
+    _record_server_problem(source, "")
+    return _convert_result(result, config)
 
 
-def _note(source: Source, problem: str) -> None:
+def _record_server_problem(source: Source, problem: str) -> None:
     if problem != source.problem:
         logger.warning("The MCP server %s: %s", source.name, problem or "it answers again")
         Source.objects.filter(pk=source.pk).update(problem=problem, checked_at=timezone.now())
 
 
-def _outcome(result: types.CallToolResult, config: ServerConfig) -> Any:
-    text = config.hidden_in("\n\n".join(map(_as_text, result.content)))
+def _convert_result(result: types.CallToolResult, config: ServerConfig) -> Any:
+    text = config.redact("\n\n".join(map(_as_text, result.content)))
     if result.is_error:
         raise SkillError(clip(text, 2000) or _("The service says that this failed."), "tool_error")
-    data = json.loads(config.hidden_in(json.dumps(result.structured_content)))
+    data = json.loads(config.redact(json.dumps(result.structured_content)))
     with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(text), dict | list):  # The text is data too, and no sentence.
+        if isinstance(parsed := json.loads(text), dict | list):  # The text is JSON, so it is no summary.
             return parsed if data is None else data
     return Result(text, None if data == {"result": text} else data) if text else data
 

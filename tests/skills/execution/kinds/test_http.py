@@ -85,7 +85,7 @@ def test_an_answer_is_capped_after_decompression_and_has_a_total_deadline(user, 
         handler.send_response(200)
         handler.send_header("Content-Encoding", "gzip")
         handler.end_headers()
-        handler.wfile.write(gzip.compress(b"0" * (guarded_http.MAX_BYTES + 1)))
+        handler.wfile.write(gzip.compress(b"0" * (guarded_http.MAX_RESPONSE_BYTES + 1)))
 
     def drip(handler):
         handler.send_response(200)
@@ -124,7 +124,7 @@ def test_an_argument_stays_one_segment_and_one_header_or_is_refused(value):
     http = Http(url="https://api.example/a/{id}/b", arguments={"note": "header"})
     for arguments in ({"id": value, "note": "-"}, {"id": "-", "note": value}):
         try:
-            request = requests.build(http, arguments)
+            request = requests.build_request(http, arguments)
         except SkillError:
             continue
         segments = [unquote(part) for part in request.url.raw_path.decode().split("/")]
