@@ -1,5 +1,5 @@
 from django.contrib.admin.apps import AdminConfig
 
 
-class Admin(AdminConfig):
-    default_site = "config.site.Site"
+class SkilldeskAdminConfig(AdminConfig):
+    default_site = "config.admin_site.SkilldeskAdminSite"

@@ -9,20 +9,26 @@ from django.urls import path, re_path
 
 from chat.consumers import ConversationConsumer, UnknownRouteConsumer
 from config.static import static_files
-from skills.mcp.asgi import mcp_entrance
+from skills.mcp.asgi import mcp_application
 
-pages = get_asgi_application()
-files = static_files(pages)
-
-
-async def http(scope: Any, receive: Any, send: Any) -> None:
-    address = scope["path"]
-    app = files if address.startswith(settings.STATIC_URL) else mcp_entrance if address in ("/mcp", "/mcp/") else pages
-    await app(scope, receive, send)
+django_application = get_asgi_application()
+static_application = static_files(django_application)
 
 
-conversation: Any = ConversationConsumer.as_asgi()
-unknown: Any = UnknownRouteConsumer.as_asgi()
-sockets: list[Any] = [path("ws/conversations/<uuid:conversation>/", conversation), re_path("", unknown)]
+async def http_application(scope: Any, receive: Any, send: Any) -> None:
+    if scope["path"].startswith(settings.STATIC_URL):
+        await static_application(scope, receive, send)
+    elif scope["path"] in ("/mcp", "/mcp/"):
+        await mcp_application(scope, receive, send)
+    else:
+        await django_application(scope, receive, send)
 
-application = ProtocolTypeRouter({"http": http, "websocket": URLRouter(sockets)})
+
+conversation_consumer: Any = ConversationConsumer.as_asgi()
+unknown_route: Any = UnknownRouteConsumer.as_asgi()
+websocket_routes: list[Any] = [
+    path("ws/conversations/<uuid:conversation>/", conversation_consumer),
+    re_path("", unknown_route),
+]
+
+application = ProtocolTypeRouter({"http": http_application, "websocket": URLRouter(websocket_routes)})

@@ -1,4 +1,4 @@
-"""The cache of a scaled-out deployment. Nothing in it is needed for work to finish, so without Redis it is empty."""
+"""The Redis cache of a scaled-out deployment. No work depends on it, so while Redis is down it acts as if empty."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,22 +7,22 @@ from django.core.cache.backends.redis import RedisCache
 from redis import RedisError
 
 
-def _unless_down(method: Callable[..., Any], arguments: tuple[Any, ...], options: Any, otherwise: Any) -> Any:
+def _call_or_default(method: Callable[..., Any], arguments: tuple[Any, ...], options: Any, default: Any) -> Any:
     try:
         return method(*arguments, **options)
     except RedisError:
-        return otherwise
+        return default
 
 
-class ForgivingCache(RedisCache):
+class FailSafeRedisCache(RedisCache):
     def get(self, key: Any, default: Any = None, version: int | None = None) -> Any:
-        return _unless_down(super().get, (key, default, version), {}, default)
+        return _call_or_default(super().get, (key, default, version), {}, default)
 
     def set(self, *arguments: Any, **options: Any) -> None:
-        _unless_down(super().set, arguments, options, None)
+        _call_or_default(super().set, arguments, options, None)
 
     def add(self, *arguments: Any, **options: Any) -> bool:
-        return bool(_unless_down(super().add, arguments, options, False))
+        return bool(_call_or_default(super().add, arguments, options, False))
 
     def delete(self, *arguments: Any, **options: Any) -> bool:
-        return bool(_unless_down(super().delete, arguments, options, False))
+        return bool(_call_or_default(super().delete, arguments, options, False))

@@ -1,4 +1,4 @@
-"""The Celery application of a scaled-out deployment. It carries ids to workers, whose own pools do the work."""
+"""The Celery application of a scaled-out deployment. It only delivers row ids: a worker's own pools do the work."""
 
 from celery import Celery
 

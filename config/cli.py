@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, execute_from_command_line
 
-NEED_DATA = {
+COMMANDS_THAT_NEED_DATA = {
     "ask",
     "audit",
     "backup",
@@ -30,8 +30,8 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     command = sys.argv[1] if len(sys.argv) > 1 else ""
     try:
-        _set_up()
-        if command in NEED_DATA and not {"-h", "--help"} & set(sys.argv):
+        _set_up_django()
+        if command in COMMANDS_THAT_NEED_DATA and not {"-h", "--help"} & set(sys.argv):
             from skills.actions import startup
 
             startup.prepare(mark_missing=command == "serve")
@@ -40,8 +40,8 @@ def main() -> None:
     execute_from_command_line(["skilldesk", *sys.argv[1:]])
 
 
-def _set_up() -> None:
-    """Load the settings and the apps. What imports make stays for good, so the garbage collector is kept off it."""
+def _set_up_django() -> None:
+    """Load the settings and the apps. The garbage collector skips what is imported, since that is never freed."""
     gc.disable()
     apps = settings.ENV.SKILLDESK_APPS
     try:

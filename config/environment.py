@@ -32,7 +32,7 @@ ENV_TEMPLATE = """\
 """
 
 
-def _rate(text: str) -> str:
+def _validate_rate(text: str) -> str:
     try:
         limits.parse(text)
     except ValueError:
@@ -40,14 +40,14 @@ def _rate(text: str) -> str:
     return text
 
 
-def _zone(name: str) -> str:
+def _validate_time_zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
         raise ValueError("expected a time zone such as Asia/Shanghai") from None
 
 
-def _address(*schemes: str) -> AfterValidator:
+def _url_validator(*schemes: str) -> AfterValidator:
     def check(url: str) -> str:
         if not url.startswith(schemes):
             raise ValueError(f"expected an address that starts with {' or '.join(schemes)}")
@@ -56,31 +56,33 @@ def _address(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _origins(origins: list[str]) -> list[str]:
+def _validate_origins(origins: list[str]) -> list[str]:
     for origin in origins:
         if not re.fullmatch(r"https?://[A-Za-z0-9.-]+(:\d+)?/?", origin):
             raise ValueError(f"expected origins such as https://shop.example, not {origin}")
     return [origin.rstrip("/").lower() for origin in origins]
 
 
-def _networks(places: list[str]) -> list[str]:
-    for place in places:
-        if not re.fullmatch(r"[A-Za-z0-9._-]+(:\d+)?", place):
+def _validate_networks(entries: list[str]) -> list[str]:
+    for entry in entries:
+        if not re.fullmatch(r"[A-Za-z0-9._-]+(:\d+)?", entry):
             try:
-                ipaddress.ip_network(place, strict=False)
+                ipaddress.ip_network(entry, strict=False)
             except ValueError:
                 raise ValueError(
-                    f"expected hosts or networks such as erp.internal or 10.0.0.0/8, not {place}"
+                    f"expected hosts or networks such as erp.internal or 10.0.0.0/8, not {entry}"
                 ) from None
-    return [place.lower() for place in places]
+    return [entry.lower() for entry in entries]
 
 
-Names = Annotated[list[str], BeforeValidator(lambda text: [name.strip() for name in text.split(",") if name.strip()])]
-WebAddress = Annotated[str, _address("http://", "https://")]
+CommaSeparated = Annotated[
+    list[str], BeforeValidator(lambda text: [name.strip() for name in text.split(",") if name.strip()])
+]
+WebAddress = Annotated[str, _url_validator("http://", "https://")]
 
 
 class Environment(BaseModel):
-    SKILLDESK_APPS: Names = ["skills.demo"]
+    SKILLDESK_APPS: CommaSeparated = ["skills.demo"]
     SKILLDESK_MODEL: str = ""
     OPENAI_BASE_URL: WebAddress = "https://api.openai.com/v1"
     OPENAI_API_KEY: Annotated[str, Field(pattern=r"^[!-~]*$")] = ""
@@ -94,7 +96,7 @@ class Environment(BaseModel):
     SKILLDESK_EMBEDDINGS_KEY: str | None = None
     SKILLDESK_SHORTLIST: Annotated[int, Field(ge=1, le=100)] = 12
     SKILLDESK_MAX_STEPS: Annotated[int, Field(ge=1, le=50)] = 6
-    SKILLDESK_MESSAGE_RATE: Annotated[str, AfterValidator(_rate)] = "60/minute"
+    SKILLDESK_MESSAGE_RATE: Annotated[str, AfterValidator(_validate_rate)] = "60/minute"
     SKILLDESK_MAX_QUEUED: Annotated[int, Field(ge=1)] = 500
     SKILLDESK_LOG_FORMAT: Literal["json", "text"] | None = None
     SKILLDESK_WAIT_SECONDS: Annotated[int, Field(ge=1, le=365 * 86400)] = 86400
@@ -103,15 +105,15 @@ class Environment(BaseModel):
     SKILLDESK_RETENTION_DAYS: Annotated[int, Field(ge=0, le=36500)] = 0
     SKILLDESK_GRACE_DAYS: Annotated[int, Field(ge=0, le=3650)] = 14
     SKILLDESK_MIN_TURNS: Annotated[int, Field(ge=0)] = 200
-    SKILLDESK_TIME_ZONE: Annotated[str, AfterValidator(_zone)] = "UTC"
+    SKILLDESK_TIME_ZONE: Annotated[str, AfterValidator(_validate_time_zone)] = "UTC"
     SKILLDESK_PORT: Annotated[int, Field(ge=1, le=65535)] = 8000
     SKILLDESK_URL: WebAddress | None = None
     SKILLDESK_SECRET_KEY: str = ""
     SKILLDESK_JWT_SECRET: Annotated[str, Field(min_length=32)] | None = None
-    SKILLDESK_EMBED_ORIGINS: Annotated[Names, AfterValidator(_origins)] = []
-    SKILLDESK_OUTBOUND_ALLOW: Annotated[Names, AfterValidator(_networks)] = []
-    DATABASE_URL: Annotated[str, _address("postgres://", "postgresql://")] | None = None
-    REDIS_URL: Annotated[str, _address("redis://", "rediss://", "unix://")] | None = None
+    SKILLDESK_EMBED_ORIGINS: Annotated[CommaSeparated, AfterValidator(_validate_origins)] = []
+    SKILLDESK_OUTBOUND_ALLOW: Annotated[CommaSeparated, AfterValidator(_validate_networks)] = []
+    DATABASE_URL: Annotated[str, _url_validator("postgres://", "postgresql://")] | None = None
+    REDIS_URL: Annotated[str, _url_validator("redis://", "rediss://", "unix://")] | None = None
 
 
 def data_folder() -> Path:
@@ -126,8 +128,8 @@ def data_folder() -> Path:
     return home
 
 
-def read(home: Path) -> Environment:
-    """Check every setting. `.env` goes into `os.environ`, where skills and libraries find their own variables."""
+def read_environment(home: Path) -> Environment:
+    """Read and validate the settings. `.env` is loaded into `os.environ`, so that skills and libraries see it too."""
     text = from_bytes((home / ".env").read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"]).best()
     if text is None:
         raise ImproperlyConfigured(f"{home / '.env'} isn't text. Save it as UTF-8.")

@@ -15,31 +15,31 @@ from skills.catalogue.snapshot import current_catalogue
 from skills.jobs import workers
 from skills.models import Call, DailyTurns, DailyUsage, Reason, Traffic
 
-COUNTED = (Traffic.REAL, Traffic.STAFF)
+COUNTED_TRAFFIC = (Traffic.REAL, Traffic.STAFF)
 
 
-def page(request: HttpRequest) -> HttpResponse:
+def metrics_view(request: HttpRequest) -> HttpResponse:
     user = user_for_bearer_header(request.headers.get("Authorization", ""))
     if user is None or not has_role(user, Role.REVIEWER):
         detail = {"detail": "Send the bearer token of a reviewer."}
         return JsonResponse(detail, status=403 if user else 401, headers={"WWW-Authenticate": "Bearer"})
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    registry.register(_Deployment())
+    registry.register(_DeploymentCollector())
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
 
 
-class _Deployment(Collector):
+class _DeploymentCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily("skilldesk_skills", "Skills in the catalogue.", len(current_catalogue().entries))
-        yield from _turns()
-        yield from _calls()
-        yield from _queues()
+        yield from _turn_metrics()
+        yield from _call_metrics()
+        yield from _queue_metrics()
 
 
-def _turns() -> Iterator[Metric]:
+def _turn_metrics() -> Iterator[Metric]:
     columns = ("turns", "served", "duration_ms", "tokens")
-    sums = DailyTurns.objects.filter(traffic__in=COUNTED).aggregate(*(Sum(column) for column in columns))
+    sums = DailyTurns.objects.filter(traffic__in=COUNTED_TRAFFIC).aggregate(*(Sum(column) for column in columns))
     turns, served, milliseconds, tokens = (sums[f"{column}__sum"] or 0 for column in columns)
     yield CounterMetricFamily("skilldesk_turns", "Messages answered.", turns)
     yield CounterMetricFamily("skilldesk_turns_served", "Messages that a skill served.", served)
@@ -47,9 +47,9 @@ def _turns() -> Iterator[Metric]:
     yield CounterMetricFamily("skilldesk_model_tokens", "Tokens in and out.", tokens)
 
 
-def _calls() -> Iterator[Metric]:
+def _call_metrics() -> Iterator[Metric]:
     calls = CounterMetricFamily("skilldesk_calls", "Top-level calls.", labels=["skill", "outcome"])
-    used = DailyUsage.objects.filter(traffic__in=COUNTED, chosen__gt=0).values_list("skill__name")
+    used = DailyUsage.objects.filter(traffic__in=COUNTED_TRAFFIC, chosen__gt=0).values_list("skill__name")
     for name, succeeded, failed in used.annotate(Sum("succeeded"), Sum("failed")):
         calls.add_metric([name, "succeeded"], succeeded)
         calls.add_metric([name, "failed"], failed)
@@ -61,7 +61,7 @@ def _calls() -> Iterator[Metric]:
     yield waits
 
 
-def _queues() -> Iterator[Metric]:
+def _queue_metrics() -> Iterator[Metric]:
     sizes = GaugeMetricFamily("skilldesk_work", "Turns and background jobs.", labels=["queue", "state"])
     delays = GaugeMetricFamily("skilldesk_queue_delay_seconds", "How long the oldest has waited.", labels=["queue"])
     for name, queue in workers.queues.items():

@@ -1,38 +1,44 @@
-"""What holds for every request: its size, and the Content-Security-Policy of its answer."""
+"""Middleware that limits a request's size, and sets the response's Content-Security-Policy."""
 
 from collections.abc import Callable
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from skills.importers.parsing import MAX_BYTES
+from skills.importers.parsing import MAX_FILE_BYTES
 
-View = Callable[[HttpRequest], HttpResponse]
+GetResponse = Callable[[HttpRequest], HttpResponse]
 
-NOBODY = "'none'"
-STRICT = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'"
+NO_FRAME_ANCESTORS = "'none'"
+STRICT_POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'"
 # The admin's theme evaluates Alpine.js expressions and sets its colours inline. Inline scripts stay forbidden.
-STAFF = f"{STRICT}; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
+STAFF_POLICY = (
+    f"{STRICT_POLICY}; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
+)
 
 
-def size_limit(view: View) -> View:
-    """Refuses by the declared length, before anything parses the body."""
+def size_limit(get_response: GetResponse) -> GetResponse:
+    """Refuse a request whose Content-Length is too large, before anything parses its body."""
 
-    def respond(request: HttpRequest) -> HttpResponse:
+    def middleware(request: HttpRequest) -> HttpResponse:
         length = request.headers.get("Content-Length", "")
-        if length.isdecimal() and int(length) > MAX_BYTES + 65_536:
-            return JsonResponse({"detail": f"The upload is too large: the limit is {MAX_BYTES >> 20} MB."}, status=413)
-        return view(request)
+        if length.isdecimal() and int(length) > MAX_FILE_BYTES + 65_536:
+            return JsonResponse(
+                {"detail": f"The upload is too large: the limit is {MAX_FILE_BYTES >> 20} MB."}, status=413
+            )
+        return get_response(request)
 
-    return respond
+    return middleware
 
 
-def content_security_policy(view: View) -> View:
-    def respond(request: HttpRequest) -> HttpResponse:
-        response = view(request)
-        policy = STAFF if request.path.startswith(("/admin/", "/audit/")) else STRICT
-        framers = " ".join(settings.ENV.SKILLDESK_EMBED_ORIGINS) if request.path == "/panel/" else ""
-        response.headers.setdefault("Content-Security-Policy", f"{policy}; frame-ancestors {framers or NOBODY}")
+def content_security_policy(get_response: GetResponse) -> GetResponse:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        policy = STAFF_POLICY if request.path.startswith(("/admin/", "/audit/")) else STRICT_POLICY
+        ancestors = " ".join(settings.ENV.SKILLDESK_EMBED_ORIGINS) if request.path == "/panel/" else ""
+        response.headers.setdefault(
+            "Content-Security-Policy", f"{policy}; frame-ancestors {ancestors or NO_FRAME_ANCESTORS}"
+        )
         return response
 
-    return respond
+    return middleware

@@ -18,7 +18,7 @@ django_stubs_ext.monkeypatch()
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 HOME = environment.data_folder()
-ENV = environment.read(HOME)
+ENV = environment.read_environment(HOME)
 
 # A wheel keeps templates, static files and translations inside this package. A checkout keeps them beside it.
 _package = Path(__file__).resolve().parent
@@ -54,7 +54,7 @@ INSTALLED_APPS = [
     "skills",
     "chat",
     "unfold.apps.BasicAppConfig",
-    "config.apps.Admin",
+    "config.apps.SkilldeskAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -64,7 +64,7 @@ INSTALLED_APPS = [
     *ENV.SKILLDESK_APPS,
 ]
 MIDDLEWARE = [
-    "config.monitoring.probes",
+    "config.probes.probe_middleware",
     "django.middleware.security.SecurityMiddleware",
     "config.middleware.size_limit",
     "config.middleware.content_security_policy",
@@ -104,7 +104,7 @@ if ENV.DATABASE_URL:
     # Cached objects are pickled, so the version goes up when one of their classes moves or changes.
     CACHES = {
         "default": {
-            "BACKEND": "config.cache.ForgivingCache",
+            "BACKEND": "config.cache.FailSafeRedisCache",
             "LOCATION": ENV.REDIS_URL,
             "OPTIONS": REDIS_TIMEOUTS,
             "VERSION": 2,
@@ -128,7 +128,7 @@ else:
         }
     }
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 9999}}}
-    CHANNEL_LAYERS = {"default": {"BACKEND": "config.layer.LocalLayer"}}
+    CHANNEL_LAYERS = {"default": {"BACKEND": "config.channel_layer.LocalLayer"}}
 
 CELERY_MODULE = "config.celery"
 CELERY_BROKER_URL = (ENV.REDIS_URL or "memory://").replace("unix://", "redis+socket://")
@@ -163,7 +163,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "skills.api.protocol.handle_exception",
+    "EXCEPTION_HANDLER": "skills.api.base.handle_exception",
 }
 SPECTACULAR_SETTINGS = {"TITLE": "Skilldesk", "VERSION": "1", "COMPONENT_SPLIT_REQUEST": True}
 
@@ -171,7 +171,7 @@ UNFOLD = {
     "SITE_TITLE": "Skilldesk",
     "SITE_HEADER": "Skilldesk",
     "SITE_SYMBOL": "handyman",
-    "SIDEBAR": {"navigation": "config.site.navigation"},
+    "SIDEBAR": {"navigation": "config.admin_site.navigation"},
     "SHOW_LANGUAGES": True,
     "STYLES": [f"/static/css/{name}.css" for name in ("theme", "staff", "audit")],
     "COLORS": {

@@ -1,4 +1,4 @@
-"""Texts of the admin's theme, which comes with no Chinese. Listing them here puts them in our catalogue."""
+"""The admin theme's texts, listed so that `makemessages` finds them. The theme has no Chinese of its own."""
 
 from django.utils.translation import gettext_noop
 

@@ -81,7 +81,7 @@ def env(monkeypatch):
 @pytest.fixture
 def deploy():
     """Loads the skills that the test has declared, as starting the server would."""
-    return lambda: sync.sync(loading.load(), mark_missing=True)
+    return lambda: sync.sync_declared_skills(loading.load_declared_skills(), mark_missing=True)
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def ask_for_a_person(user: User, conversation_id: UUID) -> bool:
             return False
         handoff.start(conversation.pk)
         if turn := lifecycle.active_turn(conversation):
-            lifecycle.interrupt(turn, call_state.stopped(), lifecycle.TurnEnding(outcome=Outcome.HANDED_OFF))
+            lifecycle.interrupt(turn, call_state.stopped_result(), lifecycle.TurnEnding(outcome=Outcome.HANDED_OFF))
     return True
 
 

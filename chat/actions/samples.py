@@ -193,7 +193,8 @@ def _store_skills(names: list[str], gone: list[str]) -> None:
                 _("Sample history needs the name %(name)s, which one of your skills has.") % {"name": taken[0]}
             )
         proposals = [
-            sync.propose(rows.get(name, Skill()), registry.handlers[name].definition, ORIGIN) for name in names
+            sync.merge_from_source(rows.get(name, Skill()), registry.handlers[name].definition, ORIGIN)
+            for name in names
         ]
         store.write_skills(
             [proposal for proposal in proposals if proposal], store.RevisionNote(reason="Sample history")

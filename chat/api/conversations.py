@@ -13,7 +13,7 @@ from chat import access
 from chat.actions import conversations, search
 from chat.api.pagination import ConversationPagination, EventPagination, EventRangeSerializer
 from chat.models import Conversation, Event, Turn
-from skills.api.protocol import AuthenticatedView, ListView, documented
+from skills.api.base import AuthenticatedView, ListView, api_schema
 
 
 class ConversationSerializer(serializers.Serializer[Any]):
@@ -74,36 +74,36 @@ def _serialize(conversation: Conversation) -> Any:
 class ConversationsView(ListView):
     pagination_class = ConversationPagination
 
-    @documented(
+    @api_schema(
         {200: ListedConversationSerializer(many=True)}, query=ConversationFilterSerializer, name="conversations_list"
     )
     def get(self, request: Request) -> Response:
         found = Conversation.objects.filter(user=self.user).order_by("-pinned", "-updated_at")
-        if words := search.words_of(self.query(ConversationFilterSerializer).get("q", "")):
+        if words := search.words_of(self.validated_query(ConversationFilterSerializer).get("q", "")):
             found = search.matching(found, words)
-        return self.page(
+        return self.paginated_response(
             _annotate_state(found), lambda one: ListedConversationSerializer(one, context={"words": words}).data
         )
 
-    @documented({201: ConversationSerializer}, ConversationSerializer)
+    @api_schema({201: ConversationSerializer}, ConversationSerializer)
     def post(self, request: Request) -> Response:
         return Response(
-            _serialize(conversations.start_conversation(self.user, **self.body(ConversationSerializer))), 201
+            _serialize(conversations.start_conversation(self.user, **self.validated_body(ConversationSerializer))), 201
         )
 
 
 class ConversationView(AuthenticatedView):
-    @documented({200: ConversationSerializer})
+    @api_schema({200: ConversationSerializer})
     def get(self, request: Request, id: UUID) -> Response:
         return Response(_serialize(access.readable_conversation(self.user, id)))
 
-    @documented({200: ConversationSerializer}, ConversationSerializer)
+    @api_schema({200: ConversationSerializer}, ConversationSerializer)
     def patch(self, request: Request, id: UUID) -> Response:
         return Response(
-            _serialize(conversations.update_conversation(self.user, id, **self.body(ConversationSerializer)))
+            _serialize(conversations.update_conversation(self.user, id, **self.validated_body(ConversationSerializer)))
         )
 
-    @documented({204: None})
+    @api_schema({204: None})
     def delete(self, request: Request, id: UUID) -> Response:
         conversations.delete_conversation(self.user, id)
         return Response(status=204)
@@ -112,7 +112,7 @@ class ConversationView(AuthenticatedView):
 class EventsView(ListView):
     pagination_class = EventPagination
 
-    @documented({200: EventSerializer(many=True)}, query=EventRangeSerializer, name="conversations_events_retrieve")
+    @api_schema({200: EventSerializer(many=True)}, query=EventRangeSerializer, name="conversations_events_retrieve")
     def get(self, request: Request, id: UUID) -> Response:
         conversation = access.readable_conversation(self.user, id)
-        return self.page(Event.objects.filter(conversation=conversation), Event.as_json)
+        return self.paginated_response(Event.objects.filter(conversation=conversation), Event.as_json)

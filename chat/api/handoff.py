@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from accounts.roles import Role
 from chat.actions import conversations, handoff
 from chat.models import Conversation
-from skills.api.protocol import AuthenticatedView, ListView, documented
+from skills.api.base import AuthenticatedView, ListView, api_schema
 
 
 class HandoffSerializer(serializers.Serializer[Any]):
@@ -46,13 +46,13 @@ class ReplySerializer(serializers.Serializer[Any]):
 
 
 class HandOffView(AuthenticatedView):
-    @documented({200: HandoffSerializer})
+    @api_schema({200: HandoffSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         return Response({"handed_off": handoff.ask_for_a_person(self.user, id)})
 
 
 class HandBackView(AuthenticatedView):
-    @documented({200: HandoffSerializer})
+    @api_schema({200: HandoffSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         handoff.hand_back(self.user, id)
         return Response({"handed_off": False})
@@ -61,17 +61,19 @@ class HandBackView(AuthenticatedView):
 class QueueView(ListView):
     role = Role.SUPPORT
 
-    @documented({200: QueueEntrySerializer(many=True)}, name="handoffs_retrieve")
+    @api_schema({200: QueueEntrySerializer(many=True)}, name="handoffs_retrieve")
     def get(self, request: Request) -> Response:
-        return self.page(handoff.support_queue(self.user), lambda conversation: QueueEntrySerializer(conversation).data)
+        return self.paginated_response(
+            handoff.support_queue(self.user), lambda conversation: QueueEntrySerializer(conversation).data
+        )
 
 
 class ReplyView(AuthenticatedView):
     role = Role.SUPPORT
 
-    @documented({204: None}, ReplySerializer)
+    @api_schema({204: None}, ReplySerializer)
     def post(self, request: Request, id: UUID) -> Response:
-        message = self.body(ReplySerializer)
+        message = self.validated_body(ReplySerializer)
         handoff.send_reply(self.user, id, conversations.checked_text(message["text"]), message["client_id"])
         return Response(status=204)
 
@@ -79,7 +81,7 @@ class ReplyView(AuthenticatedView):
 class TypingView(AuthenticatedView):
     role = Role.SUPPORT
 
-    @documented({204: None})
+    @api_schema({204: None})
     def post(self, request: Request, id: UUID) -> Response:
         handoff.report_typing(self.user, id)
         return Response(status=204)

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import actions, host
-from skills.api.protocol import AuthenticatedView, OpenView, documented
+from skills.api.base import AuthenticatedView, BaseView, api_schema
 
 
 class TicketSerializer(serializers.Serializer[Any]):
@@ -19,17 +19,17 @@ class PanelTokenSerializer(serializers.Serializer[Any]):
     user = serializers.IntegerField()
 
 
-class PanelTokensView(OpenView):
+class PanelTokensView(BaseView):
     authentication_classes = permission_classes = ()
 
-    @documented({201: PanelTokenSerializer}, TicketSerializer)
+    @api_schema({201: PanelTokenSerializer}, TicketSerializer)
     def post(self, request: Request) -> Response:
-        user = host.redeem_ticket(self.body(TicketSerializer)["token"])
+        user = host.redeem_ticket(self.validated_body(TicketSerializer)["token"])
         return Response({"token": actions.issue_token(user, host.PANEL_TOKEN_LIFETIME), "user": user.pk}, 201)
 
 
 class RevokePanelTokensView(AuthenticatedView):
-    @documented({204: None})
+    @api_schema({204: None})
     def post(self, request: Request) -> Response:
         actions.revoke_panel_tokens(self.user)
         return Response(status=204)

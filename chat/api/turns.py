@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from chat.actions import conversations
-from skills.api.protocol import AuthenticatedView, documented
+from skills.api.base import AuthenticatedView, api_schema
 
 
 class MessageSerializer(serializers.Serializer[Any]):
@@ -42,30 +42,32 @@ class RatingSerializer(serializers.Serializer[Any]):
 
 
 class MessagesView(AuthenticatedView):
-    @documented({202: TurnSerializer}, MessageSerializer)
+    @api_schema({202: TurnSerializer}, MessageSerializer)
     def post(self, request: Request, id: UUID) -> Response:
         message = conversations.Message(
-            **{name: value for name, value in self.body(MessageSerializer).items() if value is not None}
+            **{name: value for name, value in self.validated_body(MessageSerializer).items() if value is not None}
         )
         return Response({"turn": conversations.send(self.user, id, message)}, 202)
 
 
 class StopView(AuthenticatedView):
-    @documented({200: TurnSerializer})
+    @api_schema({200: TurnSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         conversations.stop(self.user, id)
         return Response({"turn": id})
 
 
 class RedoView(AuthenticatedView):
-    @documented({202: TurnSerializer}, RedoSerializer)
+    @api_schema({202: TurnSerializer}, RedoSerializer)
     def post(self, request: Request, id: UUID) -> Response:
         """Regenerate the last turn or, with `text`, edit its message and send it again."""
-        return Response({"turn": conversations.redo(self.user, id, self.body(RedoSerializer).get("text"))}, 202)
+        return Response(
+            {"turn": conversations.redo(self.user, id, self.validated_body(RedoSerializer).get("text"))}, 202
+        )
 
 
 class SelectVersionView(AuthenticatedView):
-    @documented({200: TurnSerializer})
+    @api_schema({200: TurnSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         """Make this turn the selected version of a message that was regenerated or edited."""
         conversations.select_version(self.user, id)
@@ -73,7 +75,7 @@ class SelectVersionView(AuthenticatedView):
 
 
 class RatingView(AuthenticatedView):
-    @documented({200: TurnSerializer}, RatingSerializer)
+    @api_schema({200: TurnSerializer}, RatingSerializer)
     def post(self, request: Request, id: UUID) -> Response:
-        conversations.rate(self.user, id, self.body(RatingSerializer)["rating"])
+        conversations.rate(self.user, id, self.validated_body(RatingSerializer)["rating"])
         return Response({"turn": id})

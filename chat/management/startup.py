@@ -11,7 +11,7 @@ from chat.streaming import broadcast, heartbeat
 from skills.catalogue.snapshot import current_catalogue
 from skills.jobs import leases, workers
 from skills.llm import client, transport
-from skills.management.console import with_progress_output
+from skills.management.embedding_progress import with_progress_output
 from skills.routing.embeddings.provider import current_embeddings
 
 

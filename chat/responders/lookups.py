@@ -33,7 +33,11 @@ def look_up(run: TurnAttempt, skill: str, parameter: str, search: Arguments) -> 
         run.commit_round([CallRequest(ToolUse(tool_name(lookup.skill), search), lookup.skill, key, {"lookup": True})])
     run.advance_calls()
     call = Call.objects.get(pk=next(use.call for use in rounds.uses(run.turn) if use.key == key))
-    options = matches(lookup, parameter, rule, call.whole_outcome["data"]) if call.status == Status.SUCCESS else []
+    options = (
+        matches(lookup, parameter, rule, call.outcome_with_withheld_data["data"])
+        if call.status == Status.SUCCESS
+        else []
+    )
     if len(options) == 1:
         return Found({parameter: options[0]["value"]})
     if options and not call.summary_only:

@@ -34,7 +34,7 @@ def fetch_file(user: User | None, url: str, credential: str = "") -> ImportFile:
             raise NeedsAdministrator(credential, "credential", _("write a request that carries a credential"))
         chosen = load_secret(name) if (name := credential or remembered) else None
         secret = chosen if chosen and chosen.may_be_sent_to(request.url) else None
-        response = guarded_http.fetch(request, FETCH_SECONDS, secret, parsing.MAX_BYTES)
+        response = guarded_http.fetch(request, FETCH_SECONDS, secret, parsing.MAX_FILE_BYTES)
     except (*guarded_http.NOT_SENT_ERRORS, guarded_http.RequestInterrupted, httpx2.InvalidURL, SkillError) as error:
         cause = secret.redact(str(error)) if secret else error
         raise parsing.unreadable_file(_("The address can't be read: %(cause)s") % {"cause": cause}) from None

@@ -16,8 +16,8 @@ from skills.catalogue.snapshot import Catalogue
 from skills.importers import catalogue_file, formats, parsing, skill_md, spreadsheet, tables
 from skills.importers.catalogue_file import Entries
 from skills.importers.formats import ImportFile, ParsedFile
-from skills.importers.offers import Fields
-from skills.importers.safeguards import Safeguards, spellings
+from skills.importers.safeguards import Safeguards, argument_names
+from skills.importers.source_contents import Fields
 from skills.importers.sources import SourceImport
 from skills.lib.shorten import clip
 
@@ -47,16 +47,16 @@ def read(place: str, catalogue: Catalogue, given: Fields | None = None, *, overw
     """A path or an address that was given on the command line."""
     given = given or {}
     if place.startswith(("http://", "https://")):
-        return formats.read(
+        return formats.parse_file(
             replace(fetch_file(None, place, given.get("credential") or ""), overwrite=overwrite), catalogue, given
         )
     path = Path(place).resolve()
     if path.is_dir():
-        return ParsedFile(offers=[skill_md.read_folder(path)])
+        return ParsedFile(sources=[skill_md.read_folder(path)])
     file = ImportFile(
         path.name, parsing.read_bytes(Path(place)), str(path), from_command_line=True, overwrite=overwrite
     )
-    return formats.read(file, catalogue, given)
+    return formats.parse_file(file, catalogue, given)
 
 
 def _matches(names: Sequence[str], patterns: Collection[str]) -> bool:
@@ -73,15 +73,15 @@ def as_edit(imported: ParsedFile, catalogue: Catalogue, options: Options) -> tup
     }
     domains, reads = dict(entries.domains), list(options.reads)
     said = Safeguards(options.groups, options.bind)
-    for offer in imported.offers:
+    for offer in imported.sources:
         source = merge.source_of(offer, options.source)
         names = merge.names(offer, source)
         chosen = [key for key in offer.skills if not options.only or _matches([names[key], key], options.only)]
         merge.notes += offer.notes
-        standing = said.over(source)
+        standing = said.merged_with(source)
         merge.add(replace(offer, options=offer.options | standing.as_options()), source, names, chosen)
         for name in merge.skills.keys() & names.values():
-            merge.skills[name] |= standing.on(merge.skills[name], catalogue.definition(name))
+            merge.skills[name] |= standing.fields_for(merge.skills[name], catalogue.definition(name))
         reads += [names[key] for key in chosen if _matches([key], options.reads)]
         used = {fields["domain"] for fields in merge.skills.values()}
         described = {options.domains.get(tag, tag): text for tag, text in offer.domains.items() if text and tag in used}
@@ -126,11 +126,11 @@ def _guarded(skills: dict[str, Fields], said: Safeguards, catalogue: Catalogue) 
         name: catalogue.entries[name].definition.as_json() | fields if name in catalogue.entries else fields
         for name, fields in skills.items()
     }
-    taken = {name for skill in whole.values() for names in spellings(skill).values() for name in names}
+    taken = {name for skill in whole.values() for names in argument_names(skill).values() for name in names}
     if skills and (unused := said.bind.keys() - taken):
         message = _("None of these skills has an argument named %(name)s, so it can't be bound.")
         raise parsing.unreadable_file(message % {"name": min(unused)})
-    return {name: fields | said.on(whole[name]) for name, fields in skills.items()}
+    return {name: fields | said.fields_for(whole[name]) for name, fields in skills.items()}
 
 
 def _imposed(name: str, fields: Fields, catalogue: Catalogue, options: Options) -> Fields:

@@ -26,7 +26,7 @@ def prepare(*, mark_missing: bool) -> None:
                 copy_before_migrating()
                 migrate_schema()
                 create_role_groups()
-            sync.sync(loading.load(), mark_missing=mark_missing)
+            sync.sync_declared_skills(loading.load_declared_skills(), mark_missing=mark_missing)
     except DatabaseError as error:
         place = "DATABASE_URL" if settings.SCALED_OUT else connection.settings_dict["NAME"]
         raise CommandError(f"Can't use the database ({place}): {error}") from None

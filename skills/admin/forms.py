@@ -137,7 +137,7 @@ class SkillForm(forms.Form):
 
     def _parsed(self, name: str) -> Any:
         try:
-            return parsing.parse(self.cleaned_data[name]) if self.cleaned_data[name] else None
+            return parsing.parse_json_or_yaml(self.cleaned_data[name]) if self.cleaned_data[name] else None
         except Invalid as error:
             raise Invalid({name: str(error)}) from None
 

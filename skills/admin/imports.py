@@ -59,7 +59,7 @@ class ImportForm(forms.Form):
         file = (
             ImportFile(upload.name, upload.read()) if upload else fetch_file(user, given["url"], service["credential"])
         )
-        return file.name, formats.read(replace(file, overwrite=given["overwrite"]), current_catalogue(), service)
+        return file.name, formats.parse_file(replace(file, overwrite=given["overwrite"]), current_catalogue(), service)
 
 
 def _confirm(request: HttpRequest, user: User, edit: Edit, notes: list[str], reason: str) -> HttpResponse:
@@ -75,7 +75,7 @@ def import_file(request: HttpRequest, user: User) -> HttpResponse:
     if form.is_valid():
         try:
             name, imported = form.read(user)
-            if not imported.offers:
+            if not imported.sources:
                 edit, notes = files.as_edit(imported, current_catalogue(), files.Options())
                 return _confirm(request, user, edit, notes, f"Imported from {name}")
             cache.set(f"import:{user.pk}:{(key := secrets.token_hex(16))}", (name, imported), KEPT_SECONDS)
@@ -94,7 +94,7 @@ def pick(request: HttpRequest, user: User, key: str) -> HttpResponse:
         return expired(request)
     name, imported = kept
     groups: dict[str, list[Any]] = {}
-    for offer in imported.offers:
+    for offer in imported.sources:
         for own_name, skill in offer.skills.items():
             groups.setdefault(skill.domain, []).append((own_name, skill))
     chosen = set(request.POST.getlist("only"))
@@ -107,7 +107,7 @@ def pick(request: HttpRequest, user: User, key: str) -> HttpResponse:
             return _confirm(request, user, edit, notes, f"Imported from {name}")
         except REFUSALS as error:
             messages.error(request, str(error))
-    notes = [*imported.notes, *(note for offer in imported.offers for note in offer.notes)]
+    notes = [*imported.notes, *(note for offer in imported.sources for note in offer.notes)]
     context = {"groups": groups.items(), "notes": notes, "chosen": chosen, "is_admin": has_role(user, Role.ADMIN)}
     return render_staff_page(request, "admin/skills/pick.html", _("Choose what to import"), **context)
 

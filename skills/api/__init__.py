@@ -1,1 +1,1 @@
-"""The REST routes for the catalogue and for calls."""
+"""The REST routes for the catalogue, calls and audits."""

@@ -7,8 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.roles import Role
+from skills.api.base import AuthenticatedView, ListView, api_schema
 from skills.api.pagination import Pagination
-from skills.api.protocol import AuthenticatedView, ListView, documented
 from skills.audit import counts, report
 from skills.audit.counts import Counts, Period
 from skills.catalogue.snapshot import current_catalogue
@@ -53,17 +53,19 @@ class UsageView(ListView):
     role = Role.REVIEWER
     pagination_class = UsagePagination
 
-    @documented({200: UsageSerializer(many=True)}, query=DaysSerializer, name="usage_retrieve")
+    @api_schema({200: UsageSerializer(many=True)}, query=DaysSerializer, name="usage_retrieve")
     def get(self, request: Request) -> Response:
-        found = counts.by_skill(Period.of_days(self.query(DaysSerializer)["days"]))
+        found = counts.by_skill(Period.of_days(self.validated_query(DaysSerializer)["days"]))
         entries = list(current_catalogue().entries.values())
-        return self.page(entries, lambda entry: {"skill": entry.name, **vars(found.get(entry.id, Counts()))})
+        return self.paginated_response(
+            entries, lambda entry: {"skill": entry.name, **vars(found.get(entry.id, Counts()))}
+        )
 
 
 class AuditView(AuthenticatedView):
     role = Role.REVIEWER
 
-    @documented({200: AuditSerializer}, query=AuditFilterSerializer)
+    @api_schema({200: AuditSerializer}, query=AuditFilterSerializer)
     def get(self, request: Request) -> Response:
-        wanted = self.query(AuditFilterSerializer)
-        return Response(report.audit(self.user, Period.of_days(wanted["days"]), wanted.get("grace_days")).as_json())
+        params = self.validated_query(AuditFilterSerializer)
+        return Response(report.audit(self.user, Period.of_days(params["days"]), params.get("grace_days")).as_json())

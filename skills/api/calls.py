@@ -1,4 +1,4 @@
-"""Running skills, and answering the calls that wait."""
+"""The routes that run skills, and that answer waiting calls."""
 
 from typing import Any
 from uuid import UUID
@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from skills.actions import calls
-from skills.api.protocol import AuthenticatedView, ListView, OpenView, documented
+from skills.api.base import AuthenticatedView, BaseView, ListView, api_schema
 from skills.catalogue import access
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.result_labels import result_labels
@@ -56,7 +56,7 @@ def _waiting_steps(call: Call) -> list[Call]:
     return [leaf for step in steps for leaf in _waiting_steps(step) or [step]]
 
 
-def show_call(call: Call) -> dict[str, Any]:
+def serialize_call(call: Call) -> dict[str, Any]:
     entry = current_catalogue().find(call.name)
     arguments, data = call.shown_arguments, call.result and call.result["data"]
     return {
@@ -77,57 +77,60 @@ def show_call(call: Call) -> dict[str, Any]:
 
 
 class InvokeView(AuthenticatedView):
-    @documented({200: CallSerializer, 202: CallSerializer}, ArgumentsSerializer)
+    @api_schema({200: CallSerializer, 202: CallSerializer}, ArgumentsSerializer)
     def post(self, request: Request, name: str) -> Response:
-        call = calls.invoke(self.user, name, self.body(ArgumentsSerializer)["arguments"])
-        return Response(show_call(call), 200 if call.finished and not call.background else 202)
+        call = calls.invoke(self.user, name, self.validated_body(ArgumentsSerializer)["arguments"])
+        return Response(serialize_call(call), 200 if call.finished and not call.background else 202)
 
 
-class CallsView(ListView):
-    @documented({200: CallSerializer(many=True)}, query=CallFilterSerializer, name="calls_list")
+class CallListView(ListView):
+    @api_schema({200: CallSerializer(many=True)}, query=CallFilterSerializer, name="calls_list")
     def get(self, request: Request) -> Response:
-        """The user's calls that wait. A flow that only waits for a step is left out in favour of that step."""
-        reason = self.query(CallFilterSerializer).get("waiting", "any")
+        """List the user's waiting calls. If a flow waits only for a step, the step is listed instead."""
+        reason = self.validated_query(CallFilterSerializer).get("waiting", "any")
         asking, working = Q(expires_at__isnull=False), Q(background=True, waiting__in=["", Reason.BACKGROUND])
-        wanted = {"any": asking & ~Q(waiting=Reason.BACKGROUND) | working, Reason.BACKGROUND: working}.get(
-            reason, asking & Q(waiting=reason)
-        )
-        return self.page(
-            Call.objects.filter(wanted, user=self.user, finished_at=None).order_by("created_at"), show_call
+        if reason == "any":
+            condition = (asking & ~Q(waiting=Reason.BACKGROUND)) | working
+        elif reason == Reason.BACKGROUND:
+            condition = working
+        else:
+            condition = asking & Q(waiting=reason)
+        return self.paginated_response(
+            Call.objects.filter(condition, user=self.user, finished_at=None).order_by("created_at"), serialize_call
         )
 
 
-class OneCallView(AuthenticatedView):
-    @documented({200: CallSerializer})
+class CallDetailView(AuthenticatedView):
+    @api_schema({200: CallSerializer})
     def get(self, request: Request, id: UUID) -> Response:
-        return Response(show_call(access.own_call(self.user, id)))
+        return Response(serialize_call(access.own_call(self.user, id)))
 
 
-class DecideView(AuthenticatedView):
+class CallActionView(AuthenticatedView):
     verb = ""
 
-    @documented({200: CallSerializer})
+    @api_schema({200: CallSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         decide = {"approve": calls.approve, "decline": calls.decline, "cancel": calls.cancel}[self.verb]
         decide(self.user, id)
-        return Response(show_call(access.own_call(self.user, id)))
+        return Response(serialize_call(access.own_call(self.user, id)))
 
 
 class AnswerView(AuthenticatedView):
-    @documented({200: CallSerializer}, ArgumentsSerializer)
+    @api_schema({200: CallSerializer}, ArgumentsSerializer)
     def post(self, request: Request, id: UUID) -> Response:
-        calls.answer(self.user, id, self.body(ArgumentsSerializer)["arguments"])
-        return Response(show_call(access.own_call(self.user, id)))
+        calls.answer(self.user, id, self.validated_body(ArgumentsSerializer)["arguments"])
+        return Response(serialize_call(access.own_call(self.user, id)))
 
 
-class CallbackView(OpenView):
-    """The token in the address is the only credential."""
+class CallbackView(BaseView):
+    """Receives a background call's result. The token in the address is the only credential."""
 
     authentication_classes = permission_classes = ()
 
-    @documented({204: None}, ResultSerializer)
+    @api_schema({204: None}, ResultSerializer)
     def post(self, request: Request, id: UUID, token: str) -> Response:
-        fields = self.body(ResultSerializer)
+        fields = self.validated_body(ResultSerializer)
         fields["code"] = None if fields["status"] == Status.SUCCESS else fields["code"] or "failed"
         calls.complete(id, token, Result(**fields))
         return Response(status=204)

@@ -1,4 +1,4 @@
-"""Reading the catalogue, and asking the router."""
+"""The routes that read and edit the catalogue, and that ask the router."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from accounts.access import requester
 from accounts.roles import Role, has_role
 from skills.actions import catalogue as editing
-from skills.api.protocol import AuthenticatedView, ListView, documented
+from skills.api.base import AuthenticatedView, ListView, api_schema
 from skills.catalogue import access, versions
 from skills.catalogue.editing import Edit
 from skills.catalogue.snapshot import Catalogue, Entry, current_catalogue
@@ -21,7 +21,7 @@ from skills.definitions.params import active_language, humanize, in_language
 from skills.routing import explain, router
 from skills.routing.router import current_router
 
-OPEN_FIELDS = ("name", "title", "description", "domain", "parameters")
+USER_VISIBLE_FIELDS = ("name", "title", "description", "domain", "parameters")
 
 
 class SkillSerializer(serializers.Serializer[Any]):
@@ -46,7 +46,7 @@ class SkillFilterSerializer(serializers.Serializer[Any]):
 
 
 class ChangesSerializer(serializers.Serializer[Any]):
-    """Any fields of a catalogue entry, and these."""
+    """The options of an edit. The body may also have any fields of a catalogue entry."""
 
     force = serializers.BooleanField(default=False, help_text="Save even if a passing case would break.")
     reason = serializers.CharField(default="", allow_blank=True, max_length=1000)
@@ -69,7 +69,7 @@ class RouteSerializer(serializers.Serializer[Any]):
 
 
 class CatalogueView(AuthenticatedView):
-    def show(self, entry: Entry, skills: Catalogue) -> dict[str, Any]:
+    def serialize(self, entry: Entry, skills: Catalogue) -> dict[str, Any]:
         fields = entry.definition.as_json() | {"parameters": entry.definition.parameters}
         if has_role(self.user, Role.OPERATOR):
             fields |= {
@@ -79,52 +79,52 @@ class CatalogueView(AuthenticatedView):
                 "effect": "write" if skills.writes(entry) else "read",
             }
         else:
-            fields = {name: fields[name] for name in OPEN_FIELDS}
+            fields = {name: fields[name] for name in USER_VISIBLE_FIELDS}
         return fields | {"label": entry.title(active_language())}
 
-    def find(self, name: str, skills: Catalogue) -> Entry:
+    def get_entry(self, name: str, skills: Catalogue) -> Entry:
         if not has_role(self.user, Role.OPERATOR):
             return access.usable_skill(self.user, name, skills)
         if entry := skills.find(name):
             return entry
         raise Http404
 
-    def edit(self, name: str) -> Edit:
+    def requested_edit(self, name: str) -> Edit:
         requester(self.request, Role.OPERATOR)
         fields = {key: value for key, value in dict(self.request.data).items() if key not in ChangesSerializer().fields}
         skills = current_catalogue()
-        name = self.find(name, skills).name
-        if not (version := self.body(ChangesSerializer).get("version")):
+        name = self.get_entry(name, skills).name
+        if not (version := self.validated_body(ChangesSerializer).get("version")):
             return Edit({name: fields})
         if not (base := versions.skill_at(name, version, skills)):
             raise Invalid({"version": _("this skill has never had that version")})
         return Edit({name: fields}, base_skills={name: base})
 
 
-class SkillsView(CatalogueView, ListView):
-    @documented({200: SkillSerializer(many=True)}, query=SkillFilterSerializer, name="skills_list")
+class SkillListView(CatalogueView, ListView):
+    @api_schema({200: SkillSerializer(many=True)}, query=SkillFilterSerializer, name="skills_list")
     def get(self, request: Request) -> Response:
-        wanted, ranker = self.query(SkillFilterSerializer), current_router()
-        everything = has_role(self.user, Role.OPERATOR) and not wanted["usable"]
+        params, ranker = self.validated_query(SkillFilterSerializer), current_router()
+        everything = has_role(self.user, Role.OPERATOR) and not params["usable"]
         view = (
             router.RouterView(ranker, lambda entry: True) if everything else ranker.view(access.Audience.of(self.user))
         )
-        entries = explain.search(view, wanted["q"]) if wanted.get("q") else list(view.entries.values())
-        return self.page(entries, lambda entry: self.show(entry, view.catalogue))
+        entries = explain.search(view, params["q"]) if params.get("q") else list(view.entries.values())
+        return self.paginated_response(entries, lambda entry: self.serialize(entry, view.catalogue))
 
 
-class OneSkillView(CatalogueView):
-    @documented({200: SkillSerializer})
+class SkillDetailView(CatalogueView):
+    @api_schema({200: SkillSerializer})
     def get(self, request: Request, name: str) -> Response:
         skills = current_catalogue()
-        return Response(self.show(self.find(name, skills), skills))
+        return Response(self.serialize(self.get_entry(name, skills), skills))
 
-    @documented({200: SkillSerializer}, ChangesSerializer)
+    @api_schema({200: SkillSerializer}, ChangesSerializer)
     def patch(self, request: Request, name: str) -> Response:
-        edit, options = self.edit(name), self.body(ChangesSerializer)
-        found = editing.save_previewed(self.user, edit, options["reason"], editing.Consent(options["force"]))
+        edit, options = self.requested_edit(name), self.validated_body(ChangesSerializer)
+        preview = editing.save_previewed(self.user, edit, options["reason"], editing.Consent(options["force"]))
         skills = current_catalogue()
-        return Response(self.show(self.find(name, skills), skills) | {"preview": found.as_json()})
+        return Response(self.serialize(self.get_entry(name, skills), skills) | {"preview": preview.as_json()})
 
 
 class PreviewSerializer(serializers.Serializer[Any]):
@@ -140,14 +140,14 @@ class PreviewSerializer(serializers.Serializer[Any]):
 
 
 class PreviewView(CatalogueView):
-    @documented({200: PreviewSerializer}, ChangesSerializer)
+    @api_schema({200: PreviewSerializer}, ChangesSerializer)
     def post(self, request: Request, name: str) -> Response:
-        edit = self.edit(name)
+        edit = self.requested_edit(name)
         return Response(editing.preview(self.user, edit).as_json())
 
 
-class DomainsView(ListView):
-    @documented({200: DomainSerializer(many=True)}, name="domains_retrieve")
+class DomainListView(ListView):
+    @api_schema({200: DomainSerializer(many=True)}, name="domains_retrieve")
     def get(self, request: Request) -> Response:
         """The domains in which the user has a skill to use."""
         view = current_router().view(access.Audience.of(self.user))
@@ -155,17 +155,20 @@ class DomainsView(ListView):
             view.catalogue.domain(name) for name in sorted({entry.definition.domain for entry in view.entries.values()})
         ]
         language = active_language()
-        return self.page(
+        return self.paginated_response(
             domains,
-            lambda found: {"name": found.domain, "title": in_language(found.title, language) or humanize(found.domain)},
+            lambda definition: {
+                "name": definition.domain,
+                "title": in_language(definition.title, language) or humanize(definition.domain),
+            },
         )
 
 
 class RouteMessageView(AuthenticatedView):
     role = Role.OPERATOR
 
-    @documented({200: RouteSerializer}, RouteRequestSerializer)
+    @api_schema({200: RouteSerializer}, RouteRequestSerializer)
     def post(self, request: Request) -> Response:
-        asked = self.body(RouteRequestSerializer)
-        case = Case(message=asked["message"], skills=[], history=asked["history"], now=timezone.localtime())
-        return Response(explain.explain(explain.view_for(self.user), case, asked["limit"]))
+        body = self.validated_body(RouteRequestSerializer)
+        case = Case(message=body["message"], skills=[], history=body["history"], now=timezone.localtime())
+        return Response(explain.explain(explain.view_for(self.user), case, body["limit"]))

@@ -1,4 +1,4 @@
-"""DRF's pagination, with the answer that every list has: `results` and `next`."""
+"""DRF's pagination, with the response that every list has: `results` and `next`."""
 
 from typing import Any
 

@@ -3,16 +3,16 @@ from django.urls import path
 from skills.api import audit, calls, catalogue
 
 urlpatterns = [
-    path("skills/", catalogue.SkillsView.as_view()),
-    path("skills/<str:name>/", catalogue.OneSkillView.as_view()),
+    path("skills/", catalogue.SkillListView.as_view()),
+    path("skills/<str:name>/", catalogue.SkillDetailView.as_view()),
     path("skills/<str:name>/invoke/", calls.InvokeView.as_view()),
     path("skills/<str:name>/preview/", catalogue.PreviewView.as_view()),
-    path("domains/", catalogue.DomainsView.as_view()),
+    path("domains/", catalogue.DomainListView.as_view()),
     path("route/", catalogue.RouteMessageView.as_view()),
-    path("calls/", calls.CallsView.as_view()),
-    path("calls/<uuid:id>/", calls.OneCallView.as_view()),
+    path("calls/", calls.CallListView.as_view()),
+    path("calls/<uuid:id>/", calls.CallDetailView.as_view()),
     *(
-        path(f"calls/<uuid:id>/{action}/", calls.DecideView.as_view(verb=action))
+        path(f"calls/<uuid:id>/{action}/", calls.CallActionView.as_view(verb=action))
         for action in ("approve", "decline", "cancel")
     ),
     path("calls/<uuid:id>/answer/", calls.AnswerView.as_view()),

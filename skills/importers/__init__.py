@@ -1,1 +1,1 @@
-"""The ways in for skills that exist elsewhere."""
+"""Reads skills from files, code and other services into definitions. For files, start at `formats`."""

@@ -1,4 +1,4 @@
-"""The catalogue file: a list of skills and domains."""
+"""Reads and writes the catalogue file, which is a list of skills and domains."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,13 +16,14 @@ Fields = dict[str, Any]
 
 @dataclass
 class Entries:
-    """Fields by name, as they were given: whether they are right depends on what they are merged into."""
+    """The fields of each skill and domain, by name. They are validated later, once merged into what is stored."""
 
     skills: dict[str, Fields] = field(default_factory=dict)
     domains: dict[str, Fields] = field(default_factory=dict)
     places: dict[str, str] = field(default_factory=dict)
+    """Where each skill is in the file, such as "row 3", for error messages."""
     skill_versions: dict[str, str] = field(default_factory=dict)
-    """The version that each was exported at, if the file says."""
+    """The version that each skill was exported at, if the file gives one."""
     domain_versions: dict[str, str] = field(default_factory=dict)
 
 
@@ -39,7 +40,7 @@ def read_entries(document: Any, *, use_versions: bool = True) -> Entries:
         if not isinstance(fields, dict):
             raise Invalid({"": _("expected fields such as name and description")}, place)
         is_domain = "name" not in fields and fields.keys() <= {"domain", "title", "description", "groups", "version"}
-        key, found, versions = (
+        key, by_name, versions = (
             ("domain", entries.domains, entries.domain_versions)
             if is_domain and "domain" in fields
             else ("name", entries.skills, entries.skill_versions)
@@ -47,16 +48,19 @@ def read_entries(document: Any, *, use_versions: bool = True) -> Entries:
         name = fields.get(key)
         if not isinstance(name, str) or not name.strip():
             raise Invalid({key: _("this is required, as text")}, place)
-        if name.strip() in found:
+        if name.strip() in by_name:
             raise Invalid({key: _("%(name)s is in the file twice") % {"name": name}}, place)
-        found[name.strip()] = fields | {key: name.strip()}
-        if (version := found[name.strip()].pop("version", None)) and use_versions:
+        by_name[name.strip()] = fields | {key: name.strip()}
+        if (version := by_name[name.strip()].pop("version", None)) and use_versions:
             versions[name.strip()] = str(version)
     return entries
 
 
 def write_entries(domains: Iterable[DomainDefinition], skills: Iterable[Definition], *, versions: bool) -> list[Fields]:
-    """Every field of each entry. Importing a file with `versions` keeps later edits, and one without undoes them."""
+    """Return every field of each domain and skill.
+
+    Importing a file that was written with `versions` keeps later edits. Importing one without undoes them.
+    """
     written: list[tuple[Record, Fields]] = [(domain, domain.as_json()) for domain in domains]
     for skill in skills:
         fields = {

@@ -1,4 +1,4 @@
-"""Works out what a file is, and reads it."""
+"""Detects a file's format, and reads it with the right importer."""
 
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -11,8 +11,8 @@ from skills.definitions.definition import Invalid, parse_record
 from skills.definitions.remote import Http
 from skills.importers import openapi, parsing, skill_md, spreadsheet, tables, tool_lists
 from skills.importers.catalogue_file import Entries, read_entries
-from skills.importers.offers import Fields, SourceContents
-from skills.importers.sources import known_source
+from skills.importers.source_contents import Fields, SourceContents
+from skills.importers.sources import find_existing_source
 from skills.models import Source
 
 
@@ -21,7 +21,7 @@ class ImportFile:
     name: str
     content: bytes
     location: str = ""
-    """Its path or address. An upload has none."""
+    """The file's path or URL. An upload has none."""
     from_command_line: bool = False
     overwrite: bool = False
     """Whether to ignore the versions that it names, so that its values replace later edits."""
@@ -29,55 +29,60 @@ class ImportFile:
 
 @dataclass(frozen=True)
 class ParsedFile:
-    """An operator's edit, or what sources offer."""
+    """What a file holds: `entries` if it is a catalogue file or spreadsheet, and otherwise `sources`."""
 
     entries: Entries = field(default_factory=Entries)
     notes: list[str] = field(default_factory=list)
-    offers: list[SourceContents] = field(default_factory=list)
+    sources: list[SourceContents] = field(default_factory=list)
 
 
-def read(file: ImportFile, catalogue: Catalogue, given: Fields) -> ParsedFile:
-    """`given` is what was said about an OpenAPI document: `source`, `base_url`, `credential`, `success`, `error`."""
+def parse_file(file: ImportFile, catalogue: Catalogue, given: Fields) -> ParsedFile:
+    """Read a file of any supported format. Raises Invalid.
+
+    `given` has the options for an OpenAPI document: `source`, `base_url`, `credential`, `success` and `error`.
+    """
     content, path = file.content, PurePosixPath(file.name)
     parsing.check_size(len(content))
     if tables.is_xlsx(content):
         sheets = list(filter(None, map(_with_header, tables.xlsx_sheets(content))))
         if len(sheets) > 1:
             raise parsing.unreadable_file(_("More than one sheet lists skills. Keep one."))
-        return _sheet(sheets[0] if sheets else None, catalogue, file)
+        return _parse_sheet(sheets[0] if sheets else None, catalogue, file)
     match path.suffix.lower():
         case ".xls" | ".xlsx" | ".ods" | ".numbers":
             message = _("This isn't a workbook that can be read. Save it as .xlsx or CSV, with no password.")
             raise parsing.unreadable_file(message)
         case ".csv" | ".tsv" | ".txt":
-            return _sheet(tables.csv_sheet(parsing.decode(content), _with_header), catalogue, file)
+            return _parse_sheet(tables.csv_sheet(parsing.decode(content), _with_header), catalogue, file)
         case ".md":
-            return ParsedFile(offers=[skill_md.read_file(content, file.location)])
+            return ParsedFile(sources=[skill_md.read_file(content, file.location)])
     if content.startswith(b"PK"):
-        return ParsedFile(offers=[skill_md.read_zip(content, path.stem, file.location)])
+        return ParsedFile(sources=[skill_md.read_zip(content, path.stem, file.location)])
     text = parsing.decode(content)
     try:
-        document = parsing.parse(text)
+        document = parsing.parse_json_or_yaml(text)
     except Invalid as error:
-        raise error if path.suffix.lower() in (".json", ".yaml", ".yml") else _unknown() from None
-    return _document(document, file, given)
+        raise error if path.suffix.lower() in (".json", ".yaml", ".yml") else _unknown_format_error() from None
+    return _parse_document(document, file, given)
 
 
-def _document(document: Any, file: ImportFile, given: Fields) -> ParsedFile:
+def _parse_document(document: Any, file: ImportFile, given: Fields) -> ParsedFile:
     match document:
         case {"openapi": _} | {"swagger": _}:
-            return ParsedFile(offers=[openapi.read(document, file.location, _remembered(document, file, given))])
+            return ParsedFile(
+                sources=[openapi.read_document(document, file.location, _openapi_options(document, file, given))]
+            )
         case {"mcpServers": servers}:
-            offers, notes = tool_lists.read_servers(servers, from_command_line=file.from_command_line)
-            return ParsedFile(notes=notes, offers=offers)
+            sources, notes = tool_lists.read_servers(servers, from_command_line=file.from_command_line)
+            return ParsedFile(notes=notes, sources=sources)
         case {"tools": list(tools)} | list(tools) if any(map(tool_lists.is_openai_tool, tools)):
-            return ParsedFile(offers=[tool_lists.read_openai(tools, PurePosixPath(file.name).stem, file.location)])
+            return ParsedFile(sources=[tool_lists.read_openai(tools, PurePosixPath(file.name).stem, file.location)])
         case list():
             return ParsedFile(read_entries(document, use_versions=not file.overwrite))
-    raise _unknown()
+    raise _unknown_format_error()
 
 
-def _unknown() -> Invalid:
+def _unknown_format_error() -> Invalid:
     message = _(
         "Expected a catalogue file (a list of entries), a spreadsheet, an OpenAPI 3 document, an mcpServers file, "
         "an OpenAI tools array, or SKILL.md in a folder or zip file."
@@ -85,19 +90,22 @@ def _unknown() -> Invalid:
     return parsing.unreadable_file(message)
 
 
-def _remembered(document: Fields, file: ImportFile, given: Fields) -> Fields:
-    """What is said now, over what was said the last time that this document was imported."""
-    own = openapi.base_url(document, file.location)
-    said = {name: value for name, value in given.items() if value and name != "source"}
-    if "base_url" in said:
-        said |= {"base_url": said["base_url"].rstrip("/"), "base_url_given": True}
-    about = SourceContents(
-        Source.Kind.OPENAPI, openapi.title_of(document), file.location, {"base_url": said.get("base_url", own)}
+def _openapi_options(document: Fields, file: ImportFile, given: Fields) -> Fields:
+    """Return the options for an OpenAPI document: those given now, on top of those from its last import."""
+    documents_url = openapi.base_url(document, file.location)
+    overrides = {name: value for name, value in given.items() if value and name != "source"}
+    if "base_url" in overrides:
+        overrides |= {"base_url": overrides["base_url"].rstrip("/"), "base_url_given": True}
+    contents = SourceContents(
+        Source.Kind.OPENAPI,
+        openapi.title_of(document),
+        file.location,
+        {"base_url": overrides.get("base_url", documents_url)},
     )
-    known = known_source(about, given.get("source", ""))
-    options: Fields = (known.options if known else {}) | said
-    if own and not options.get("base_url_given"):
-        options["base_url"] = own
+    known = find_existing_source(contents, given.get("source", ""))
+    options: Fields = (known.options if known else {}) | overrides
+    if documents_url and not options.get("base_url_given"):
+        options["base_url"] = documents_url
     if not options.get("base_url") and "openapi" in document:
         raise parsing.unreadable_file(
             _("The document doesn't say where its service is. Give the base URL (--base-url).")
@@ -111,11 +119,11 @@ def _remembered(document: Fields, file: ImportFile, given: Fields) -> Fields:
 
 def _with_header(rows: tables.Rows) -> tuple[tables.Rows, int] | None:
     """The rows and the position of their header, or None if they don't list skills."""
-    start = spreadsheet.header_of(rows)
+    start = spreadsheet.find_header(rows)
     return None if start is None else (rows, start)
 
 
-def _sheet(sheet: tuple[tables.Rows, int] | None, catalogue: Catalogue, file: ImportFile) -> ParsedFile:
+def _parse_sheet(sheet: tuple[tables.Rows, int] | None, catalogue: Catalogue, file: ImportFile) -> ParsedFile:
     if sheet:
         return ParsedFile(*spreadsheet.read_rows(*sheet, catalogue, use_versions=not file.overwrite))
     message = _("No header row was found. It needs the column `name`, and one or more of: %(columns)s.")

@@ -25,7 +25,7 @@ OWN_APPS = ("accounts", "chat", "skills")
 
 
 @dataclass
-class Declared:
+class DeclaredSkills:
     skills: dict[str, Definition] = field(default_factory=dict)
     domains: dict[str, DomainDefinition] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
@@ -35,37 +35,39 @@ class Declared:
         self.problems.append(problem)
 
 
-def load() -> Declared:
-    """A broken file is reported and left out. Only two skills with one name stop everything."""
-    declared = Declared()
+def load_declared_skills() -> DeclaredSkills:
+    """Load every declared skill. A broken file is reported and skipped, but two skills with one name are an error."""
+    declared = DeclaredSkills()
     configs = [app for app in apps.get_app_configs() if app.name not in OWN_APPS and not app.name.startswith("django.")]
     for app in configs:
         if app.module and module_has_submodule(app.module, "skills"):
-            _guarded(declared, Path(app.path, "skills.py"), partial(importlib.import_module, f"{app.name}.skills"))
+            _load_or_report(
+                declared, Path(app.path, "skills.py"), partial(importlib.import_module, f"{app.name}.skills")
+            )
     for path in sorted((settings.HOME / "skills").glob("[!.]*.py")):
-        _guarded(declared, path, partial(_import_file, path))
+        _load_or_report(declared, path, partial(_import_file, path))
     declared.skills = {name: handler.definition for name, handler in registry.handlers.items()}
-    places = {name: handler.location for name, handler in registry.handlers.items()}
+    locations = {name: handler.location for name, handler in registry.handlers.items()}
     for path in (Path(app.path, "skills.yaml") for app in configs):
         if path.exists():
-            _guarded(declared, path, partial(_read_file, path, declared, places))
+            _load_or_report(declared, path, partial(_read_yaml_file, path, declared, locations))
     return declared
 
 
-def _guarded(declared: Declared, path: Path, load_file: Callable[[], object]) -> None:
+def _load_or_report(declared: DeclaredSkills, path: Path, load_file: Callable[[], object]) -> None:
     before = set(registry.handlers)
     try:
         load_file()
     except registry.DuplicateSkill:
         raise
     except (Exception, SystemExit) as error:
-        # Handlers from the half that ran may need names from the half that didn't.
+        # Drop the handlers that the file did register, since they may need names that it never defined.
         for name in set(registry.handlers) - before:
             if registry.handlers[name].file == path.resolve():
                 del registry.handlers[name]
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        place = f"{path}, line {lines[-1]}" if lines else path
-        declared.report(f"Skipped {place}: {type(error).__name__}: {error}")
+        location = f"{path}, line {lines[-1]}" if lines else path
+        declared.report(f"Skipped {location}: {type(error).__name__}: {error}")
 
 
 def _import_file(path: Path) -> None:
@@ -77,16 +79,16 @@ def _import_file(path: Path) -> None:
     spec.loader.exec_module(module)
 
 
-def _read_file(path: Path, declared: Declared, places: dict[str, str]) -> None:
-    """An entry with no handler that names a Python skill adds to it, which keeps cases out of the code."""
-    entries = read_entries(parsing.parse(parsing.decode(parsing.read_bytes(path))))
+def _read_yaml_file(path: Path, declared: DeclaredSkills, locations: dict[str, str]) -> None:
+    """Read an app's `skills.yaml`. An entry without a handler may add to a Python skill, for example its cases."""
+    entries = read_entries(parsing.parse_json_or_yaml(parsing.decode(parsing.read_bytes(path))))
     skills = {}
     for name, fields in entries.skills.items():
-        if name in places and (name not in registry.handlers or fields.keys() & HANDLER_FIELDS):
-            raise registry.DuplicateSkill(name, places[name], str(path))
-        base = declared.skills[name].compact() if name in places else {}
+        if name in locations and (name not in registry.handlers or fields.keys() & HANDLER_FIELDS):
+            raise registry.DuplicateSkill(name, locations[name], str(path))
+        base = declared.skills[name].compact() if name in locations else {}
         skills[name] = parse_record(Definition, base | fields, name)
     domains = {name: parse_record(DomainDefinition, fields, name) for name, fields in entries.domains.items()}
     declared.skills |= skills
     declared.domains |= domains
-    places |= dict.fromkeys(skills.keys() - places.keys(), str(path))
+    locations |= dict.fromkeys(skills.keys() - locations.keys(), str(path))

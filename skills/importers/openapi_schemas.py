@@ -1,18 +1,18 @@
-"""Turns an OpenAPI schema into a small, plain JSON Schema. What a model needn't see, or we can't check, is left out."""
+"""Converts an OpenAPI schema to a small JSON Schema, without what a model doesn't need or we can't validate."""
 
 from typing import Any
 
 import regex
 
 from skills.definitions.schema import Schema, resolve_ref
-from skills.importers.offers import prose
+from skills.importers.source_contents import join_paragraphs
 from skills.lib.storable import dumps
 
-DEPTHS = (6, 3, 1)
+DEPTHS_TO_TRY = (6, 3, 1)
 MAX_PARTS = 400
 MAX_REFERENCES = 30
 
-_KEPT = (
+_KEPT_KEYWORDS = (
     "type enum const format minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength "
     "minItems maxItems uniqueItems default"
 ).split()
@@ -22,8 +22,8 @@ class _TooLarge(Exception):
     pass
 
 
-def resolved(node: Any, document: Any) -> Any:
-    """What a chain of `$ref` leads to. Raises ValueError."""
+def follow_refs(node: Any, document: Any) -> Any:
+    """Return the node at the end of a chain of `$ref`. Raises ValueError."""
     for _step in range(MAX_REFERENCES):
         if not (isinstance(node, dict) and "$ref" in node):
             return node
@@ -32,9 +32,12 @@ def resolved(node: Any, document: Any) -> Any:
     raise ValueError(f"$ref {node.get('$ref')} leads only to itself")
 
 
-def plain(schema: Any, document: Any) -> Schema:
-    """As deep as fits. Below that, and where a schema contains itself, anything of the right type is allowed."""
-    for depth in DEPTHS:
+def to_json_schema(schema: Any, document: Any) -> Schema:
+    """Convert a schema to the greatest depth that fits in MAX_PARTS.
+
+    Below that depth, and where a schema contains itself, any value of the right type is allowed.
+    """
+    for depth in DEPTHS_TO_TRY:
         try:
             return _Converter(document).convert(schema, depth, ())
         except _TooLarge:
@@ -46,38 +49,38 @@ class _Converter:
     def __init__(self, document: Any) -> None:
         self.document, self.parts = document, 0
 
-    def convert(self, given: Any, depth: int, trail: tuple[str, ...]) -> Schema:
+    def convert(self, given: Any, depth: int, open_refs: tuple[str, ...]) -> Schema:
         self.parts += 1
         if self.parts > MAX_PARTS:
             raise _TooLarge
-        node = resolved(given, self.document)
+        node = follow_refs(given, self.document)
         if not isinstance(node, dict):
             return {}
-        schema = _own(node)
-        if depth < 0 or given.get("$ref") in trail:
+        schema = _own_keywords(node)
+        if depth < 0 or given.get("$ref") in open_refs:
             return schema
-        trail += (given["$ref"],) if "$ref" in given else ()
+        open_refs += (given["$ref"],) if "$ref" in given else ()
         if properties := node.get("properties"):
-            inner = {name: self.convert(child, depth - 1, trail) for name, child in properties.items()}
+            inner = {name: self.convert(child, depth - 1, open_refs) for name, child in properties.items()}
             schema["properties"] = {name: child for name, child in inner.items() if not child.get("readOnly")}
             schema["x-read-only"] = [name for name in inner if name not in schema["properties"]]
         for key in ("items", "additionalProperties"):
             if isinstance(node.get(key), dict):
-                schema[key] = self.convert(node[key], depth - 1, trail)
-        # "One of" usually counts on a discriminator, without which more than one may fit.
-        if options := [self.convert(one, depth - 1, trail) for one in node.get("oneOf") or node.get("anyOf") or []]:
-            filled = [option for option in options if option != {"type": "null"}]
-            schema = filled[0] | schema if len(filled) == 1 else schema | {"anyOf": options}
+                schema[key] = self.convert(node[key], depth - 1, open_refs)
+        # `oneOf` becomes `anyOf`, because without its discriminator more than one option may match.
+        if options := [self.convert(one, depth - 1, open_refs) for one in node.get("oneOf") or node.get("anyOf") or []]:
+            not_null = [option for option in options if option != {"type": "null"}]
+            schema = not_null[0] | schema if len(not_null) == 1 else schema | {"anyOf": options}
         for part in node.get("allOf", []):
-            schema = _combined(self.convert(part, depth, trail), schema)
-        unsent = schema.pop("x-read-only", [])
+            schema = _merge_schemas(self.convert(part, depth, open_refs), schema)
+        read_only = schema.pop("x-read-only", [])
         if "required" in schema:
-            schema["required"] = [name for name in schema["required"] if name not in unsent]
+            schema["required"] = [name for name in schema["required"] if name not in read_only]
         return schema
 
 
-def _own(node: Schema) -> Schema:
-    schema = {key: node[key] for key in _KEPT if node.get(key) is not None}
+def _own_keywords(node: Schema) -> Schema:
+    schema = {key: node[key] for key in _KEPT_KEYWORDS if node.get(key) is not None}
     for flag, limit in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if isinstance(schema.get(flag), bool) and schema.pop(flag) and limit in schema:
             schema[flag] = schema.pop(limit)
@@ -89,7 +92,7 @@ def _own(node: Schema) -> Schema:
         schema["readOnly"] = True
     if isinstance(node.get("pattern"), str) and _compiles(node["pattern"]):
         schema["pattern"] = node["pattern"]
-    if description := prose(node.get("description"), limit=400):
+    if description := join_paragraphs(node.get("description"), limit=400):
         schema["description"] = description
     return with_example(schema, node)
 
@@ -108,7 +111,7 @@ def _compiles(pattern: str) -> bool:
     return True
 
 
-def _combined(first: Schema, second: Schema) -> Schema:
+def _merge_schemas(first: Schema, second: Schema) -> Schema:
     both = first | second
     if "properties" in first and "properties" in second:
         both["properties"] = second["properties"] | {

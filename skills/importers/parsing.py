@@ -1,4 +1,4 @@
-"""Reads the JSON and YAML files that people bring, within limits."""
+"""Parses and writes JSON and YAML files, with limits on their size and nesting."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from skills.definitions.definition import Invalid
 from skills.lib.storable import MAX_DEPTH, to_storable
 
-MAX_BYTES = 20 * 1024 * 1024
+MAX_FILE_BYTES = 20 * 1024 * 1024
 MAX_ALIASED_VALUES = 1_000_000
 
 
@@ -21,14 +21,14 @@ def unreadable_file(reason: str) -> Invalid:
 
 
 def check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise unreadable_file(_("The file is larger than %(limit)d MB. Split it.") % {"limit": MAX_BYTES >> 20})
+    if size > MAX_FILE_BYTES:
+        raise unreadable_file(_("The file is larger than %(limit)d MB. Split it.") % {"limit": MAX_FILE_BYTES >> 20})
 
 
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise unreadable_file(_("Can't read %(path)s: %(cause)s.") % {"path": path, "cause": error.strerror}) from None
     check_size(len(content))
@@ -43,7 +43,7 @@ def decode(content: bytes) -> str:
 
 
 class _Loader(yaml.CSafeLoader):
-    """YAML 1.2's scalars: `no`, `9:00` and `2026-01-01` are text, and a key given twice is a fault."""
+    """A loader with YAML 1.2's scalars, so `no`, `9:00` and `2026-01-01` are text. It refuses duplicate keys."""
 
     yaml_implicit_resolvers = {}
 
@@ -67,7 +67,7 @@ for _tag, _pattern in {
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
 
 
-def parse(text: str) -> Any:
+def parse_json_or_yaml(text: str) -> Any:
     """The JSON or YAML value in a text. Raises Invalid, naming the line."""
     try:
         try:
@@ -81,17 +81,17 @@ def parse(text: str) -> Any:
             _("Line %(line)d isn't valid JSON or YAML: %(cause)s.") % {"line": line, "cause": error.problem}
         ) from None
     except RecursionError:
-        raise _too_deep() from None
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # The last two: `!!bool x`.
+        raise _too_deep_error() from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # `!!bool x` raises the last two.
         raise unreadable_file(_("The file can't be read as JSON or YAML: %(cause)s.") % {"cause": error}) from None
 
 
-def _too_deep() -> Invalid:
+def _too_deep_error() -> Invalid:
     return unreadable_file(_("The file is nested more than %(limit)d levels deep.") % {"limit": MAX_DEPTH})
 
 
 def _check_expansion(text: str) -> None:
-    """Count what aliases would expand to before building anything: a few lines can stand for billions of values."""
+    """Refuse YAML that nests too deeply, or whose aliases expand too far: a few lines can mean billions of values."""
     sizes: dict[str, float] = {}
     open_nodes: list[tuple[str | None, float]] = []
     total = aliased = 0.0
@@ -111,7 +111,7 @@ def _check_expansion(text: str) -> None:
             anchor, before = open_nodes.pop()
             sizes[anchor or ""] = total - before
         if len(open_nodes) > MAX_DEPTH:
-            raise _too_deep()
+            raise _too_deep_error()
         if aliased > MAX_ALIASED_VALUES:
             raise unreadable_file(
                 _("The file's aliases expand to more than %(limit)d values.") % {"limit": MAX_ALIASED_VALUES}

@@ -1,11 +1,11 @@
-"""The groups and bound arguments given with an import. A source keeps them, for whatever it adds later."""
+"""The groups and bound arguments that are given with an import. A source keeps them for the skills it adds later."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from skills.definitions.definition import Definition
-from skills.importers.offers import Fields
+from skills.importers.source_contents import Fields
 from skills.models import Source
 
 
@@ -14,36 +14,39 @@ class Safeguards:
     groups: Sequence[str]
     bind: Mapping[str, Any]
 
-    def over(self, source: Source) -> "Safeguards":
-        """What is said now, over what was said of this source before."""
+    def merged_with(self, source: Source) -> "Safeguards":
+        """Return these safeguards on top of those that the source already has."""
         options = source.options
         return Safeguards(self.groups or options.get("groups", []), {**options.get("bind", {}), **self.bind})
 
     def as_options(self) -> Fields:
         return {name: value for name, value in {"groups": list(self.groups), "bind": dict(self.bind)}.items() if value}
 
-    def on(self, skill: Fields, before: Definition | None = None) -> Fields:
-        """The fields that they set. What the skill had `before` stays as people have left it."""
-        seen = before.declared_parameters["properties"] if before else {}
+    def fields_for(self, skill: Fields, before: Definition | None = None) -> Fields:
+        """Return the `groups` and `bind` fields to set on a skill.
+
+        If the skill existed `before`, its groups and its existing arguments stay as operators left them.
+        """
+        existing = before.declared_parameters["properties"] if before else {}
         bound = {
             argument: self.bind[name]
-            for argument, names in spellings(skill).items()
+            for argument, names in argument_names(skill).items()
             for name in names
-            if name in self.bind and argument not in seen
+            if name in self.bind and argument not in existing
         }
         fields: Fields = {"groups": list(self.groups)} if self.groups and not before else {}
-        return fields | ({"bind": _part(skill, "bind") | bound} if bound else {})
+        return fields | ({"bind": _dict_field(skill, "bind") | bound} if bound else {})
 
 
-def spellings(skill: Fields) -> dict[str, list[str]]:
-    """Each argument by the service's name for it, then its own: `body_customer_id` is sent as `customer_id`."""
-    places = _part(_part(skill, "http"), "arguments")
+def argument_names(skill: Fields) -> dict[str, list[str]]:
+    """Return each argument's two names, the service's and then ours: `body_customer_id` is sent as `customer_id`."""
+    places = _dict_field(_dict_field(skill, "http"), "arguments")
     return {
-        argument: [str(_part(places, argument).get("name") or argument), argument]
-        for argument in _part(_part(skill, "parameters"), "properties")
+        argument: [str(_dict_field(places, argument).get("name") or argument), argument]
+        for argument in _dict_field(_dict_field(skill, "parameters"), "properties")
     }
 
 
-def _part(fields: Fields, name: str) -> Fields:
-    """A catalogue file's entries haven't been checked yet."""
+def _dict_field(fields: Fields, name: str) -> Fields:
+    """Return a field if it is a dict, and otherwise {}. A catalogue file's entries haven't been validated yet."""
     return part if isinstance(part := fields.get(name), dict) else {}

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from skills.definitions.definition import Invalid
 from skills.importers import parsing
-from skills.importers.offers import Fields, SourceContents, prose, snake_case
+from skills.importers.source_contents import Fields, SourceContents, join_paragraphs, snake_case
 from skills.importers.tables import MAX_UNPACKED_BYTES
 from skills.models import Source
 
@@ -24,8 +24,8 @@ _FRONT_MATTER = regex.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", regex.DOTAL
 
 
 def read_file(content: bytes, location: str) -> SourceContents:
-    offer = _offer({"SKILL.md": lambda: content}, PurePosixPath(location).parent.name, location)
-    return replace(offer, title=offer.title or next(iter(offer.skills)))
+    contents = _read_files({"SKILL.md": lambda: content}, PurePosixPath(location).parent.name, location)
+    return replace(contents, title=contents.title or next(iter(contents.skills)))
 
 
 def read_folder(folder: Path) -> SourceContents:
@@ -35,7 +35,7 @@ def read_folder(folder: Path) -> SourceContents:
         for path in inside
         if path.name.lower() == FILE_NAME
     }
-    return _offer(files, folder.name, str(folder))
+    return _read_files(files, folder.name, str(folder))
 
 
 def read_zip(content: bytes, title: str, location: str) -> SourceContents:
@@ -52,31 +52,31 @@ def read_zip(content: bytes, title: str, location: str) -> SourceContents:
                 raise parsing.unreadable_file(
                     _("The archive reaches outside its folder: %(path)s.") % {"path": path.as_posix()}
                 )
-        # Only as much as it declares, which a forged archive understates.
+        # Read only as much as each member declares, since a forged archive can hold far more.
         files = {member.filename: archive.open(member).read(member.file_size) for member in wanted}
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
         raise parsing.unreadable_file(_("The archive can't be read: %(cause)s.") % {"cause": error}) from None
-    return _offer({path: partial(bytes, text) for path, text in files.items()}, title, location)
+    return _read_files({path: partial(bytes, text) for path, text in files.items()}, title, location)
 
 
-def _offer(files: Mapping[str, Callable[[], bytes]], title: str, location: str) -> SourceContents:
+def _read_files(files: Mapping[str, Callable[[], bytes]], title: str, location: str) -> SourceContents:
     if not files:
         raise parsing.unreadable_file(_("There is no SKILL.md in it."))
-    offer = SourceContents(Source.Kind.SKILL_MD, title, location)
+    contents = SourceContents(Source.Kind.SKILL_MD, title, location)
     for path, content in files.items():
         try:
-            fields = _fields(parsing.decode(content()))
+            fields = _parse_skill_md(parsing.decode(content()))
         except Invalid as error:
-            offer.skip(path, error)
+            contents.skip(path, error)
         else:
-            offer.add(fields["name"], fields.copy)
-    return offer.unless_empty()
+            contents.add(fields["name"], fields.copy)
+    return contents.require_skills()
 
 
-def _fields(text: str) -> Fields:
+def _parse_skill_md(text: str) -> Fields:
     parts = _FRONT_MATTER.match(text.replace("\r\n", "\n").replace("\r", "\n"))
-    head = parsing.parse("\n" + parts[1]) if parts else None
-    if not (parts and isinstance(head, dict) and head.get("name") and prose(head.get("description"))):
+    head = parsing.parse_json_or_yaml("\n" + parts[1]) if parts else None
+    if not (parts and isinstance(head, dict) and head.get("name") and join_paragraphs(head.get("description"))):
         raise parsing.unreadable_file(_("it must start with a `name` and a `description` between two lines of ---"))
-    description = prose(head["description"])
+    description = join_paragraphs(head["description"])
     return {"name": snake_case(str(head["name"])), "description": description, "text": parts[2].strip() or description}

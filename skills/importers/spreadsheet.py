@@ -30,16 +30,18 @@ COLUMNS = {
     "enabled": ("启用",),
     "version": ("版本",),
 }
-HEADER_WITHIN = 30
+MAX_ROWS_BEFORE_HEADER = 30
 
-_NAMES = {spelling: column for column, others in COLUMNS.items() for spelling in (column.replace("_", ""), *others)}
-_TRUTH = {
+_COLUMN_BY_HEADING = {
+    spelling: column for column, others in COLUMNS.items() for spelling in (column.replace("_", ""), *others)
+}
+_BOOLEANS = {
     **dict.fromkeys(["true", "yes", "y", "1", "是"], True),
     **dict.fromkeys(["false", "no", "n", "0", "否"], False),
 }
 
 
-def cells(skill: Definition) -> dict[str, Any]:
+def skill_cells(skill: Definition) -> dict[str, Any]:
     texts = (skill.description, skill.when, skill.when_not, skill.cautions, editable_text.as_lines(skill.examples))
     row = (
         skill.name,
@@ -55,28 +57,28 @@ def cells(skill: Definition) -> dict[str, Any]:
 
 
 def write_rows(skills: Iterable[Definition]) -> list[list[Any]]:
-    return [list(COLUMNS), *(list(cells(skill).values()) for skill in skills)]
+    return [list(COLUMNS), *(list(skill_cells(skill).values()) for skill in skills)]
 
 
-def _columns(row: list[str]) -> list[str | None]:
-    return [_NAMES.get(regex.sub(r"[\W_]+", "", cell).casefold()) for cell in row]
+def _column_names(row: list[str]) -> list[str | None]:
+    return [_COLUMN_BY_HEADING.get(regex.sub(r"[\W_]+", "", cell).casefold()) for cell in row]
 
 
-def header_of(rows: Rows) -> int | None:
-    """The first row that names the `name` column and one more. Anything above it is a title."""
+def find_header(rows: Rows) -> int | None:
+    """Return the index of the first row with the heading `name` and one other. Rows above it are ignored."""
     filled = [number for number, row in enumerate(rows) if any(cell.strip() for cell in row)]
-    found = ((number, set(_columns(rows[number])) - {None}) for number in filled[:HEADER_WITHIN])
+    found = ((number, set(_column_names(rows[number])) - {None}) for number in filled[:MAX_ROWS_BEFORE_HEADER])
     return next((number for number, names in found if "name" in names and len(names) > 1), None)
 
 
 def read_rows(rows: Rows, start: int, catalogue: Catalogue, *, use_versions: bool) -> tuple[Entries, list[str]]:
-    """The entries, and notes on what was passed over."""
-    header, columns = rows[start], _columns(rows[start])
+    """Return the entries below the header, and notes on the rows and columns that were skipped."""
+    header, columns = rows[start], _column_names(rows[start])
     for column in COLUMNS:
         if columns.count(column) > 1:
             raise Invalid({"": _("Two columns are both %(name)s. Remove one.") % {"name": column}})
     unknown = [cell.strip() for cell, column in zip(header, columns, strict=True) if cell.strip() and not column]
-    entries, places = Entries(), dict[str, int]()
+    entries, row_numbers = Entries(), dict[str, int]()
     for number, row in enumerate(rows[start + 1 :], start + 2):
         place = _("row %(number)d") % {"number": number}
         given = {
@@ -88,13 +90,13 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue, *, use_versions: boo
             raise Invalid(
                 {"": _("it has more cells than the header. Put quotes around text that holds the separator")}, place
             )
-        if not any(given.values()) or _columns(row) == columns:
+        if not any(given.values()) or _column_names(row) == columns:
             continue
         if not (name := given.pop("name", "")):
             raise Invalid({"name": _("this is required")}, place)
-        if name in places:
+        if name in row_numbers:
             raise Invalid(
-                {"name": _("%(name)s is in row %(number)d too") % {"name": name, "number": places[name]}}, place
+                {"name": _("%(name)s is in row %(number)d too") % {"name": name, "number": row_numbers[name]}}, place
             )
         version = given.pop("version", "").lower()
         if version and use_versions:
@@ -102,7 +104,7 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue, *, use_versions: boo
         entry = catalogue.entries.get(name)
         exported = versions.skill_at(name, version, catalogue) if entry and name in entries.skill_versions else None
         base = exported or (entry.definition if entry else Definition.blank(name))
-        places[name], entries.skills[name] = number, _fields(base, given, place)
+        row_numbers[name], entries.skills[name] = number, _changed_fields(base, given, place)
         entries.places[name] = place
     notes = [_("The column “%(name)s” isn't one that is imported.") % {"name": name} for name in unknown]
     stored = store.skill_rows(entries.skills.keys() - catalogue.entries.keys())
@@ -112,10 +114,10 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue, *, use_versions: boo
     return entries, notes
 
 
-def _fields(old: Definition, given: dict[str, str], place: str) -> dict[str, Any]:
+def _changed_fields(old: Definition, given: dict[str, str], place: str) -> dict[str, Any]:
     """The changes that a row's cells make to the definition that the row began from."""
-    before = cells(old)
-    now = before | given
+    before = skill_cells(old)
+    after = before | given
     changed = {column for column in given if given[column] != str(before[column])}
     fields: dict[str, Any] = {
         column: given[column] for column in changed & {"description", "when", "when_not", "cautions"}
@@ -123,17 +125,17 @@ def _fields(old: Definition, given: dict[str, str], place: str) -> dict[str, Any
     if "domain" in changed:
         fields["domain"] = given["domain"] or DEFAULT_DOMAIN
     if changed & {"title", "title_zh"}:
-        fields["title"] = editable_text.with_titles(old.title, now["title"], now["title_zh"])
+        fields["title"] = editable_text.with_titles(old.title, after["title"], after["title_zh"])
     if "examples" in changed:
         fields["examples"] = editable_text.from_lines(given["examples"], old.examples)
     if changed & {"cases", "out_of_scope"}:
-        fields["cases"] = editable_text.with_case_lines(old.name, old.cases, now["cases"], now["out_of_scope"])
+        fields["cases"] = editable_text.with_case_lines(old.name, old.cases, after["cases"], after["out_of_scope"])
     if "priority" in changed and given["priority"]:
         if not (whole := regex.fullmatch(r"([-+]?\d+)(?:[.,]0{1,2})?", given["priority"].replace("−", "-"))):
             raise Invalid({"priority": _("expected a whole number, not %(text)s") % {"text": given["priority"]}}, place)
         fields["priority"] = int(whole[1])
     if "enabled" in changed and given["enabled"]:
-        if given["enabled"].casefold() not in _TRUTH:
+        if given["enabled"].casefold() not in _BOOLEANS:
             raise Invalid({"enabled": _("expected yes or no, not %(text)s") % {"text": given["enabled"]}}, place)
-        fields["enabled"] = _TRUTH[given["enabled"].casefold()]
+        fields["enabled"] = _BOOLEANS[given["enabled"].casefold()]
     return fields

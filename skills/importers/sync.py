@@ -7,30 +7,32 @@ from skills.catalogue.merge import Fields, differences, merge
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Definition, DomainDefinition, Invalid, Kind, parse_record
 from skills.definitions.flow_check import check_flow
-from skills.importers.loading import Declared
+from skills.importers.loading import DeclaredSkills
 from skills.models import Domain, Skill
 from skills.models.catalogue import SyncedModel
 
 
-def sync(declared: Declared, *, mark_missing: bool = False) -> None:
-    """Idempotent: with nothing new, it writes nothing.
+def sync_declared_skills(declared: DeclaredSkills, *, mark_missing: bool = False) -> None:
+    """Merge the declared skills and domains into the catalogue. If nothing is new, it writes nothing.
 
-    Only a process that serves the catalogue marks skills as missing. Another command may just lack an app.
+    Only a process that serves the catalogue should pass `mark_missing`, since another command may just lack an app.
     """
     with store.locked() as version:
         for domain in declared.domains.values():
             _sync_domain(domain)
         rows = store.skill_rows(declared.skills)
-        accepted = {definition.name: definition for definition in _acceptable(declared, rows)}
-        proposals = [propose(rows.get(name, Skill()), definition, Skill.CODE) for name, definition in accepted.items()]
+        accepted = {definition.name: definition for definition in _valid_definitions(declared, rows)}
+        proposals = [
+            merge_from_source(rows.get(name, Skill()), definition, Skill.CODE) for name, definition in accepted.items()
+        ]
         store.write_skills([change for change in proposals if change], store.RevisionNote(reason="Loaded from code"))
         if mark_missing:
-            mark_gone(Skill.CODE, accepted)
+            mark_absent_as_missing(Skill.CODE, accepted)
             version.problems = declared.problems
             version.save(update_fields=["problems"])
 
 
-def _acceptable(declared: Declared, rows: dict[str, Skill]) -> Iterable[Definition]:
+def _valid_definitions(declared: DeclaredSkills, rows: dict[str, Skill]) -> Iterable[Definition]:
     def find(name: str) -> Definition | None:
         return declared.skills.get(name) or current_catalogue().definition(name)
 
@@ -47,8 +49,11 @@ def _acceptable(declared: Declared, rows: dict[str, Skill]) -> Iterable[Definiti
         yield definition
 
 
-def propose(skill: Skill, definition: Definition, origin: str) -> tuple[Skill, Definition] | None:
-    """What a source's definition makes of a row, or None if it changes nothing."""
+def merge_from_source(skill: Skill, definition: Definition, origin: str) -> tuple[Skill, Definition] | None:
+    """Merge a source's definition into a skill's row, without saving it.
+
+    Returns the row and its new definition, or None if the source hasn't changed.
+    """
     proposed = definition.as_json()
     if skill.pk and (skill.baseline, skill.origin, skill.missing) == (proposed, origin, False):
         return None
@@ -60,7 +65,7 @@ def propose(skill: Skill, definition: Definition, origin: str) -> tuple[Skill, D
         merged = _merge_into(skill, base.as_json(), proposed, skill.definition.as_json())
         try:
             definition = parse_record(Definition, merged, skill.name)
-        except Invalid:  # An operator has bound an argument that is gone. Whoever reads the clash decides anew.
+        except Invalid:  # An operator bound an argument that is gone. Disable the skill until someone decides.
             definition = parse_record(Definition, merged | {"bind": proposed["bind"], "enabled": False}, skill.name)
             skill.clashes = sorted({*skill.clashes, "bind", "enabled"})
     skill.baseline, skill.origin, skill.missing = proposed, origin, False
@@ -83,7 +88,7 @@ def _sync_domain(definition: DomainDefinition) -> None:
         Domain.objects.filter(pk=saved.pk).update(baseline=proposed, clashes=domain.clashes)
 
 
-def mark_gone(origin: str, present: Iterable[str]) -> list[str]:
+def mark_absent_as_missing(origin: str, present: Iterable[str]) -> list[str]:
     known = Skill.objects.filter(origin=origin, missing=False, retired_at=None).values_list("name", flat=True)
     gone = sorted(set(known) - set(present))
     if gone:

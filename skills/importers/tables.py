@@ -1,4 +1,4 @@
-"""Reads and writes CSV and XLSX, in which text stays text."""
+"""Reads and writes CSV and XLSX files, so that no text is ever taken for a formula."""
 
 import csv
 import io
@@ -16,20 +16,23 @@ from skills.importers import parsing
 MAX_UNPACKED_BYTES = 200 * 1024 * 1024
 MAX_ROWS = 100_000
 MAX_COLUMNS = 200
-MAX_CELL = 32_767
+MAX_CELL_LENGTH = 32_767
 
 T = TypeVar("T")
 Rows = list[list[str]]
 
-_RISKY = regex.compile(r"'*(?:\s*[=+@-]|[\t\r])")
-csv.field_size_limit(parsing.MAX_BYTES)
+_LOOKS_LIKE_FORMULA = regex.compile(r"'*(?:\s*[=+@-]|[\t\r])")
+csv.field_size_limit(parsing.MAX_FILE_BYTES)
 
 
 def to_csv(rows: Iterable[Sequence[Any]]) -> bytes:
-    """With a BOM, without which Excel misreads Chinese. An apostrophe keeps a cell from being taken for a formula."""
+    """Write rows as CSV, with a BOM so that Excel reads Chinese, and an apostrophe before anything like a formula."""
     output = io.StringIO()
-    guarded = ([f"'{cell}" if isinstance(cell, str) and _RISKY.match(cell) else cell for cell in row] for row in rows)
-    csv.writer(output).writerows(guarded)
+    escaped = (
+        [f"'{cell}" if isinstance(cell, str) and _LOOKS_LIKE_FORMULA.match(cell) else cell for cell in row]
+        for row in rows
+    )
+    csv.writer(output).writerows(escaped)
     return output.getvalue().encode("utf-8-sig")
 
 
@@ -42,7 +45,7 @@ def to_xlsx(rows: Iterable[Sequence[Any]]) -> bytes:
     sheet = book.worksheets[0]
     for number, row in enumerate(rows, 1):
         for column, value in enumerate(row, 1):
-            if len(str(value)) > MAX_CELL:
+            if len(str(value)) > MAX_CELL_LENGTH:
                 raise parsing.unreadable_file(
                     _("Row %(row)d has more text than a cell of Excel holds. Use CSV.") % {"row": number}
                 )
@@ -60,35 +63,35 @@ def is_xlsx(content: bytes) -> bool:
 
 
 def csv_sheet(text: str, recognise: Callable[[Rows], T | None]) -> T | None:
-    """What `recognise` makes of the text's rows, with the first separator for which it makes anything."""
+    """Parse CSV with each separator in turn, and return the first result that `recognise` gives for the rows."""
     lines = list(io.StringIO(text, newline=""))
     for separator in ",;\t|":
         read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
-        rows = [[_unguarded(cell) for cell in row] for row in _bounded(read(lines))]
+        rows = [[_unescape_formula(cell) for cell in row] for row in _within_limits(read(lines))]
         if sheet := recognise(rows):
             _check_quotes(lines, read)
             return sheet
     return None
 
 
-def _unguarded(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and _RISKY.match(cell) else cell
+def _unescape_formula(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _LOOKS_LIKE_FORMULA.match(cell) else cell
 
 
 def _check_quotes(lines: list[str], read: Callable[..., Any]) -> None:
-    """A quote that is never closed swallows the rows below it. Within one line, a stray quote does no such harm."""
+    """Refuse an unclosed quote that would swallow the rows below it. A stray quote within one line is harmless."""
     reader, start = read(lines), 0
     for number, _row in enumerate(reader, 1):
-        own, start = lines[start : reader.line_num], reader.line_num
+        row_lines, start = lines[start : reader.line_num], reader.line_num
         try:
-            if len(own) > 1:
-                list(read(own, strict=True))
+            if len(row_lines) > 1:
+                list(read(row_lines, strict=True))
         except csv.Error:
             raise parsing.unreadable_file(_("Row %(row)d opens a quote that isn't closed.") % {"row": number}) from None
 
 
 def xlsx_sheets(content: bytes) -> list[Rows]:
-    """A cell that Excel took for a formula is read as it was typed."""
+    """Return the rows of each sheet. A cell that Excel took for a formula is read as it was typed."""
     from openpyxl import load_workbook
 
     try:
@@ -100,13 +103,14 @@ def xlsx_sheets(content: bytes) -> list[Rows]:
         for sheet in sheets:
             sheet.reset_dimensions()
         return [
-            [["" if cell is None else str(cell) for cell in row] for row in _bounded(sheet.values)] for sheet in sheets
+            [["" if cell is None else str(cell) for cell in row] for row in _within_limits(sheet.values)]
+            for sheet in sheets
         ]
     except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, OSError, zlib.error) as error:
         raise parsing.unreadable_file(_("The workbook is damaged: %(cause)s.") % {"cause": error}) from None
 
 
-def _bounded(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+def _within_limits(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
     for number, row in enumerate(rows):
         if number >= MAX_ROWS and any(row):
             raise parsing.unreadable_file(_("The sheet has more than %(limit)d rows. Split it.") % {"limit": MAX_ROWS})

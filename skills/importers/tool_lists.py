@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from skills.definitions.definition import Invalid, parse_record
 from skills.definitions.params import humanize
-from skills.importers.offers import Fields, SourceContents, prose, snake_case
 from skills.importers.parsing import unreadable_file
+from skills.importers.source_contents import Fields, SourceContents, join_paragraphs, snake_case
 from skills.lib.storable import to_storable
 from skills.models import Source
 from skills.outbound.mcp_config import ServerConfig
@@ -18,22 +18,22 @@ def is_openai_tool(entry: Any) -> bool:
     return isinstance(entry, dict) and entry.get("type") == "function"
 
 
-def _tool(tool: Fields, schema_key: str, domain: str) -> Fields:
+def _tool_fields(tool: Fields, schema_key: str, domain: str) -> Fields:
     name = snake_case(tool["name"])
-    description = prose(tool.get("description") or tool.get("title")) or humanize(name)
+    description = join_paragraphs(tool.get("description") or tool.get("title")) or humanize(name)
     return {"name": name, "domain": domain, "description": description, "parameters": tool.get(schema_key)}
 
 
 def read_openai(tools: list[Any], title: str, location: str) -> SourceContents:
-    """As drafts: the array says what each tool is for, and nothing of how it runs."""
-    offer = SourceContents(Source.Kind.TOOLS, title, location)
+    """Read an OpenAI `tools` array as draft skills, since it doesn't say how the tools run."""
+    contents = SourceContents(Source.Kind.TOOLS, title, location)
     for number, entry in enumerate(tools, 1):
         tool = entry.get("function", entry) if is_openai_tool(entry) else None
         if isinstance(tool, dict) and tool.get("name"):
-            offer.add(str(tool["name"]), partial(_tool, tool, "parameters", "general"))
+            contents.add(str(tool["name"]), partial(_tool_fields, tool, "parameters", "general"))
         else:
-            offer.skip(_("entry %(number)d") % {"number": number}, _("it isn't a function with a name"))
-    return offer.unless_empty()
+            contents.skip(_("entry %(number)d") % {"number": number}, _("it isn't a function with a name"))
+    return contents.require_skills()
 
 
 def read_servers(servers: Any, *, from_command_line: bool) -> tuple[list[SourceContents], list[str]]:
@@ -48,19 +48,19 @@ def read_servers(servers: Any, *, from_command_line: bool) -> tuple[list[SourceC
             "A server that runs a command or reads the environment is added only with `skilldesk skills import`."
         )
         raise unreadable_file(message)
-    offers, notes = [], []
+    sources, notes = [], []
     for name, config in configs.items():
         try:
-            offers.append(mcp_offer(name, config, listing_of(name, config)))
+            sources.append(mcp_source_contents(name, config, fetch_tool_list(name, config)))
         except Invalid as error:
             notes.append(_("Skipped %(name)s: %(why)s") % {"name": name, "why": error})
-    if not offers:
+    if not sources:
         raise unreadable_file("\n".join([_("It has no skill that can be used."), *notes]))
-    return offers, notes
+    return sources, notes
 
 
-def listing_of(name: str, config: ServerConfig) -> list[Fields]:
-    """Raises Invalid."""
+def fetch_tool_list(name: str, config: ServerConfig) -> list[Fields]:
+    """Ask an MCP server for its tools. Raises Invalid if it can't be reached."""
     from skills.outbound import mcp_client
 
     try:
@@ -73,19 +73,19 @@ def listing_of(name: str, config: ServerConfig) -> list[Fields]:
     return tools
 
 
-def mcp_offer(name: str, config: ServerConfig, listing: list[Fields]) -> SourceContents:
+def mcp_source_contents(name: str, config: ServerConfig, listing: list[Fields]) -> SourceContents:
     def fields(tool: Fields) -> Fields:
         hints = tool.get("annotations") or {}
-        return _tool(tool, "inputSchema", snake_case(name)) | {
-            "title": prose(tool.get("title") or hints.get("title"), limit=100),
+        return _tool_fields(tool, "inputSchema", snake_case(name)) | {
+            "title": join_paragraphs(tool.get("title") or hints.get("title"), limit=100),
             "effect": "read" if hints.get("readOnlyHint") is True else "write",
             "timeout": 30,
             "mcp": {"server": snake_case(name), "tool": tool["name"]},
         }
 
-    offer = SourceContents(
+    contents = SourceContents(
         Source.Kind.MCP, name, config.display_location, connection=config.encrypted(), listing=listing
     )
     for tool in listing:
-        offer.add(str(tool.get("name")), partial(fields, tool))
-    return offer
+        contents.add(str(tool.get("name")), partial(fields, tool))
+    return contents

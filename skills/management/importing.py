@@ -1,4 +1,4 @@
-"""`skills import`."""
+"""The `skilldesk skills import` subcommand."""
 
 import argparse
 from collections.abc import Iterator
@@ -15,24 +15,24 @@ from skills.catalogue.merge import differences
 from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation.preview_result import Preview
 from skills.lib.storable import dumps
-from skills.management.console import prepare_embeddings
+from skills.management.embedding_progress import prepare_embeddings
 
-ABOUT_THE_SERVICE = ("source", "base_url", "credential", "success", "error")
+OPENAPI_OPTIONS = ("source", "base_url", "credential", "success", "error")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    def repeated(flag: str, metavar: str, text: str) -> None:
+    def add_repeatable(flag: str, metavar: str, text: str) -> None:
         parser.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
 
     parser.add_argument("place", metavar="PATH_OR_URL")
     parser.add_argument("--dry-run", action="store_true", help="show the changes and what they would break")
     parser.add_argument("--overwrite", action="store_true", help="ignore the file's versions, and replace later edits")
-    repeated("--only", "GLOB", "only skills with such names")
+    add_repeatable("--only", "GLOB", "only skills with such names")
     parser.add_argument("--groups", default="", metavar="A,B", help="limit the skills to these groups")
     parser.add_argument("--disabled", action="store_true", help="import them switched off")
-    repeated("--read", "GLOB", "these only read, whatever their method")
-    repeated("--bind", "ARGUMENT=VALUE", "bind it wherever it occurs, such as customer_id=user.external_id")
-    repeated("--domain", "TAG=DOMAIN", "put a tag's new skills in this domain")
+    add_repeatable("--read", "GLOB", "these only read, whatever their method")
+    add_repeatable("--bind", "ARGUMENT=VALUE", "bind it wherever it occurs, such as customer_id=user.external_id")
+    add_repeatable("--domain", "TAG=DOMAIN", "put a tag's new skills in this domain")
     parser.add_argument("--source", default="", metavar="NAME", help="the source that this is, or is to be called")
     parser.add_argument("--accept", action="store_true", help="take an MCP server's changed descriptions and schemas")
     service = parser.add_argument_group("for an OpenAPI document; remembered for the next import")
@@ -42,57 +42,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     service.add_argument("--error", metavar="JMESPATH", help="where an answer's error text is")
 
 
-def _pairs(given: list[str]) -> dict[str, str]:
-    if odd := [pair for pair in given if "=" not in pair]:
-        raise CommandError(f"{odd[0]} needs the form NAME=VALUE.")
+def _parse_pairs(given: list[str]) -> dict[str, str]:
+    if malformed := [pair for pair in given if "=" not in pair]:
+        raise CommandError(f"{malformed[0]} needs the form NAME=VALUE.")
     return dict(pair.split("=", 1) for pair in given)
 
 
 def run(options: dict[str, Any], output: OutputWrapper, progress: OutputWrapper) -> None:
-    wanted = files.Options(
+    import_options = files.Options(
         only=options["only"],
         groups=[name.strip() for name in options["groups"].split(",") if name.strip()],
         disabled=options["disabled"],
         reads=options["read"],
-        bind=_pairs(options["bind"]),
-        domains=_pairs(options["domain"]),
+        bind=_parse_pairs(options["bind"]),
+        domains=_parse_pairs(options["domain"]),
         source=options["source"],
         accept=options["accept"],
     )
     skills = current_catalogue()
     imported = files.read(
-        options["place"], skills, {name: options[name] for name in ABOUT_THE_SERVICE}, overwrite=options["overwrite"]
+        options["place"], skills, {name: options[name] for name in OPENAPI_OPTIONS}, overwrite=options["overwrite"]
     )
-    edit, notes = files.as_edit(imported, skills, wanted)
+    edit, notes = files.as_edit(imported, skills, import_options)
     reason = f"Imported from {PurePath(options['place'].partition('?')[0]).name}"
     proposal = editing.propose(None, edit)
     if proposal.clashes:
         raise CommandError(f"{rebasing.describe_clashes(proposal.clashes)} Export again, or add --overwrite.")
     if not options["dry_run"]:
         proposal = editing.save(None, edit, reason)
-    output.write("\n".join([*_diff(proposal), *notes]) or "Nothing changes.")
+    output.write("\n".join([*_diff_lines(proposal), *notes]) or "Nothing changes.")
     added = sum(proposal.old(skill.name) is None for skill in proposal.skills)
     changed, unchanged = len(proposal.skills) - added, len(edit.skills) - len(proposal.skills)
     output.write(f"{added} added, {changed} changed, {unchanged} unchanged.")
     if proposal:
         prepare_embeddings(progress, download=False)
-        for line in concerns(editing.preview_of(None, proposal), saved=not options["dry_run"]):
+        for line in preview_lines(editing.preview_of(None, proposal), saved=not options["dry_run"]):
             output.write(line)
     if options["dry_run"]:
         output.write("This was a dry run, so nothing was saved.")
 
 
-def concerns(found: Preview, *, saved: bool) -> Iterator[str]:
-    """What an edit breaks, a line for each. The command line reports this, and isn't stopped by it."""
+def preview_lines(preview: Preview, *, saved: bool) -> Iterator[str]:
+    """Yield a line for each thing that an edit breaks. The command prints these, and imports all the same."""
     breaks, takes = ("Broke", "Took") if saved else ("Would break", "Would take")
-    for change in found.broken:
+    for change in preview.broken:
         yield f"{breaks}: {change.message!r} goes to {change.after or 'no skill'}."
-    for loss in found.lost:
+    for loss in preview.lost:
         yield f"{takes} {loss.skill} away from: {', '.join(loss.audiences)}."
-    yield from found.warnings
+    yield from preview.warnings
 
 
-def _diff(proposal: Proposal) -> list[str]:
+def _diff_lines(proposal: Proposal) -> list[str]:
     lines = [f"~ domain {domain.domain}" for domain in proposal.domains]
     for skill in proposal.skills:
         old = proposal.old(skill.name)

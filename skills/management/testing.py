@@ -1,4 +1,4 @@
-"""`skills test`."""
+"""The `skilldesk skills test` subcommand."""
 
 import argparse
 from collections.abc import Iterator
@@ -19,12 +19,12 @@ from skills.evaluation.trial_summary import summarise
 from skills.importers import parsing
 from skills.lib.storable import dumps
 from skills.llm import client
-from skills.management.console import with_progress_output
+from skills.management.embedding_progress import with_progress_output
 from skills.models import Assistant
 from skills.routing.embeddings.provider import Embeddings
 from skills.routing.router import Router
 
-FIGURES = {
+METRIC_LABELS = {
     "top1": "top-1",
     "recall_at_8": "recall@8",
     "false_calls": "false calls on out-of-scope messages",
@@ -41,7 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any], bool]:
-    """The report, and whether its cases were stored ones. A file of cases is a measurement, and can't fail."""
+    """Run the cases, and return the report and whether they were the stored cases.
+
+    Only stored cases can fail the command. A file of cases is a measurement.
+    """
     if options["model"] and not client.is_configured():
         raise CommandError("--model needs SKILLDESK_MODEL.")
     if not 1 <= options["repeat"] <= 100:
@@ -51,15 +54,15 @@ def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any
     cases = read_cases(parsing.decode(parsing.read_bytes(path)), skills) if path else _stored_cases(skills)
     model = with_progress_output(Embeddings(settings.ENV.SKILLDESK_EMBEDDINGS, store=not options["catalog"]), progress)
     view = Router.prepared(skills, model).test_view
-    attempt = (
+    run_case = (
         partial(trials.run_on_model, persona=Assistant.current().persona) if options["model"] else trials.run_on_router
     )
-    tried = [attempt(view, case) for case in cases for _time in range(options["repeat"])]
-    return {"mode": view.mode, "on": "model" if options["model"] else "router", **summarise(tried, skills)}, not path
+    results = [run_case(view, case) for case in cases for _time in range(options["repeat"])]
+    return {"mode": view.mode, "on": "model" if options["model"] else "router", **summarise(results, skills)}, not path
 
 
 def _stored_cases(skills: Catalogue) -> list[Case]:
-    """Without those of the sample history's skills, some of which are made to fail."""
+    """Return the stored cases, except those of the sample history's skills, some of which are meant to fail."""
     samples = [name for name, entry in skills.entries.items() if entry.sample]
     return list(trials.stored_cases(skills.changed(retired=samples)))
 
@@ -70,7 +73,7 @@ def read_catalogue(path: Path) -> Catalogue:
     return editing.propose(edit, empty).after
 
 
-def lines(report: dict[str, Any]) -> Iterator[str]:
+def report_lines(report: dict[str, Any]) -> Iterator[str]:
     for miss in report["misses"]:
         expected, got = " + ".join(miss["expected"]) or "no skill", miss["got"] or "no skill"
         yield f"MISS {dumps(miss['message'])}: expected {expected}, got {got}"
@@ -79,5 +82,5 @@ def lines(report: dict[str, Any]) -> Iterator[str]:
     for case in report["unstable"]:
         yield f"UNSTABLE {dumps(case['message'])}: {dumps(case['choices'])}"
     yield f"{report['passed']} of {report['cases']} cases passed on the {report['on']}, with {report['mode']} routing."
-    for key, label in FIGURES.items():
+    for key, label in METRIC_LABELS.items():
         yield f"  {label}: {'no cases' if report[key] is None else format(report[key], '.1%')}"

@@ -1,1 +1,1 @@
-"""The Model Context Protocol: connections to other servers, and the catalogue as a server."""
+"""Serves the catalogue over the Model Context Protocol. The client for other servers is in `skills.outbound`."""

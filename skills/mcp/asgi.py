@@ -1,4 +1,4 @@
-"""`/mcp`: checks the token, and only then loads the SDK, which takes seconds to import."""
+"""The ASGI application for `/mcp`. It checks the token before it loads the SDK, which takes seconds to import."""
 
 from importlib import import_module
 from typing import Any
@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 from accounts.authentication import user_for_bearer_header
 
 
-async def mcp_entrance(scope: Any, receive: Any, send: Any) -> None:
+async def mcp_application(scope: Any, receive: Any, send: Any) -> None:
     async with ThreadSensitiveContext():
         user = await database_sync_to_async(user_for_bearer_header)(Headers(scope=scope).get("Authorization", ""))
         if user is None:
@@ -19,4 +19,4 @@ async def mcp_entrance(scope: Any, receive: Any, send: Any) -> None:
             await JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
             return
         server = await database_sync_to_async(import_module)("skills.mcp.server")
-        await server.answer(user, scope, receive, send)
+        await server.handle_request(user, scope, receive, send)

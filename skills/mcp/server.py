@@ -28,15 +28,15 @@ from skills.models import Call, Entrance, Reason
 from skills.routing import shortlist
 from skills.routing.router import current_router
 
-PAGE = 200
+PAGE_SIZE = 200
 MAX_RESULT_BYTES = 256_000
 
-SEARCH = Tool(
+SEARCH_TOOL = Tool(
     prompt.SEARCH_SKILLS.name,
     "Find tools by what they do. Gives each one's name, description and parameters.",
     prompt.SEARCH_SKILLS.parameters,
 )
-RUN = Tool(
+RUN_TOOL = Tool(
     "run_skill",
     "Run a tool that search_skills has found.",
     {
@@ -47,17 +47,17 @@ RUN = Tool(
 )
 
 
-async def answer(user: User, scope: Any, receive: Any, send: Any) -> None:
-    """With `?tools=search`, a client gets only two tools, however large the catalogue is."""
-    searching = QueryDict(scope["query_string"]).get("tools") == "search"
+async def handle_request(user: User, scope: Any, receive: Any, send: Any) -> None:
+    """Answer one MCP request. With `?tools=search`, the client gets only two tools, however large the catalogue is."""
+    search_only = QueryDict(scope["query_string"]).get("tools") == "search"
 
     async def list_tools(context: Any, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        if searching:
-            return types.ListToolsResult(tools=[_built_in(SEARCH), _built_in(RUN)])
-        return await database_sync_to_async(_listing)(user, params.cursor if params else None)
+        if search_only:
+            return types.ListToolsResult(tools=[_as_mcp_tool(SEARCH_TOOL), _as_mcp_tool(RUN_TOOL)])
+        return await database_sync_to_async(_list_tools)(user, params.cursor if params else None)
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        run = partial(_call, user, to_storable(params.name), to_storable(params.arguments or {}), searching)
+        run = partial(_call_tool, user, to_storable(params.name), to_storable(params.arguments or {}), search_only)
         return _as_tool_result(await database_sync_to_async(run)())
 
     server = Server("Skilldesk", version=version("skilldesk"), on_list_tools=list_tools, on_call_tool=call_tool)
@@ -66,42 +66,42 @@ async def answer(user: User, scope: Any, receive: Any, send: Any) -> None:
         await manager.handle_request(scope, receive, send)
 
 
-def _built_in(tool: Tool) -> types.Tool:
+def _as_mcp_tool(tool: Tool) -> types.Tool:
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.parameters)
 
 
-def _described(entry: Entry, skills: Catalogue) -> types.Tool:
+def _skill_as_mcp_tool(entry: Entry, skills: Catalogue) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=not skills.writes(entry), idempotent_hint=entry.definition.idempotent)
     named = {"name": entry.name, "title": entry.title("en"), "annotations": hints}
-    return _built_in(tools.tool(entry.definition)).model_copy(update=named)
+    return _as_mcp_tool(tools.tool(entry.definition)).model_copy(update=named)
 
 
-def _listing(user: User, cursor: str | None) -> types.ListToolsResult:
-    """The cursor is the last name listed, so that an edit between two pages neither skips nor repeats a tool."""
+def _list_tools(user: User, cursor: str | None) -> types.ListToolsResult:
+    """List a page of tools. The cursor is the last name listed, so an edit between pages skips and repeats nothing."""
     view = current_router().view(access.Audience.of(user))
     rest = [entry for name, entry in view.entries.items() if name > (cursor or "")]
-    listed = [_described(entry, view.catalogue) for entry in rest[:PAGE]]
+    listed = [_skill_as_mcp_tool(entry, view.catalogue) for entry in rest[:PAGE_SIZE]]
     return types.ListToolsResult(
-        tools=listed if cursor else [_built_in(SEARCH), *listed],
-        next_cursor=listed[-1].name if len(rest) > PAGE else None,
+        tools=listed if cursor else [_as_mcp_tool(SEARCH_TOOL), *listed],
+        next_cursor=listed[-1].name if len(rest) > PAGE_SIZE else None,
     )
 
 
-def _call(user: User, name: str, given: Arguments, searching: bool) -> dict[str, Any]:
-    built_in = SEARCH if name == SEARCH.name else RUN if searching and name == RUN.name else None
+def _call_tool(user: User, name: str, given: Arguments, search_only: bool) -> dict[str, Any]:
+    built_in = SEARCH_TOOL if name == SEARCH_TOOL.name else RUN_TOOL if search_only and name == RUN_TOOL.name else None
     if built_in:
         given = arguments.coerce(given, built_in.parameters)
-        if faults := arguments.validation_errors(given, built_in.parameters):
-            return pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(faults)).result().as_json()
-    if built_in is SEARCH:
+        if errors := arguments.validation_errors(given, built_in.parameters):
+            return pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(errors)).result().as_json()
+    if built_in is SEARCH_TOOL:
         return _search(user, given).as_json()
-    if built_in is RUN:
+    if built_in is RUN_TOOL:
         name, given = given["name"], given.get("arguments", {})
     try:
         call = calls.invoke(user, name, given, Entrance.MCP)
     except Http404:
         return pipeline_error(Code.UNKNOWN_SKILL, f"There is no skill named {name}.").result().as_json()
-    return shorten(call.outcome, MAX_RESULT_BYTES, json_byte_size) if call.finished else _waiting(call)
+    return shorten(call.outcome, MAX_RESULT_BYTES, json_byte_size) if call.finished else _waiting_result(call)
 
 
 def _search(user: User, given: Arguments) -> Result:
@@ -111,7 +111,7 @@ def _search(user: User, given: Arguments) -> Result:
     return Result("These can be called." if found else "Nothing matches. Try other words.", {"skills": listed})
 
 
-def _waiting(call: Call) -> dict[str, Any]:
+def _waiting_result(call: Call) -> dict[str, Any]:
     link = public_url(f"{reverse('waiting')}#{call.id}")
     if call.waiting == Reason.APPROVAL:
         summary = f"Not done yet. It runs once the user approves it at {link} . Tell them, and don't call it again."

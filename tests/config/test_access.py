@@ -15,7 +15,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from accounts.models import Token
-from config import asgi, monitoring
+from config import asgi, probes
 from skills.admin.changes import PendingEdit
 from skills.catalogue.editing import Edit
 from skills.importers.formats import ParsedFile
@@ -239,11 +239,11 @@ def test_every_route_and_rest_method_is_in_the_tables():
         methods, route = row.split(" ")
         listed[re.sub(r"=\w+>", ">", route)].update(methods.split(","))
     served = dict(routes(get_resolver().url_patterns))
-    assert set(listed) == {*served, *(path[1:] for path in monitoring.PROBES)}
+    assert set(listed) == {*served, *(path[1:] for path in probes.PROBES)}
     for route, view in served.items():
         if view:
             assert listed[route] == set(view().allowed_methods) - {"OPTIONS", "HEAD"}, route
-    assert set(SOCKETS) == {str(socket.pattern) for socket in asgi.sockets}
+    assert set(SOCKETS) == {str(socket.pattern) for socket in asgi.websocket_routes}
 
 
 def test_sockets_and_mcp_let_in_those_that_they_should_and_nobody_else(installation):

@@ -11,7 +11,7 @@ from chat.streaming import events
 from skills.definitions.definition import Invalid
 from skills.lib.errors import RateLimited
 from skills.lib.storable import dumps
-from skills.management.console import prepare_embeddings
+from skills.management.embedding_progress import prepare_embeddings
 
 
 class Command(BaseCommand):

@@ -11,7 +11,7 @@ from skills.catalogue.snapshot import current_catalogue
 from skills.importers import loading
 from skills.llm import client
 from skills.llm.messages import ModelRequest, TextMessage, Tool, ToolExchange
-from skills.management.console import prepare_embeddings
+from skills.management.embedding_progress import prepare_embeddings
 from skills.routing.embeddings.provider import current_embeddings
 
 ECHO_TOOL = Tool(
@@ -72,7 +72,7 @@ def _check_workers() -> str:
 
 
 def _check_skills() -> str:
-    declared = loading.load()
+    declared = loading.load_declared_skills()
     if declared.problems:
         raise RuntimeError("; ".join(declared.problems))
     return f"{len(declared.skills)} loaded from code"

@@ -5,7 +5,7 @@ from tqdm import tqdm
 
 from chat.actions import samples
 from skills.lib.errors import Conflict
-from skills.management.console import prepare_embeddings
+from skills.management.embedding_progress import prepare_embeddings
 
 
 class Command(BaseCommand):

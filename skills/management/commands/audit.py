@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from skills.audit import comparison, maintenance, report
 from skills.audit.counts import Period
 from skills.definitions.definition import Invalid
-from skills.management.console import prepare_embeddings
+from skills.management.embedding_progress import prepare_embeddings
 
 
 class Command(BaseCommand):
@@ -29,46 +29,46 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        fatal = {kind.strip() for kinds in options["fail_on"] for kind in kinds.split(",")}
-        if unknown := fatal - set(report.KINDS):
+        failing_kinds = {kind.strip() for kinds in options["fail_on"] for kind in kinds.split(",")}
+        if unknown := failing_kinds - set(report.KINDS):
             raise CommandError(f"--fail-on: {min(unknown)} isn't one of {', '.join(report.KINDS)}.")
         if not 1 <= options["days"] <= 36500 or not 0 <= (options["grace_days"] or 0) <= 36500:
             raise CommandError("--days takes 1 to 36500, and --grace-days 0 to 36500.")
         try:
-            found, shown = self._audit(options)
+            audit, output = self._run_audit(options)
         except Invalid as error:
             raise CommandError(error) from None
         self.stdout.write(
-            json.dumps(shown, ensure_ascii=False, indent=2) if options["json"] else "\n".join(_lines(shown))
+            json.dumps(output, ensure_ascii=False, indent=2) if options["json"] else "\n".join(_text_lines(output))
         )
-        if present := fatal & {finding.kind for finding in found.findings}:
+        if present := failing_kinds & {finding.kind for finding in audit.findings}:
             raise CommandError(f"There are findings of these kinds: {', '.join(sorted(present))}.")
 
-    def _audit(self, options: dict[str, Any]) -> tuple[report.Report, dict[str, Any]]:
+    def _run_audit(self, options: dict[str, Any]) -> tuple[report.Report, dict[str, Any]]:
         """The report, and its JSON with any comparison."""
         earlier = comparison.saved_as(options["since"]) if options["since"] else None
         if options["rebuild"]:
             maintenance.rebuild_counts()
         prepare_embeddings(self.stderr, download=False)
         if earlier:
-            found, compared = comparison.compare(None, earlier, grace_days=options["grace_days"])
+            audit, compared = comparison.compare(None, earlier, grace_days=options["grace_days"])
         else:
-            found, compared = report.audit(None, Period.of_days(options["days"]), options["grace_days"]), {}
+            audit, compared = report.audit(None, Period.of_days(options["days"]), options["grace_days"]), {}
         if options["save"] is not None:
-            comparison.save(options["save"], found)
-        return found, found.as_json() | compared
+            comparison.save(options["save"], audit)
+        return audit, audit.as_json() | compared
 
 
-def _lines(shown: dict[str, Any]) -> Iterator[str]:
-    for finding in shown["findings"]:
+def _text_lines(output: dict[str, Any]) -> Iterator[str]:
+    for finding in output["findings"]:
         kind = "/".join(filter(None, [finding["kind"], finding["cause"]]))
         subject = f"{kind} {', '.join(finding['skills']) or finding['evidence'].get('topic', '')}".strip()
         yield f"{subject}: {finding['evidence']['summary']}"
         yield from (f"    “{message}”" for message in finding["evidence"].get("messages", []))
         yield f"    → {finding['suggestion']}"
-    if shown["not_called_yet"]:
-        yield f"Not called yet: {', '.join(shown['not_called_yet'])}"
-    yield f"{len(shown['findings'])} findings over {shown['turns']} turns."
-    if "new" in shown:
-        states = [state for state in comparison.STATES if state != "still_kept" or shown[state]]
-        yield ", ".join(f"{len(shown[state])} {state.replace('_', ' ')}" for state in states) + "."
+    if output["not_called_yet"]:
+        yield f"Not called yet: {', '.join(output['not_called_yet'])}"
+    yield f"{len(output['findings'])} findings over {output['turns']} turns."
+    if "new" in output:
+        states = [state for state in comparison.STATES if state != "still_kept" or output[state]]
+        yield ", ".join(f"{len(output[state])} {state.replace('_', ' ')}" for state in states) + "."

@@ -23,7 +23,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> str:
         credential = Credential.objects.filter(name=options["name"]).first() or Credential()
         vars(credential).update({name: options[name] for name in ("name", "hosts", "scheme", "field", "variable")})
-        secret = "" if credential.variable else getpass("Secret: ") if sys.stdin.isatty() else sys.stdin.read()
+        secret = "" if credential.variable else _read_secret()
         try:
             credentials.check_and_encrypt(credential, secret.strip())
             credential.full_clean()
@@ -31,3 +31,7 @@ class Command(BaseCommand):
             raise CommandError(error) from None
         credential.save()
         return f"Saved {credential}."
+
+
+def _read_secret() -> str:
+    return getpass("Secret: ") if sys.stdin.isatty() else sys.stdin.read()

@@ -19,4 +19,4 @@ class Command(migrate.Command):
             super().handle(*args, **options)
             if not startup.pending_migrations():
                 create_role_groups()
-                sync.sync(loading.load(), mark_missing=True)
+                sync.sync_declared_skills(loading.load_declared_skills(), mark_missing=True)

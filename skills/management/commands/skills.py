@@ -21,27 +21,31 @@ class Command(BaseCommand):
     help = "List, lint, export, import, retire and test skills."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        verbs = parser.add_subparsers(dest="verb", required=True)
+        subcommands = parser.add_subparsers(dest="verb", required=True)
 
-        def verb(name: str, text: str, *, json: bool = True) -> argparse.ArgumentParser:
-            added: argparse.ArgumentParser = verbs.add_parser(name, help=text, description=text)
+        def add_subcommand(name: str, text: str, *, json: bool = True) -> argparse.ArgumentParser:
+            subparser: argparse.ArgumentParser = subcommands.add_parser(name, help=text, description=text)
             if json:
-                added.add_argument("--json", action="store_true", help="print JSON")
-            return added
+                subparser.add_argument("--json", action="store_true", help="print JSON")
+            return subparser
 
-        verb("list", "List the skills.")
-        verb("lint", "Advise on the skills' wording.").add_argument("names", nargs="*")
-        export = verb("export", "Print a catalogue file, or a spreadsheet of the texts and cases.")
+        add_subcommand("list", "List the skills.")
+        add_subcommand("lint", "Advise on the skills' wording.").add_argument("names", nargs="*")
+        export = add_subcommand("export", "Print a catalogue file, or a spreadsheet of the texts and cases.")
         export.add_argument("--format", choices=list(files.FORMATS), help="default: the output's extension, or yaml")
         export.add_argument(
             "--versions", action="store_true", help="name each entry's version, so that an import keeps later edits"
         )
         export.add_argument("--output", "-o", type=Path, help="write to this file")
-        retire = verb("retire", "Take skills out of the catalogue and the audits, keeping their history.", json=False)
+        retire = add_subcommand(
+            "retire", "Take skills out of the catalogue and the audits, keeping their history.", json=False
+        )
         retire.add_argument("names", nargs="*")
         retire.add_argument("--missing", action="store_true", help="every skill whose handler has gone")
-        importing.add_arguments(verb("import", "Import a file, folder or address. It is live at once.", json=False))
-        testing.add_arguments(verb("test", "Run cases on the router, or on the model. No handler runs."))
+        importing.add_arguments(
+            add_subcommand("import", "Import a file, folder or address. It is live at once.", json=False)
+        )
+        testing.add_arguments(add_subcommand("test", "Run cases on the router, or on the model. No handler runs."))
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
@@ -67,14 +71,8 @@ class Command(BaseCommand):
             name: max((len(row[name]) for row in rows), default=0) for name in ("name", "domain", "kind", "state")
         }
         for row in rows:
-            self.stdout.write(
-                "  ".join(
-                    [
-                        *(row[name].ljust(width) for name, width in widths.items()),
-                        row["description"].splitlines()[0][:70],
-                    ]
-                )
-            )
+            cells = [row[name].ljust(width) for name, width in widths.items()]
+            self.stdout.write("  ".join([*cells, row["description"].splitlines()[0][:70]]))
 
     def _lint(self, options: dict[str, Any]) -> None:
         skills = current_catalogue()
@@ -92,7 +90,8 @@ class Command(BaseCommand):
     def _export(self, options: dict[str, Any]) -> None:
         path = options["output"]
         suffix = path.suffix.lower().lstrip(".") if path else ""
-        kind = options["format"] or ("json" if options["json"] else suffix if suffix in files.FORMATS else "yaml")
+        from_suffix = suffix if suffix in files.FORMATS else "yaml"
+        kind = options["format"] or ("json" if options["json"] else from_suffix)
         content = files.export(current_catalogue(), kind, with_versions=options["versions"])
         if path:
             try:
@@ -119,7 +118,7 @@ class Command(BaseCommand):
         if options["json"]:
             self._print_json(report)
         else:
-            self.stdout.write("\n".join(testing.lines(report)))
+            self.stdout.write("\n".join(testing.report_lines(report)))
         if stored and report["misses"]:
             raise CommandError(f"{len(report['misses'])} of {report['cases']} stored cases failed.")
 

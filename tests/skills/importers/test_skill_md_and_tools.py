@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skills.definitions.definition import Definition
-from skills.importers.offers import snake_case
+from skills.importers.source_contents import snake_case
 from tests.support.people import command
 
 SKILL = "---\r\nname: Expense-Policy\r\ndescription: 报销规定\r\n---\r\nKeep your receipts.\r\n"

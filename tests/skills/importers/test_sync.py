@@ -75,7 +75,7 @@ def test_a_draft_keeps_its_wording_when_its_code_arrives(release, user):
 def test_two_functions_with_one_name_are_an_error_that_names_both():
     (settings.HOME / "skills/mine.py").write_text('from skills import skill\n@skill\ndef list_orders():\n    "Mine."')
     with pytest.raises(registry.DuplicateSkill, match=r"(?s)orders\.py.*mine\.py.*SKILLDESK_APPS"):
-        loading.load()
+        loading.load_declared_skills()
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_only_serving_marks_a_skill_as_missing_and_only_a_person_retires_it(rele
     release()
     (settings.HOME / "skills/books.py").unlink()
     del registry.handlers["find_book"]
-    sync.sync(loading.load())
+    sync.sync_declared_skills(loading.load_declared_skills())
     assert not current_catalogue().entries["find_book"].missing
     deploy()
     assert current_catalogue().entries["find_book"].missing

@@ -1,4 +1,7 @@
-"""The channel layer of an embedded installation. Channels' own copies each message, and visits every socket for it."""
+"""The channel layer of an embedded installation.
+
+It replaces Channels' in-memory layer, which copies each message and goes through every socket to send it.
+"""
 
 import asyncio
 from contextlib import suppress

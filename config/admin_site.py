@@ -1,4 +1,4 @@
-"""The admin site: who gets in, and its menu."""
+"""The admin site: who may enter it, and its menu."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from unfold.sites import UnfoldAdminSite
 from accounts.roles import Role, has_role
 
 
-class Site(UnfoldAdminSite):  # type: ignore[misc]
+class SkilldeskAdminSite(UnfoldAdminSite):  # type: ignore[misc]
     def has_permission(self, request: HttpRequest) -> bool:
         return has_role(request.user, Role.REVIEWER) or (request.user.is_active and request.user.is_staff)
 
@@ -23,7 +23,7 @@ class Site(UnfoldAdminSite):  # type: ignore[misc]
         return [path("session/", never_cache(self.session), name="session"), *super().get_urls()]
 
     def session(self, request: HttpRequest) -> HttpResponse:
-        """Tells a page that is about to submit a form whether its user is still signed in, and with which token."""
+        """Tell a page that is about to submit a form whether its user is still signed in, and give it a CSRF token."""
         if not self.has_permission(request):
             return JsonResponse({"detail": _("You have been signed out.")}, status=401)
         return JsonResponse({"csrf_token": get_token(request)})
@@ -67,11 +67,11 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
         ],
     }
     addresses = (reverse(name) for links in sections.values() for _label, _icon, name, _role in links if name != "chat")
-    here = max(filter(request.path.startswith, addresses), key=len, default=None)
+    current = max(filter(request.path.startswith, addresses), key=len, default=None)
     menu = []
     for title, links in sections.items():
         items = [
-            {"title": label, "icon": icon, "link": reverse(name), "active": reverse(name) == here}
+            {"title": label, "icon": icon, "link": reverse(name), "active": reverse(name) == current}
             for label, icon, name, role in links
             if has_role(request.user, role)
         ]

@@ -1,4 +1,4 @@
-"""What commands that use the router share."""
+"""Prepares the embedding model for a command, and prints its progress."""
 
 from django.core.management.base import OutputWrapper
 
@@ -9,12 +9,12 @@ from skills.routing.embeddings.provider import Embeddings, Status, current_embed
 def with_progress_output(
     model: Embeddings, stream: OutputWrapper, *, quiet: tuple[str, ...] = ("loading", "ready")
 ) -> Embeddings:
-    def tell(status: Status) -> None:
+    def print_status(status: Status) -> None:
         if status.state not in quiet:
             stream.write(str(status), style_func=str)
             stream.flush()
 
-    model.on_status = tell
+    model.on_status = print_status
     return model
 
 

@@ -1,4 +1,4 @@
-"""What an orchestrator asks: whether this process lives, and whether it can serve."""
+"""The liveness, readiness and metrics probes that an orchestrator calls."""
 
 from collections.abc import Callable
 
@@ -8,18 +8,18 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from config import metrics
-from config.middleware import View
+from config.middleware import GetResponse
 from skills.models import CatalogueVersion
 
 
-def alive(request: HttpRequest) -> HttpResponse:
+def liveness(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"status": "ok"})
 
 
-def ready(request: HttpRequest) -> HttpResponse:
+def readiness(request: HttpRequest) -> HttpResponse:
     checks = {"database": _database_answers()} | ({"redis": _redis_answers()} if settings.SCALED_OUT else {})
-    well = all(checks.values())
-    return JsonResponse({"status": "ok" if well else "unavailable", **checks}, status=200 if well else 503)
+    healthy = all(checks.values())
+    return JsonResponse({"status": "ok" if healthy else "unavailable", **checks}, status=200 if healthy else 503)
 
 
 def _database_answers() -> bool:
@@ -36,12 +36,12 @@ def _redis_answers() -> bool:
 
 
 PROBES: dict[str, Callable[[HttpRequest], HttpResponse]] = {
-    "/healthz": alive,
-    "/readyz": ready,
-    "/metrics": metrics.page,
+    "/healthz": liveness,
+    "/readyz": readiness,
+    "/metrics": metrics.metrics_view,
 }
 
 
-def probes(view: View) -> View:
-    """Answers before the checks of host and scheme, since a probe comes to a process's own address, without TLS."""
-    return lambda request: PROBES.get(request.path, view)(request)
+def probe_middleware(get_response: GetResponse) -> GetResponse:
+    """Answer probes before the host and scheme are checked, since they come to a process's own address without TLS."""
+    return lambda request: PROBES.get(request.path, get_response)(request)

@@ -1,4 +1,4 @@
-"""What a source offers, before it is compared with the catalogue."""
+"""The skills that a source contains, before they are compared with the catalogue."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,23 +12,23 @@ from skills.lib.shorten import clip
 from skills.lib.storable import content_hash
 
 MAX_SKILLS = 20_000
-MAX_NAME = 64
+MAX_NAME_LENGTH = 64
 
 Fields = dict[str, Any]
 
 
 def snake_case(text: str) -> str:
-    """`getPetById` is `get_pet_by_id`. A name that this would empty or cut gets a digest, to keep it apart."""
+    """Convert a name such as `getPetById` to `get_pet_by_id`. One that loses characters gets a hash, to be unique."""
     spaced = regex.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", text)
     name = regex.sub(r"[^a-z0-9]+", "_", spaced.lower()).strip("_")
     name = f"n_{name}" if name[:1].isdigit() else name
-    if name and len(name) <= MAX_NAME and text.isascii():
+    if name and len(name) <= MAX_NAME_LENGTH and text.isascii():
         return name
-    return f"{name[: MAX_NAME - 7].rstrip('_') or 'skill'}_{content_hash(text)[:6]}"
+    return f"{name[: MAX_NAME_LENGTH - 7].rstrip('_') or 'skill'}_{content_hash(text)[:6]}"
 
 
-def prose(*texts: Any, limit: int = 2000) -> str:
-    """The paragraphs that a source gives, each once."""
+def join_paragraphs(*texts: Any, limit: int = 2000) -> str:
+    """Join the distinct, non-empty texts as paragraphs, and cut the result to `limit`."""
     given = dict.fromkeys(text.strip() for text in texts if isinstance(text, str) and text.strip())
     return clip("\n\n".join(given), limit)
 
@@ -41,15 +41,15 @@ class SourceContents:
     options: Fields = field(default_factory=dict)
     connection: str = ""
     listing: list[Fields] = field(default_factory=list)
-    """An MCP server's tools as it listed them."""
+    """An MCP server's tools, as the server listed them."""
     skills: dict[str, Definition] = field(default_factory=dict)
-    """By the source's own name for each."""
+    """The skills, keyed by the source's own name for each."""
     domains: dict[str, str] = field(default_factory=dict)
-    """Their descriptions."""
+    """The description of each domain, by its name."""
     notes: list[str] = field(default_factory=list)
 
     def add(self, key: str, read: Callable[[], Fields]) -> None:
-        """One that can't be used is left out, with the reason."""
+        """Add the skill whose fields `read` returns. If it is invalid, skip it and note why."""
         if len(self.skills) >= MAX_SKILLS:
             raise Invalid({"": _("The file has more than %(limit)d entries. Split it.") % {"limit": MAX_SKILLS}})
         try:
@@ -64,7 +64,7 @@ class SourceContents:
     def skip(self, key: str, why: object) -> None:
         self.notes.append(_("Skipped %(name)s: %(why)s") % {"name": key, "why": why})
 
-    def unless_empty(self) -> "SourceContents":
+    def require_skills(self) -> "SourceContents":
         if not self.skills:
             raise Invalid({"": "\n".join([_("It has no skill that can be used."), *self.notes[:10]])})
         return self

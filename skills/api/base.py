@@ -1,4 +1,4 @@
-"""How every route reads a body, pages a list and words a refusal."""
+"""What all REST routes share: the base views, body parsing, error responses and OpenAPI descriptions."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -25,11 +25,11 @@ from skills.lib.errors import Conflict, RateLimited
 from skills.lib.storable import to_storable
 
 F = TypeVar("F", bound=Callable[..., Any])
-Shape = type[serializers.Serializer[Any]]
+SerializerClass = type[serializers.Serializer[Any]]
 
 
 class JSONParser(parsers.JSONParser):
-    """Whatever it returns can be stored: see `storable.clean`."""
+    """Parses a JSON object of limited size. `to_storable` makes sure that the database will accept the result."""
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
@@ -47,9 +47,9 @@ class JSONParser(parsers.JSONParser):
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
-    """Every refusal has `detail`. One about the request's content also has `fields`."""
+    """Turn an exception into an error response with `detail`. One about the request's content also has `fields`."""
     if isinstance(error, exceptions.ValidationError) and isinstance(error.detail, dict):
-        error = Invalid({str(name): " ".join(map(str, faults)) for name, faults in error.detail.items()})
+        error = Invalid({str(name): " ".join(map(str, messages)) for name, messages in error.detail.items()})
     match error:
         case Invalid():
             return Response({"detail": str(error), "fields": error.fields}, 400)
@@ -72,19 +72,19 @@ class ErrorSerializer(serializers.Serializer[Any]):
     detail = serializers.CharField()
 
 
-class OpenView(views.APIView):
-    """A route that does its own checking of who asks."""
+class BaseView(views.APIView):
+    """A view that takes JSON, and checks no role."""
 
     parser_classes = [JSONParser]
 
-    def body(self, shape: Shape, **options: Any) -> dict[str, Any]:
-        return _checked(shape(data=self.request.data, **options))
+    def validated_body(self, serializer_class: SerializerClass, **options: Any) -> dict[str, Any]:
+        return _validated_data(serializer_class(data=self.request.data, **options))
 
-    def query(self, shape: Shape) -> dict[str, Any]:
-        return _checked(shape(data=self.request.query_params))
+    def validated_query(self, serializer_class: SerializerClass) -> dict[str, Any]:
+        return _validated_data(serializer_class(data=self.request.query_params))
 
 
-class AuthenticatedView(OpenView):
+class AuthenticatedView(BaseView):
     role = Role.USER
     user: User
 
@@ -98,26 +98,28 @@ class ListView(AuthenticatedView, generics.GenericAPIView[Any]):
 
     pagination_class: type[BasePagination] | None = Pagination
 
-    def page(self, items: Sequence[Any] | QuerySet[Any, Any], show: Callable[[Any], Any]) -> Response:
-        """The requested page of the items, with `show` turning each into JSON."""
-        return self.get_paginated_response([show(item) for item in self.paginate_queryset(items) or []])
+    def paginated_response(
+        self, items: Sequence[Any] | QuerySet[Any, Any], serialize: Callable[[Any], Any]
+    ) -> Response:
+        """Return the requested page of the items, with `serialize` turning each into JSON."""
+        return self.get_paginated_response([serialize(item) for item in self.paginate_queryset(items) or []])
 
 
-def _checked(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
+def _validated_data(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)
 
 
-def documented(
-    answers: Mapping[int, Any], body: Any = None, query: Shape | None = None, name: str | None = None
+def api_schema(
+    responses: Mapping[int, Any], body: Any = None, query: SerializerClass | None = None, name: str | None = None
 ) -> Callable[[F], F]:
-    """Describes a route for the OpenAPI document."""
-    refusals = {
+    """Describe a route in the OpenAPI document, with the error responses that all routes have."""
+    errors = {
         "4XX": OpenApiResponse(ErrorSerializer, "The request is refused, and `detail` says why."),
         "503": OpenApiResponse(
             ErrorSerializer, "The database can't be reached. Try again after `Retry-After` seconds."
         ),
     }
     return extend_schema(
-        operation_id=name, request=body, parameters=[query] if query else [], responses={**answers, **refusals}
+        operation_id=name, request=body, parameters=[query] if query else [], responses={**responses, **errors}
     )
