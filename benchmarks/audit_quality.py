@@ -1,4 +1,4 @@
-"""Whether the audit finds planted twins, and how much confirmed messages help the router.
+"""Measures whether the audit finds planted duplicate skills, and how much confirmed messages help the router.
 
 Usage: python -m benchmarks.audit_quality CLINC150_FOLDER METATOOL_FOLDER
 """
@@ -14,8 +14,11 @@ from benchmarks import harness
 SEEDS = range(10)
 
 
-def twins(folder: Path) -> None:
-    """A twin has an unrelated name, and its description and examples are other people's words for the same request."""
+def measure_duplicate_detection(folder: Path) -> None:
+    """Plant duplicates, and count those that the audit finds.
+
+    Each has an unrelated name, and its description and examples are other people's words for the same request.
+    """
     from skills.audit.counts import Period
     from skills.audit.facts import gather
     from skills.audit.overlap import overlap
@@ -23,7 +26,7 @@ def twins(folder: Path) -> None:
     from skills.evaluation.privacy import MessageViewer
     from skills.routing.router import Router
 
-    catalogue, cases = harness.read_set(folder)
+    catalogue, cases = harness.read_test_set(folder)
     wordings = defaultdict(list)
     for case in cases:
         wordings[next(iter(case.skills), "")].append(case.message)
@@ -33,8 +36,8 @@ def twins(folder: Path) -> None:
         originals = random.Random(seed).sample([name for name in wordings if name and len(wordings[name]) > 3], 15)
         planted = {f"task_{number}": name for number, name in enumerate(originals)}
         added = (
-            Definition(name=twin, description=wordings[name][0], examples=wordings[name][1:6], text="-")
-            for twin, name in planted.items()
+            Definition(name=duplicate, description=wordings[name][0], examples=wordings[name][1:6], text="-")
+            for duplicate, name in planted.items()
         )
         router = Router.prepared(live.changed(added))
         found = overlap(gather(router, MessageViewer.of(None, router.catalogue), Period.of_days(30), 0))
@@ -43,11 +46,11 @@ def twins(folder: Path) -> None:
     print(f"Twins among the first 30 overlap findings, of 15, for each seed: {counts}")
 
 
-def learning(folder: Path) -> None:
+def measure_learning(folder: Path) -> None:
     from skills.evaluation import preview, trials
     from skills.routing.router import Router
 
-    catalogue, cases = harness.read_set(folder)
+    catalogue, cases = harness.read_test_set(folder)
     single = [case for case in cases if len(case.skills) == 1]
     scores = defaultdict(list)
     for seed in SEEDS[:5]:
@@ -56,11 +59,11 @@ def learning(folder: Path) -> None:
             examples = defaultdict(list)
             for case in shuffled[:confirmed]:
                 examples[case.skills[0]].append(case.message)
-            taught = (
-                catalogue.entries[name].definition.model_copy(update={"examples": own})
-                for name, own in examples.items()
+            with_examples = (
+                catalogue.entries[name].definition.model_copy(update={"examples": messages})
+                for name, messages in examples.items()
             )
-            router = Router.prepared(catalogue.changed(taught))
+            router = Router.prepared(catalogue.changed(with_examples))
             preview.embed_cases(router, shuffled[400:])
             scores[confirmed].append(
                 mean(trials.run_on_router(router.test_view, case, quick=True).passed for case in shuffled[400:])
@@ -71,5 +74,5 @@ def learning(folder: Path) -> None:
 
 if __name__ == "__main__":
     harness.install()
-    twins(Path(sys.argv[1]))
-    learning(Path(sys.argv[2]))
+    measure_duplicate_detection(Path(sys.argv[1]))
+    measure_learning(Path(sys.argv[2]))

@@ -17,9 +17,12 @@ SCRIPT_BYTES = """performance.getEntriesByType("resource")
     .reduce((sum, entry) => sum + entry.transferSize, 0)"""
 
 
-def _converse(person: RemotePerson, messages: int) -> str:
-    """Real turns, each with a call. The last asks for something else, which shows that the page is complete."""
-    person.start_afresh()
+def _build_conversation(person: RemotePerson, messages: int) -> str:
+    """Send real messages, and return the page's URL.
+
+    The last one differs, so its reply shows that the page is complete.
+    """
+    person.new_conversation()
     with person.socket() as socket:
         for text in ["Is JACKET-001 in stock?"] * (messages // 2 - 1) + ["Show my orders"]:
             person.send(text)
@@ -36,10 +39,14 @@ def _opening_seconds(page: Page, url: str) -> float:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, Installation(Path(folder, "home")) as site, sync_playwright() as tool:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Installation(Path(folder, "home")) as site,
+        sync_playwright() as playwright,
+    ):
         person = site.serve(SKILLDESK_EMBEDDINGS="off", SKILLDESK_MESSAGE_RATE="10000/minute").person("user")
-        urls = [_converse(person, size) for size in SIZES]
-        page = tool.chromium.launch(executable_path=shutil.which("chromium")).new_page(locale="en-US")
+        urls = [_build_conversation(person, size) for size in SIZES]
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(locale="en-US")
         page.goto(site.run("invite", "user").stdout.strip())
         for box in page.locator("[type=password]").all():
             box.fill("a long walk uphill")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def install(**settings: str) -> None:
-    """Set Django up on an empty data folder. BENCHMARK_HOME names one to keep, which saves embedding again."""
+    """Set Django up on an empty data folder, or on the one that BENCHMARK_HOME names, which keeps its embeddings."""
     if not (home := os.environ.get("BENCHMARK_HOME")):
         home = tempfile.mkdtemp()
         atexit.register(shutil.rmtree, home, ignore_errors=True)
@@ -31,8 +31,8 @@ def install(**settings: str) -> None:
     startup.prepare(mark_missing=True)
 
 
-def read_set(folder: Path) -> "tuple[Catalogue, list[Case]]":
-    """A folder with `skills.json`, a catalogue file, and `cases.jsonl`."""
+def read_test_set(folder: Path) -> "tuple[Catalogue, list[Case]]":
+    """Read the catalogue (`skills.json`) and the cases (`cases.jsonl`) in a folder."""
     from skills.evaluation.case_files import read_cases
     from skills.management.testing import read_catalogue
 
@@ -40,7 +40,9 @@ def read_set(folder: Path) -> "tuple[Catalogue, list[Case]]":
     return catalogue, read_cases((folder / "cases.jsonl").read_text(), catalogue)
 
 
-def seconds(function: Callable[[], object], repeat: int = 1, clock: Callable[[], float] = time.perf_counter) -> float:
+def median_seconds(
+    function: Callable[[], object], repeat: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> float:
     times = []
     for _ in range(repeat):
         start = clock()

@@ -1,4 +1,4 @@
-"""Importing an OpenAPI document of 1,000 operations, beside one of 100. Usage: python -m benchmarks.importing"""
+"""Times importing OpenAPI documents of 100 and 1,000 operations. Usage: python -m benchmarks.importing"""
 
 import io
 import json
@@ -49,12 +49,13 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder, transaction.atomic():
             path = Path(folder, "openapi.json")
             path.write_text(json.dumps(_document(size)))
-            took = harness.seconds(partial(call_command, "skills", "import", str(path), stdout=io.StringIO()))
+            took = harness.median_seconds(partial(call_command, "skills", "import", str(path), stdout=io.StringIO()))
             assert Skill.objects.count() == size
             transaction.set_rollback(True)
         return took
 
-    small, large = map(median, zip(*([timed(size) for size in SIZES] for _ in range(ROUNDS)), strict=True))
+    rounds = [[timed(size) for size in SIZES] for _ in range(ROUNDS)]
+    small, large = map(median, zip(*rounds, strict=True))
     print(f"{SIZES[0]} operations: {small:.2f} s. {SIZES[1]}: {large:.2f} s, {large / small:.1f} times.")
 
 

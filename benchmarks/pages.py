@@ -23,16 +23,14 @@ def add_skills(count: int) -> None:
 
 
 def add_traffic() -> None:
-    """10,000 calls and messages, spread over the skills and days. One in ten failed, and one in 23 was contested."""
+    """Add 10,000 calls and messages, spread over the skills and days. One in ten failed, and one in 23 is contested."""
     from django.contrib.auth.models import User
     from django.utils import timezone
 
     from skills.models import Call, RoutingRecord, Scope, Skill
 
-    skills, shared = (
-        list(Skill.objects.all()),
-        {"scope": Scope.objects.create(), "user": User.objects.get(), "traffic": "real"},
-    )
+    skills = list(Skill.objects.all())
+    shared = {"scope": Scope.objects.create(), "user": User.objects.get(), "traffic": "real"}
     calls, records = [], []
     for number in range(10_000):
         skill, at = skills[number % len(skills)], timezone.now() - timedelta(days=number * 7919 % DAYS, seconds=number)
@@ -53,7 +51,7 @@ def add_traffic() -> None:
 
 
 def multiply_traffic() -> None:
-    """Ten times as many of each, copied inside the database, and counts to match."""
+    """Multiply the calls, the messages and their counts by ten, by copying rows inside the database."""
     from django.db import connection
     from django.db.models import F
 
@@ -86,7 +84,7 @@ def main() -> None:
 
     def timed(path: str) -> float:
         assert client.get(path).status_code == 200
-        return harness.seconds(partial(client.get, path), repeat=3)
+        return harness.median_seconds(partial(client.get, path), repeat=3)
 
     add_skills(1000)
     few_skills = timed("/admin/skills/skill/")

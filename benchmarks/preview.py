@@ -1,4 +1,4 @@
-"""A preview beside a cold `skills test`, at 1,000 skills and 2,000 cases with embeddings on.
+"""Compares a preview's time with that of a cold `skills test`, at 1,000 skills and 2,000 cases with embeddings on.
 
 Usage: python -m benchmarks.preview SET_FOLDER   (a set with at least 1,000 skills)
 """
@@ -24,7 +24,7 @@ def main(folder: Path) -> None:
     from skills.catalogue.snapshot import current_catalogue
     from skills.routing.embeddings.provider import current_embeddings
 
-    found, cases = harness.read_set(folder)
+    found, cases = harness.read_test_set(folder)
     skills = {name: entry.definition.as_json() for name, entry in islice(found.entries.items(), 1000)}
     usable = [case for case in cases if len(case.skills) == 1 and case.skills[0] in skills]
     for number, case in enumerate(islice(cycle(usable), 2000)):
@@ -38,21 +38,21 @@ def main(folder: Path) -> None:
             call_command("skills", "test", "--json", stdout=output, stderr=io.StringIO())
         missed.append({miss["message"] for miss in json.loads(output.getvalue())["misses"]})
 
-    def greedy(number: int) -> Edit:
+    def greedy_edit(number: int) -> Edit:
         return Edit(
             {usable[0].skills[0]: {"description": usable[number].message, "examples": [usable[number].message]}}
         )
 
-    cold = harness.seconds(test)
+    cold = harness.median_seconds(test)
     current_embeddings().prepare(list(current_catalogue().entries.values()))
-    first = harness.seconds(lambda: actions.preview(None, greedy(1)))
-    edits = map(greedy, range(2, 99))
-    later = harness.seconds(lambda: actions.preview(None, next(edits)), repeat=5)
+    first = harness.median_seconds(lambda: actions.preview(None, greedy_edit(1)))
+    edits = map(greedy_edit, range(2, 99))
+    later = harness.median_seconds(lambda: actions.preview(None, next(edits)), repeat=5)
     print(f"Cold test: {cold:.1f} s. The first preview ever, which embeds the cases: {first:.1f} s.")
     print(f"A preview after that: {later:.2f} s, {later / cold:.3f} of the cold test.")
 
-    preview = actions.preview(None, greedy(1))
-    actions.save(None, greedy(1))
+    preview = actions.preview(None, greedy_edit(1))
+    actions.save(None, greedy_edit(1))
     test()
     predicted = [{change.message for change in changes} for changes in (preview.broken, preview.fixed)]
     agrees = predicted == [missed[1] - missed[0], missed[0] - missed[1]]

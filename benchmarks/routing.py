@@ -20,7 +20,7 @@ def main(folders: list[Path]) -> None:
 
     print("| Set | Skills | Mode |", " | ".join(COLUMNS), "|")
     for folder in folders:
-        catalogue, cases = harness.read_set(folder)
+        catalogue, cases = harness.read_test_set(folder)
         for router in (Router(catalogue, Embeddings("off")), Router.prepared(catalogue)):
             preview.embed_cases(router, cases)
             report = summarise([trials.run_on_router(router.test_view, case) for case in cases], catalogue)

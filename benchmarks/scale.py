@@ -17,7 +17,7 @@ import psutil
 from benchmarks import harness
 
 
-def megabytes() -> int:
+def resident_megabytes() -> int:
     return psutil.Process().memory_info().rss >> 20
 
 
@@ -35,17 +35,17 @@ def main(folders: list[Path]) -> None:
     from skills.routing.extraction.filling import Memory
     from skills.routing.router import Router
 
-    before = megabytes()
+    before = resident_megabytes()
     current_embeddings().prepare([])
-    print(f"The embedding model adds {megabytes() - before} MB.")
+    print(f"The embedding model adds {resident_megabytes() - before} MB.")
 
-    sets, chance, now = [harness.read_set(folder) for folder in folders], random.Random(0), timezone.now()
+    sets, rng, now = [harness.read_test_set(folder) for folder in folders], random.Random(0), timezone.now()
     pool = list({name: entry.definition for found, _cases in sets for name, entry in found.entries.items()}.values())
-    chance.shuffle(pool)
+    rng.shuffle(pool)
     copies = [
         skill.model_copy(update={"name": f"{skill.name}_{n}"}) for n, skill in enumerate(islice(cycle(pool), 10_000))
     ]
-    messages = chance.sample([case.message for _found, cases in sets for case in cases], 200)
+    messages = rng.sample([case.message for _found, cases in sets for case in cases], 200)
     routers = {size: Router.prepared(Catalogue.of((pool + copies)[:size])) for size in (100, 10_000)}
     costs: dict[int, list[tuple[float, int]]] = {size: [] for size in routers}
     for message in messages:

@@ -19,9 +19,9 @@ from skills.jobs import workers
 from skills.lib import process
 from skills.routing.embeddings.provider import current_embeddings
 from tests.support.model import ScriptedModel
-from tests.support.people import Person, command
+from tests.support.people import Person, run_command
 from tests.support.processes import Installation
-from tests.support.service import Service
+from tests.support.service import ScriptedService
 
 pytest_plugins = ["tests.browser.form_coverage"]
 
@@ -44,8 +44,8 @@ def pytest_collection_modifyitems(items):
 def template(django_db_blocker, tmp_path_factory):
     path = tmp_path_factory.mktemp("template") / "skilldesk.sqlite3"
     with django_db_blocker.unblock():
-        command("migrate")
-        command("backup", path)
+        run_command("migrate")
+        run_command("backup", path)
         gc.collect()
         gc.freeze()  # Collections needn't walk through the modules and tests, which stay to the end.
         yield path
@@ -138,5 +138,5 @@ def installation(request, tmp_path, template):
 @pytest.fixture
 def service(env):
     env(SKILLDESK_OUTBOUND_ALLOW=["127.0.0.1"])
-    with Service() as scripted:
+    with ScriptedService() as scripted:
         yield scripted

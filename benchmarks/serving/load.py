@@ -17,27 +17,30 @@ from benchmarks.serving.users import SkilldeskUser, Turn, http_client
 from tests.support.processes import Installation
 from tests.support.servers import PostgreSQL, Redis
 
-IDLE = 1000
-BUSY = 200
+IDLE_USERS = 1000
+BUSY_USERS = 200
 ROUNDS = 8
 
 
-async def rounds(site: Installation, urls: list[str], count: int) -> AsyncIterator[list[Turn]]:
-    """With two servers, each user sends to one and listens on the other. Fails unless every socket is served."""
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    people, gate = site.people(*["user"] * BUSY), asyncio.Semaphore(8)
+async def run_rounds(site: Installation, urls: list[str], count: int) -> AsyncIterator[list[Turn]]:
+    """Yield the turns of each round, and fail unless every socket is served.
+
+    With two servers, each user sends to one and listens on the other.
+    """
+    hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
+    people, join_limit = site.people(*["user"] * BUSY_USERS), asyncio.Semaphore(8)
 
     async def join(number: int) -> SkilldeskUser:
-        async with gate:
-            sends, listens = (urls[place % len(urls)] for place in (number, number + 1))
-            return await SkilldeskUser.join(http, people[number % BUSY].headers, sends, listens)
+        async with join_limit:
+            sends, listens = (urls[index % len(urls)] for index in (number, number + 1))
+            return await SkilldeskUser.join(http, people[number % BUSY_USERS].headers, sends, listens)
 
     async with http_client() as http:
-        users = await asyncio.gather(*map(join, range(BUSY + IDLE)))
+        users = await asyncio.gather(*map(join, range(BUSY_USERS + IDLE_USERS)))
         for _ in range(count):
-            yield await asyncio.gather(*(user.turn() for user in users[:BUSY]))
-        for user in users[BUSY:]:
+            yield await asyncio.gather(*(user.turn() for user in users[:BUSY_USERS]))
+        for user in users[BUSY_USERS:]:
             assert json.loads(await asyncio.wait_for(user.socket.recv(), 60)) == {"type": "heartbeat", "latest": 0}
             await asyncio.wait_for(await user.socket.ping(), 60)
         await asyncio.gather(*(user.socket.close() for user in users))
@@ -49,7 +52,7 @@ def most_at_once(turns: list[Turn]) -> int:
 
 async def _report(site: Installation, urls: list[str]) -> None:
     first = 0.0
-    async for turns in rounds(site, urls, ROUNDS):
+    async for turns in run_rounds(site, urls, ROUNDS):
         memory = sum(psutil.Process(process.pid).memory_info().rss for process in site.processes) / 2**20
         first = first or memory
         print(
@@ -75,9 +78,9 @@ def main(scaled: bool) -> None:
         site.run("migrate")
         urls = [site.serve_semantic().url]
         if scaled:
-            urls.append(site.serve_again())
-            site.work()
-            site.work()
+            urls.append(site.serve_another())
+            site.start_worker()
+            site.start_worker()
         try:
             asyncio.run(_report(site, urls))
         except AssertionError:

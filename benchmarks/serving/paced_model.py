@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.routing import Route
 
-from tests.support.waiting import free_port, listens, until
+from tests.support.waiting import free_port, is_listening, until
 
 QUESTION = "Is JACKET-001 in stock?"
 TOKENS = [f"w{number:03} " for number in range(200)]
@@ -45,11 +45,11 @@ async def _complete(request: Request) -> StreamingResponse:
 
 @contextmanager
 def running() -> Iterator[dict[str, str]]:
-    """In a process of its own. Yields the settings that connect a server to it."""
+    """Run the model in a process of its own, and yield the settings that connect a server to it."""
     port = free_port()
     with subprocess.Popen([sys.executable, "-m", __name__, str(port)]) as process:
         try:
-            until(lambda: listens(port))
+            until(lambda: is_listening(port))
             yield {
                 "OPENAI_BASE_URL": f"http://127.0.0.1:{port}/v1",
                 "OPENAI_API_KEY": "none",

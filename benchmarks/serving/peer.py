@@ -1,4 +1,7 @@
-"""Skilldesk beside Chainlit, on one scripted model. Usage: python -m benchmarks.serving.peer CHAINLIT [pinned]"""
+"""Compares Skilldesk with Chainlit, on one scripted model.
+
+Usage: python -m benchmarks.serving.peer CHAINLIT [pinned]
+"""
 
 import asyncio
 import os
@@ -17,14 +20,14 @@ import psutil
 from benchmarks.serving import paced_model
 from benchmarks.serving.users import ChainlitUser, SkilldeskUser, User, http_client
 from tests.support.processes import Installation
-from tests.support.waiting import free_port, listens, until
+from tests.support.waiting import free_port, is_listening, until
 
 USERS = 20
 ROUNDS = 7
 Join = Callable[[int], Awaitable[User]]
 
 
-async def _round(pid: int, join: Join, count: int) -> dict[str, float]:
+async def _measure_round(pid: int, join: Join, count: int) -> dict[str, float]:
     users, server = [await join(number) for number in range(count)], psutil.Process(pid)
     await asyncio.sleep(0.5)  # Connecting is not part of a turn.
     before = sum(server.cpu_times()[:2])
@@ -41,19 +44,19 @@ async def _round(pid: int, join: Join, count: int) -> dict[str, float]:
 
 
 async def _compare(site: Installation, chainlit_pid: int, chainlit_url: str) -> None:
-    """The two take turns, so that both meet the same machine. The first round only warms them up."""
+    """Measure the two in alternation, so that the machine's load affects both alike. The first round is a warm-up."""
     people, http = site.people(*["user"] * USERS), http_client()
     sides: dict[int, Join] = {
         site.processes[-1].pid: lambda number: SkilldeskUser.join(http, people[number].headers, site.url),
         chainlit_pid: lambda _number: ChainlitUser.join(chainlit_url),
     }
     for count in (1, USERS):
-        _, *rounds = [[await _round(*side, count) for side in sides.items()] for _ in range(ROUNDS + 1)]
+        _, *rounds = [[await _measure_round(*side, count) for side in sides.items()] for _ in range(ROUNDS + 1)]
         for name in rounds[0][0]:
-            _show(name, *(median(pair[side][name] for pair in rounds) for side in (0, 1)))
+            _print_comparison(name, *(median(pair[side][name] for pair in rounds) for side in (0, 1)))
 
 
-def _show(name: str, ours: float, theirs: float) -> None:
+def _print_comparison(name: str, ours: float, theirs: float) -> None:
     print(f"{name:34} Skilldesk {ours:7.1f}   Chainlit {theirs:7.1f}   ratio {ours / theirs:.2f}", flush=True)
 
 
@@ -64,14 +67,14 @@ def _chainlit(command: str, folder: str, model: dict[str, str]) -> Iterator[tupl
     quiet = subprocess.DEVNULL
     with subprocess.Popen(arguments, cwd=folder, env=os.environ | model, stdout=quiet, stderr=quiet) as process:
         try:
-            until(lambda: listens(port), 90)
+            until(lambda: is_listening(port), 90)
             yield process.pid, f"http://127.0.0.1:{port}"
         finally:
             process.kill()
 
 
-def _pin(pid: int) -> None:
-    """To one core, as `taskset` would."""
+def _pin_to_one_core(pid: int) -> None:
+    """Pin every thread of the process, as `taskset` would."""
     for thread in psutil.Process(pid).threads():
         os.sched_setaffinity(thread.id, {max(os.sched_getaffinity(0))})
 
@@ -86,11 +89,13 @@ def main(command: str, pinned: bool) -> None:
         site.run("migrate")
         site.serve(**model, SKILLDESK_EMBEDDINGS="off")
         time.sleep(10)
-        _show("Idle memory, MiB", *(psutil.Process(one).memory_info().rss / 2**20 for one in (site.server.pid, pid)))
+        _print_comparison(
+            "Idle memory, MiB", *(psutil.Process(one).memory_info().rss / 2**20 for one in (site.server.pid, pid))
+        )
         site.kill()
         site.serve_semantic(**model)
         for server in (site.server.pid, pid) if pinned else ():
-            _pin(server)
+            _pin_to_one_core(server)
         asyncio.run(_compare(site, pid, url))
 
 

@@ -46,7 +46,7 @@ class User(Protocol):
 class SkilldeskUser:
     http: httpx2.AsyncClient
     headers: dict[str, str]
-    messages: str
+    messages_url: str
     socket: ClientConnection
     seq: int = 0
 
@@ -63,7 +63,7 @@ class SkilldeskUser:
         turn = Turn()
         body = {"text": QUESTION, "client_id": uuid4().hex}
         sent, events = await asyncio.gather(
-            self.http.post(self.messages, json=body, headers=self.headers), self._listen(turn)
+            self.http.post(self.messages_url, json=body, headers=self.headers), self._listen(turn)
         )
         sent.raise_for_status()
         (call,), (*_, reply, end) = [event for event in events if event["type"] == "call.finished"], events

@@ -4,7 +4,7 @@ from django.test import Client
 
 from accounts import actions
 from accounts.models import Token
-from tests.support.people import Person, command
+from tests.support.people import Person, run_command
 
 PASSWORDS = {"password1": "a long walk uphill", "password2": "a long walk uphill"}
 
@@ -17,7 +17,7 @@ def test_the_first_link_makes_one_administrator():
 
 
 def test_a_token_is_printed_alone_and_stored_as_a_digest():
-    token = command("token", "someone").strip()
+    token = run_command("token", "someone").strip()
     assert actions.user_for_token(token).username == "someone"
     assert token not in str(list(Token.objects.values()))
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from accounts import actions
 from accounts.names import name_key
 from accounts.roles import Role, has_role
-from tests.support.people import Person, command
+from tests.support.people import Person, run_command
 
 PASSWORD = "a long walk uphill"
 NO_ADMINISTRATOR = "no administrator who can sign in"
@@ -83,7 +83,7 @@ def test_a_permission_given_by_hand_opens_the_admin_but_never_the_pages_for_peop
 
 
 def test_createsuperuser_makes_an_administrator_whose_role_can_be_taken():
-    command("createsuperuser", "--noinput", "--username", "root", "--email", "")
+    run_command("createsuperuser", "--noinput", "--username", "root", "--email", "")
     root = User.objects.get()
     assert has_role(root, Role.ADMIN)
     root.groups.clear()
@@ -136,7 +136,7 @@ def test_a_deactivated_user_has_no_token_session_or_invitation_and_gains_no_role
     edit(admin.browser, user.user, is_active=False)
     assert (user.get("conversations/").status_code, browser.get("/").status_code) == (401, 302)
     with pytest.raises(CommandError, match="deactivated"):
-        command("invite", "user", "--role", "admin")
+        run_command("invite", "user", "--role", "admin")
     edit(admin.browser, user.user, is_active=True)
     assert (Client().get(link).status_code, flags(user)) == (404, (False, False))
 
@@ -169,12 +169,12 @@ def test_another_spelling_of_a_name_never_makes_a_second_account(name, other):
         "exists already" in Client().post(actions.create_invitation_link(None), {"username": other, **passwords}).text
     )
     admin = Person("admin", "admin")
-    assert actions.user_for_token(command("token", other).strip()) == person.user
-    assert name in Client().get(command("invite", other).strip()).text
+    assert actions.user_for_token(run_command("token", other).strip()) == person.user
+    assert name in Client().get(run_command("invite", other).strip()).text
     assert "exists already" in admin.browser.post("/admin/auth/user/add/", {"username": other, **passwords}).text
     assert "exists already" in edit(admin.browser, admin.user, username=other).text
     with pytest.raises(CommandError):
-        command("createsuperuser", "--noinput", "--username", other, "--email", "")
+        run_command("createsuperuser", "--noinput", "--username", other, "--email", "")
     assert sorted(User.objects.values_list("username", flat=True)) == ["admin", name]
     assert Client().post("/accounts/login/", {"username": other, "password": PASSWORD}).status_code == 302
 
@@ -184,7 +184,7 @@ def test_two_spellings_that_an_earlier_release_stored_stay_two_people(admin):
     assert [actions.ensure_user(name) for name in ("vic", "Vic")] == [lower, upper]
     assert "changed successfully" in edit(admin.browser, upper, first_name="Victor").text
     with pytest.raises(CommandError, match="exists already"):
-        command("invite", "VIC")
+        run_command("invite", "VIC")
 
 
 @given(st.text(st.characters(categories=["L", "Nd"])), st.sampled_from(["NFC", "NFD", "NFKC", "NFKD"]))

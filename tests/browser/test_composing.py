@@ -5,7 +5,7 @@ import threading
 from playwright.sync_api import expect
 
 from tests.browser.conftest import ask, last_reply, shoot
-from tests.support.model import Fails, calls, chunk, says
+from tests.support.model import ErrorResponse, calls, chunk, says
 
 BIG = 1790000000000000123
 SKILLS = f'''
@@ -124,7 +124,7 @@ def test_a_hasty_user_declines_nothing_stops_nothing_and_loses_no_reply(installa
 
     page.click("#new")
     replies = page.locator(".message.assistant")
-    endpoint.will(calls(("add_todo", {"text": "milk"})), says("Noted as no. 7."), says("Second."), Fails(401))
+    endpoint.will(calls(("add_todo", {"text": "milk"})), says("Noted as no. 7."), says("Second."), ErrorResponse(401))
     ask(page, "xyzzy")
     page.get_by_role("button", name="Regenerate").dblclick()
     expect(replies).to_have_text(["Noted as no. 7.", "Second."])

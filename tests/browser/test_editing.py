@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import PASSWORD, shoot
 from tests.support.model import says
-from tests.support.service import Service
+from tests.support.service import ScriptedService
 
 LOANS = {
     "openapi": "3.0.3",
@@ -98,7 +98,9 @@ def test_two_windows_a_double_click_and_an_ended_session_lose_no_edit(installati
 
 def test_a_new_skill_is_drafted_tried_tested_and_moved(installation, visit, endpoint):
     installation.serve(endpoint)
-    endpoint.otherwise = says('{"when": "They ask for the hours.", "vague": ["opening hours"], "out_of_scope": []}')
+    endpoint.default_script = says(
+        '{"when": "They ask for the hours.", "vague": ["opening hours"], "out_of_scope": []}'
+    )
     page = visit("root", "admin")
     page.goto(f"{installation.url}/admin/skills/domain/add/")
     page.fill("[name=name]", "branch")
@@ -182,8 +184,8 @@ def test_a_sheet_an_address_behind_a_credential_and_an_mcp_server_are_imported(i
     press(page, "Save")
     run_list_action(page, "spare", "delete_selected")
     press(page, "Yes, I’m sure")
-    with Service() as service:
-        service.otherwise = document
+    with ScriptedService() as service:
+        service.default_script = document
         page.get_by_role("link", name="Import and export").click()
         page.fill("[name=url]", f"{service.address}/openapi.json")
         page.select_option("[name=credential]", label="library")

@@ -5,14 +5,14 @@ import jwt
 from playwright.sync_api import expect
 
 from tests.browser.conftest import shoot
-from tests.support.model import Handler, LocalServer
+from tests.support.model import JSONHandler, LocalServer
 from tests.support.processes import RemotePerson
 
 SECRET = "a secret that only the shop and Skilldesk know"
 
 
 def test_one_script_tag_puts_the_chat_on_a_listed_site_with_no_cookies(installation, browser):
-    class Shop(Handler):
+    class Shop(JSONHandler):
         def do_GET(self):
             claims = {"sub": "C-7", "exp": time.time() + 60, "jti": secrets.token_hex()}
             page = f'<h1>Shop</h1><script src="{installation.url}/static/embed.js" data-token-url="/token"></script>'
@@ -43,7 +43,7 @@ def test_one_script_tag_puts_the_chat_on_a_listed_site_with_no_cookies(installat
             page.get_by_role("button", name="Chat").click()
 
 
-class Host(Handler):
+class Host(JSONHandler):
     """A site whose server has `customer`, the one who is signed in, and `is_down`."""
 
     def do_GET(self):

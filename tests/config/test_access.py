@@ -169,7 +169,7 @@ class Things:
 
     @property
     def conversation(self):
-        self.owner.start_afresh()
+        self.owner.new_conversation()
         return self.owner.conversation
 
     @property
@@ -180,7 +180,7 @@ class Things:
 
     @cached_property
     def turn(self):
-        self.owner.start_afresh()
+        self.owner.new_conversation()
         return self.owner.say("Show my to-dos")[-1]["turn"]
 
     @cached_property

@@ -11,7 +11,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from tests.support.model import Handler, LocalServer, ScriptedModel, chunk, says
+from tests.support.model import JSONHandler, LocalServer, ScriptedModel, chunk, says
 from tests.support.processes import Installation, frames_until
 from tests.support.waiting import until
 
@@ -58,7 +58,7 @@ def test_a_wheel_installed_elsewhere_asks_and_serves_from_an_empty_data_folder(t
 
 
 def test_a_failed_download_leaves_the_server_routing_by_keywords_and_saying_so(installation, tmp_path):
-    class NoSuchModel(Handler):
+    class NoSuchModel(JSONHandler):
         def do_HEAD(self):
             self.send_error(404)
 

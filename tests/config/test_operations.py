@@ -57,7 +57,7 @@ def test_past_the_queues_bound_messages_and_jobs_are_refused_until_it_drains(use
     assert (refused.status_code, refused["Retry-After"], operator.events()) == (429, "5", [])
     assert (job["waiting"], user.invoke("compare_prices", sku_id="PANTS-002")["code"]) == ("background", "unavailable")
     workers.start()
-    assert (user.settled(turn).outcome, operator.say("Show my orders").outcome) == ("done", "done")
+    assert (user.wait_for_turn(turn).outcome, operator.say("Show my orders").outcome) == ("done", "done")
 
 
 def test_of_several_processes_one_runs_an_hourly_job(monkeypatch):

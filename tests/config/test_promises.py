@@ -45,7 +45,7 @@ def test_tasks_that_the_release_queued_are_taken_after_an_upgrade(user, monkeypa
     workers.start()
     task("turns", turn)
     task("jobs", job["id"])
-    assert (user.settled(turn).outcome, user.result_of(job)["status"]) == ("done", "success")
+    assert (user.wait_for_turn(turn).outcome, user.result_of(job)["status"]) == ("done", "success")
 
 
 def test_a_handler_is_stored_under_the_reference_that_the_release_gave_it():

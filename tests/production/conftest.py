@@ -51,7 +51,7 @@ class Deployment:
         (self.folder / "held.py").write_text(SKILLS)
         installation.env |= {"SKILLDESK_MODEL": "scripted", "OPENAI_BASE_URL": model.url}
         self.scripts = {}
-        model.otherwise = self._script
+        model.default_script = self._script
 
     def _script(self, request):
         """`scripts` has, for a message, the answer to each request that is made for it."""
@@ -67,7 +67,7 @@ class Deployment:
         """Returns the process that does the work."""
         if not self.site.server or self.site.server.poll() is not None:
             self.site.serve()
-        return self.site.work() if self.scaled else self.site.server
+        return self.site.start_worker() if self.scaled else self.site.server
 
     def hold(self):
         (self.folder / "hold").touch()

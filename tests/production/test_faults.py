@@ -31,7 +31,7 @@ def test_after_kill_9_a_turn_at_any_stage_ends_once_and_repeats_no_write(deploym
     deployment.hold()
     turns |= {stage: people[stage].send(stage) for stage in stages if stage not in turns}
     until(lambda: all(map(deployment.runs, ["read", "write", "job"])) and not any(stages.values()))
-    asked = people["asking the user"].settled(turns["asking the user"])
+    asked = people["asking the user"].wait_for_turn(turns["asking the user"])
     turns["just accepted"] = people["just accepted"].send("just accepted")
     for process in {working, deployment.site.server}:
         process.kill()
@@ -40,7 +40,7 @@ def test_after_kill_9_a_turn_at_any_stage_ends_once_and_repeats_no_write(deploym
     deployment.release()
     deployment.start()
     people["asking the user"].answer(asked, "approve")
-    ended = {stage: people[stage].settled(turn) for stage, turn in turns.items()}
+    ended = {stage: people[stage].wait_for_turn(turn) for stage, turn in turns.items()}
     assert {(events.outcome, events.reply) for events in ended.values()} == {("done", "OK.")}
     assert [ended[stage].codes for stage in ("reading", "writing", "written")] == [[None], ["outcome_unknown"], [None]]
     until(lambda: len(people["in the background"].events().of("turn.finished")) == 2)
@@ -56,7 +56,7 @@ def test_a_worker_that_wakes_after_its_lease_has_gone_stores_nothing_and_starts_
     frozen.send_signal(signal.SIGSTOP)
     gate.set()
     scaled.start()
-    before = user.settled(turn)
+    before = user.wait_for_turn(turn)
     frozen.send_signal(signal.SIGCONT)
     until(lambda: "was stopped or handed on" in scaled.site.log)
     assert (before.reply, user.events(), scaled.runs("late")) == ("From the second.", before, [])
@@ -91,7 +91,7 @@ def test_work_finishes_and_sockets_catch_up_when_a_server_restarts_in_mid_turn(s
             assert later.say("Without Redis").outcome == "done"
         server.start()
         frames += frames_until(socket, "turn.finished")
-        assert [frame for frame in frames if "seq" in frame] == user.settled(turn)
+        assert [frame for frame in frames if "seq" in frame] == user.wait_for_turn(turn)
         assert (frames[-1]["outcome"], len(scaled.runs("once"))) == ("done", 1)
 
         go_on = threading.Event()
@@ -114,7 +114,7 @@ def test_a_read_whose_database_connection_is_cut_runs_again(scaled, postgresql):
         turn = user.send("go")
         cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'advisory'"
         until(lambda: database.execute(cut).fetchall())
-    assert user.settled(turn).codes == [None]
+    assert user.wait_for_turn(turn).codes == [None]
 
 
 def test_sigterm_lets_a_running_write_finish(deployment):
@@ -133,7 +133,7 @@ def test_sigterm_lets_a_running_write_finish(deployment):
 
 
 def test_a_client_that_stops_reading_is_dropped_and_loses_nothing(embedded):
-    embedded.model.otherwise = says("x" * 99_000)
+    embedded.model.default_script = says("x" * 99_000)
     embedded.start()
     user = embedded.site.person("user")
     narrow = create_connection(("127.0.0.1", embedded.site.port))

@@ -10,7 +10,7 @@ def test_1000_idle_sockets_and_200_turns_lose_double_and_reorder_nothing(deploym
     site = deployment.site
 
     async def hold(urls):
-        return [len(turns) async for turns in load.rounds(site, urls, 2)]
+        return [len(turns) async for turns in load.run_rounds(site, urls, 2)]
 
     with paced_model.running() as model:
         site.env |= model
@@ -18,6 +18,6 @@ def test_1000_idle_sockets_and_200_turns_lose_double_and_reorder_nothing(deploym
         urls = [site.url]
         if deployment.scaled:
             deployment.start()
-            urls.append(site.serve_again())
+            urls.append(site.serve_another())
         assert asyncio.run(hold(urls)) == [200, 200]
     assert "Traceback" not in site.log, site.log

@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 
 from tests.support.model import calls, chunk, says
 from tests.support.processes import RemotePerson, frames_until
-from tests.support.waiting import free_port, listens, until
+from tests.support.waiting import free_port, is_listening, until
 
 
 def through(url, person):
@@ -23,7 +23,7 @@ def test_two_servers_and_two_workers_share_streams_edits_rates_and_work(scaled, 
     scaled.scripts["stream"] = [[chunk(content="Half"), gate, *says(" and half.")]]
     workers = {scaled.start().pid, scaled.start().pid}
     here = scaled.site.person("operator", "operator")
-    there = through(scaled.site.serve_again(), here)
+    there = through(scaled.site.serve_another(), here)
     here.send("stream")
     with there.socket() as listening:
         assert frames_until(listening, "text.delta")[-1]["text"] == "Half"
@@ -103,7 +103,7 @@ def test_behind_the_example_proxy_pages_and_sockets_work_and_the_deploy_check_is
     (tmp_path / "nginx.conf").write_text(f"daemon off; master_process off; pid pid; events {{}} http {{ {example} }}")
     nginx = [shutil.which("nginx") or "/usr/sbin/nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
     site.processes.append(subprocess.Popen(nginx))
-    until(lambda: listens(port))
+    until(lambda: is_listening(port))
 
     tls = ssl.create_default_context(cafile=tmp_path / "fullchain.pem")
     browser = httpx2.Client(base_url=public, verify=tls, headers={"Origin": public}, trust_env=False)

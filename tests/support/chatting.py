@@ -1,4 +1,4 @@
-"""What a person does over REST, whichever client carries it."""
+"""What a user does over REST, for both Django's test client and a real HTTP client."""
 
 from tests.support.waiting import until
 
@@ -33,8 +33,8 @@ class Events(list):
         return finished["outcome"]
 
 
-class Chatting:
-    """Needs `get(path)` and `post(path, **body)`."""
+class ChatClientMixin:
+    """Chat actions for a class that has `get(path)` and `post(path, **body)`."""
 
     _conversation = None
 
@@ -43,7 +43,7 @@ class Chatting:
         self._conversation = self._conversation or self.post("conversations/").json()["id"]
         return self._conversation
 
-    def start_afresh(self):
+    def new_conversation(self):
         self._conversation = None
 
     def events(self, turn=None):
@@ -58,22 +58,24 @@ class Chatting:
         assert response.status_code == 202, response.json()
         return response.json()["turn"]
 
-    def settled(self, turn):
-        def at_rest():
+    def wait_for_turn(self, turn):
+        """Wait until a turn has finished or paused, and return its events."""
+
+        def events_once_stopped():
             events = self.events(turn)
             last = [event["type"] for event in events if event["type"].startswith("turn.")][-1]
             return (last == "turn.paused" or events.of("turn.finished")) and events
 
-        return until(at_rest, 60)
+        return until(events_once_stopped, 60)
 
     def say(self, text, **more):
-        return self.settled(self.send(text, **more))
+        return self.wait_for_turn(self.send(text, **more))
 
     def answer(self, events, verb, **body):
-        """Acts on the last call that waited, and returns its turn's events."""
+        """Approve, decline or answer the last call that waited, and return its turn's events."""
         response = self.post(f"calls/{events.waiting['call']}/{verb}/", **body)
         assert response.status_code == 200, response.json()
-        return self.settled(events.waiting["turn"])
+        return self.wait_for_turn(events.waiting["turn"])
 
     def call(self, skill, /, **arguments):
         return self.post(f"skills/{skill}/invoke/", arguments=arguments).json()

@@ -10,15 +10,15 @@ import signal
 import sys
 from pathlib import Path
 
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["tests.support.preloaded"])
+_fork_server = multiprocessing.get_context("forkserver")
+_fork_server.set_forkserver_preload(["tests.support.preloaded"])
 
 
 class ForkedCommand:
     """A running `skilldesk` command, with the methods of `subprocess.Popen` that tests use. Output goes to paths."""
 
     def __init__(self, command, env, cwd, stdout, stderr):
-        self._process = _forks.Process(target=_run, args=(command, env, cwd, stdout, stderr))
+        self._process = _fork_server.Process(target=_run_command, args=(command, env, cwd, stdout, stderr))
         self._process.start()
         self.pid = self._process.pid
 
@@ -45,7 +45,7 @@ class ForkedCommand:
         self.send_signal(signal.SIGKILL)
 
 
-def _run(command, env, cwd, stdout, stderr):
+def _run_command(command, env, cwd, stdout, stderr):
     from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
     from config.cli import main

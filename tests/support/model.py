@@ -16,22 +16,25 @@ def chunk(finish=None, **delta):
 
 
 def says(*pieces):
+    """Return the chunks of a reply that streams these pieces of text."""
     return [*(chunk(content=piece) for piece in pieces), chunk("stop")]
 
 
-def fragment(name=None, arguments=None, **more):
+def tool_call_chunk(name=None, arguments=None, **more):
     return chunk(tool_calls=[{"function": {"name": name, "arguments": arguments}, **more}])
 
 
-def calls(*wanted):
+def calls(*tool_calls):
+    """Return the chunks of a reply that calls tools, each given as `(name, arguments)`."""
     parts = [
-        fragment(name, json.dumps(given), index=index, id=f"call_{index}") for index, (name, given) in enumerate(wanted)
+        tool_call_chunk(name, json.dumps(given), index=index, id=f"call_{index}")
+        for index, (name, given) in enumerate(tool_calls)
     ]
     return [*parts, chunk("tool_calls")]
 
 
 @dataclass
-class Fails:
+class ErrorResponse:
     status: int
     message: str = ""
     headers: dict = field(default_factory=dict)
@@ -57,7 +60,7 @@ class LocalServer(ThreadingHTTPServer):
         pass  # Clients hang up on purpose.
 
 
-class Handler(BaseHTTPRequestHandler):
+class JSONHandler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
@@ -69,17 +72,17 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
 
-class _Endpoint(Handler):
+class _Endpoint(JSONHandler):
     def do_POST(self):
         model = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path.endswith("/embeddings"):
             return self._embed(request["input"])
-        model.violations += _violations(request)
+        model.violations += _protocol_violations(request)
         model.requests.append(request)
-        script = model.scripts.pop(0) if model.scripts else model.otherwise
+        script = model.scripts.pop(0) if model.scripts else model.default_script
         script = script(request) if callable(script) else script
-        if isinstance(script, Fails):
+        if isinstance(script, ErrorResponse):
             return self.answer(script.status, {"error": {"message": script.message}}, script.headers)
         if script is HANG:
             return self._hang()
@@ -108,25 +111,24 @@ class _Endpoint(Handler):
         )
 
 
-def _violations(request):
-    found, owed = [], []
+def _protocol_violations(request):
+    found, unanswered = [], []
     tools = [tool.get("function", tool) for tool in request.get("tools", [])]
     names = [tool["name"] for tool in tools]
     for message in request.get("messages", []):
         if message["role"] == "tool":
-            found += [] if owed and owed.pop(0) == message["tool_call_id"] else ["a result without its call"]
+            found += (
+                [] if unanswered and unanswered.pop(0) == message["tool_call_id"] else ["a result without its call"]
+            )
             json.loads(message["content"])
             continue
-        found += ["a call without its result"] * len(owed)
-        owed = [call["id"] for call in message.get("tool_calls", [])]
+        found += ["a call without its result"] * len(unanswered)
+        unanswered = [call["id"] for call in message.get("tool_calls", [])]
         for call in message.get("tool_calls", []):
             names.append(call["function"]["name"])
-            found += (
-                []
-                if isinstance(json.loads(call["function"]["arguments"]), dict)
-                else ["arguments that aren't an object"]
-            )
-    found += ["a call without its result"] * len(owed)
+            if not isinstance(json.loads(call["function"]["arguments"]), dict):
+                found.append("arguments that aren't an object")
+    found += ["a call without its result"] * len(unanswered)
     found += [f"the name {name}" for name in names if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name)]
     found += ["a long description" for tool in tools if len(tool["description"]) > 1024]
     found += ["too many tools, or none"] if "tools" in request and not 0 < len(tools) <= 128 else []
@@ -138,11 +140,12 @@ class ScriptedModel(LocalServer):
         super().__init__(_Endpoint)
         self.url = f"{self.address}/v1"
         self.scripts, self.requests, self.violations = [], [], []
-        self.otherwise = says("OK.")
+        self.default_script = says("OK.")
         self.hung_up = threading.Event()
         self.embed, self.embedded = None, []
 
     def will(self, *scripts):
+        """Queue a script for each of the next requests."""
         self.scripts += scripts
 
     def tools(self, request=-1):

@@ -1,4 +1,4 @@
-"""A person who uses the REST API."""
+"""An in-process REST client for one user, and shortcuts for running commands and adding skills."""
 
 import io
 import json
@@ -10,32 +10,32 @@ from django.test import Client
 from accounts.actions import ensure_user, issue_token
 from accounts.roles import Role
 from accounts.sql import column
-from tests.support.chatting import Chatting
+from tests.support.chatting import ChatClientMixin
 from tests.support.waiting import until
 
 
-def command(*arguments):
+def run_command(*arguments):
     output = io.StringIO()
     call_command(*map(str, arguments), stdout=output, stderr=io.StringIO())
     return output.getvalue()
 
 
-class Person(Chatting):
+class Person(ChatClientMixin):
     def __init__(self, name, role="user"):
         self.user = ensure_user(name, Role(role))
         self.client = Client(headers={"Authorization": f"Bearer {issue_token(self.user)}"})
 
     @property
     def browser(self):
-        """Signed in with a session, for pages."""
+        """A test client that is signed in with a session, for requesting pages."""
         client = Client()
         client.force_login(self.user)
         return client
 
-    def settled(self, turn):
-        """Watches the turn's row first, because asking the API over and over would slow the turn down."""
+    def wait_for_turn(self, turn):
+        """Watch the turn's row first, because polling the API would slow the turn down."""
         until(lambda: column("SELECT state FROM chat_turn WHERE id = %s", UUID(str(turn))) != ["running"], 60)
-        return super().settled(turn)
+        return super().wait_for_turn(turn)
 
     def join(self, group):
         self.user.groups.create(name=group)

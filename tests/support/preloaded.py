@@ -1,4 +1,4 @@
-"""What `forking` imports before it forks. These must read no setting, and open no event loop, when imported."""
+"""The modules that `forking` imports before it forks. They must read no setting and open no event loop on import."""
 
 import gc
 import os

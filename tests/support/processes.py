@@ -14,16 +14,19 @@ from pathlib import Path
 import httpx2
 from websockets.sync.client import connect
 
-from tests.support.chatting import Chatting
+from tests.support.chatting import ChatClientMixin
 from tests.support.forking import ForkedCommand
-from tests.support.waiting import free_port, listens, until
+from tests.support.waiting import free_port, is_listening, until
 
 # These servers speak plain HTTP. Without a context, each client would load every root certificate.
-NO_ROOTS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+EMPTY_TLS_CONTEXT = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Installation:
-    """With `forked`, commands start quickly (see `forking`). Without it, they start as a user's do."""
+    """A data folder and its processes.
+
+    With `forked` they start quickly (see `forking`), and otherwise as a user's do.
+    """
 
     def __init__(self, home, template=None, executable=None, forked=False):
         self.home, self.port, self.forked = home, free_port(), forked
@@ -74,34 +77,34 @@ class Installation:
     def serve(self, model=None, **env):
         env |= {"SKILLDESK_MODEL": "scripted", "OPENAI_BASE_URL": model.url} if model else {}
         self.server = self.start("serve", **env)
-        until(lambda: self._answers(self.url), 90)
+        until(lambda: self._is_healthy(self.url), 90)
         return self
 
     def serve_semantic(self, **env):
-        """With the default embedding model, once it is in use."""
+        """Start a server with the default embedding model, and wait until that is in use."""
         self.env.pop("SKILLDESK_EMBEDDINGS", None)
         operator = self.serve(**env).person("operator", "operator")
         until(lambda: operator.post("route/", message="hi").json()["mode"] != "lexical", 600)
         return self
 
-    def serve_again(self):
-        """One more server, and its address."""
+    def serve_another(self):
+        """Start another server, and return its URL."""
         url = f"http://127.0.0.1:{(port := free_port())}"
         self.start("serve", "--port", str(port))
-        until(lambda: self._answers(url), 90)
+        until(lambda: self._is_healthy(url), 90)
         return url
 
-    def work(self, *options):
+    def start_worker(self, *options):
         worker, before = self.start("worker", *options), self.log.count("This worker takes")
         until(lambda: self.log.count("This worker takes") > before, 90)
         return worker
 
-    def _answers(self, url):
+    def _is_healthy(self, url):
         assert self.server.poll() is None, self.log
-        if not listens(httpx2.URL(url).port):
+        if not is_listening(httpx2.URL(url).port):
             return False
         try:
-            return httpx2.get(f"{url}/healthz", timeout=30, verify=NO_ROOTS).status_code == 200
+            return httpx2.get(f"{url}/healthz", timeout=30, verify=EMPTY_TLS_CONTEXT).status_code == 200
         except httpx2.TransportError:
             return False
 
@@ -117,7 +120,7 @@ class Installation:
         return RemotePerson(self.url, self.run("token", name, "--role", role).stdout.strip())
 
     def people(self, *roles):
-        """One new person in each of these roles."""
+        """Create one user in each of these roles."""
         script = (
             "from accounts.actions import *; "
             f"print(*(issue_token(ensure_user(f'person{{n}}', Role(role))) for n, role in enumerate({roles})))"
@@ -125,14 +128,14 @@ class Installation:
         return [RemotePerson(self.url, token) for token in self.run("shell", "-v0", "-c", script).stdout.split()]
 
 
-class RemotePerson(Chatting):
+class RemotePerson(ChatClientMixin):
     def __init__(self, url, token):
         self.url, self.headers = url, {"Authorization": f"Bearer {token}"}
 
     @cached_property
     def http(self):
         limits = httpx2.Limits(max_keepalive_connections=0)
-        return httpx2.Client(headers=self.headers, limits=limits, timeout=60, verify=NO_ROOTS)
+        return httpx2.Client(headers=self.headers, limits=limits, timeout=60, verify=EMPTY_TLS_CONTEXT)
 
     def get(self, path):
         return self.http.get(f"{self.url}/api/v1/{path}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.support.waiting import free_port, listens, until
+from tests.support.waiting import free_port, is_listening, until
 
 
 class Server:
@@ -42,7 +42,7 @@ class Server:
 
 
 class Redis(Server):
-    """It saves nothing, so it starts again empty."""
+    """A Redis server that saves nothing, so it is empty after a restart."""
 
     @property
     def url(self):
@@ -50,7 +50,7 @@ class Redis(Server):
 
     def start(self):
         self.process = self.spawn("redis-server", "--bind", "127.0.0.1", "--port", self.port, "--save", "")
-        until(lambda: listens(self.port))
+        until(lambda: is_listening(self.port))
 
 
 class PostgreSQL(Server):
@@ -69,9 +69,9 @@ class PostgreSQL(Server):
     def start(self):
         options = ["-h", "127.0.0.1", "-p", self.port, "-k", self.folder, "-F"]
         self.process = self.spawn(self.programs / "postgres", "-D", "data", *options)
-        until(self._answers)
+        until(self._accepts_connections)
 
-    def _answers(self):
+    def _accepts_connections(self):
         try:
             psycopg.connect(self.url).close()
         except psycopg.OperationalError:

@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass
 from email.message import Message
 
-from tests.support.model import Handler, LocalServer
+from tests.support.model import JSONHandler, LocalServer
 
 
 @dataclass
-class Received:
+class ReceivedRequest:
     method: str
     path: str
     headers: Message
@@ -19,22 +19,22 @@ class Received:
         return json.loads(self.body)
 
 
-class _Service(Handler):
+class _Service(JSONHandler):
     def respond(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.requests.append(Received(self.command, self.path, self.headers, body))
-        script = self.server.scripts.pop(0) if self.server.scripts else self.server.otherwise
+        self.server.requests.append(ReceivedRequest(self.command, self.path, self.headers, body))
+        script = self.server.scripts.pop(0) if self.server.scripts else self.server.default_script
         return script(self) if callable(script) else self.answer(*script)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
 
 
-class Service(LocalServer):
+class ScriptedService(LocalServer):
     """A script is `(status, body[, headers])`, or a function of the handler."""
 
     def __init__(self):
         super().__init__(_Service)
-        self.requests, self.scripts, self.otherwise = [], [], (200, {"ok": True})
+        self.requests, self.scripts, self.default_script = [], [], (200, {"ok": True})
 
     def will(self, *scripts):
         self.scripts += scripts

@@ -3,14 +3,14 @@
 from skills.admin.forms import form_values
 from skills.models import Skill
 
-LIST = "/admin/skills/skill/"
+SKILL_LIST_URL = "/admin/skills/skill/"
 
 
-def stored(name):
+def stored_definition(name):
     return Skill.objects.get(name=name).definition
 
 
-def editor(person, name):
+def open_editor(person, name):
     """Opens the editor, and returns a function that submits it."""
     row = Skill.objects.get(name=name)
     form = {
@@ -19,21 +19,21 @@ def editor(person, name):
         if value not in (None, False) or key == "priority"
     }
     return lambda do="save", **typed: person.browser.post(
-        f"{LIST}{row.pk}/change/", form | {"version": row.definition.version, "do": do} | typed
+        f"{SKILL_LIST_URL}{row.pk}/change/", form | {"version": row.definition.version, "do": do} | typed
     )
 
 
-def seen(page):
-    """The field with which a form says that it showed this page's preview."""
+def seen_field(page):
+    """Return the form field that tells the server that this page's preview was seen."""
     return {"seen": " ".join(page.context["preview"].concerns)}
 
 
 def resubmit(browser, page, do="save", **fields):
     """Presses a button on a page that shows a preview."""
-    return browser.post(page.wsgi_request.get_full_path(), seen(page) | {"do": do} | fields, follow=True)
+    return browser.post(page.wsgi_request.get_full_path(), seen_field(page) | {"do": do} | fields, follow=True)
 
 
-def remedy(person, kind, do="force", **given):
+def apply_remedy(person, kind, do="force", **given):
     """Opens a remedy's page, and accepts whatever its preview shows."""
     browser = person.browser
     page = browser.get(f"/audit/act/{kind}/", given)

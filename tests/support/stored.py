@@ -1,4 +1,4 @@
-"""Searching everything that is stored."""
+"""Searches every table of a database for a text."""
 
 import sqlite3
 from contextlib import closing

@@ -1,9 +1,11 @@
+"""Waits for conditions and for ports."""
+
 import socket
 import time
 
 
 def until(condition, seconds=30):
-    """The first true value of a condition. The longer it takes, the less often it is tried."""
+    """Poll a condition and return its first true value. The longer that takes, the less often it polls."""
     start = time.monotonic()
     while not (value := condition()):
         waited = time.monotonic() - start
@@ -17,6 +19,6 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def listens(port):
+def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

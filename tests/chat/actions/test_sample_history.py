@@ -11,7 +11,7 @@ import pytest
 
 from skills.demo import sample_history
 from skills.models import Call, DailyTurns, RoutingRecord, SampleJob
-from tests.support.people import command
+from tests.support.people import run_command
 from tests.support.waiting import until
 
 SLOW_APP = """
@@ -81,7 +81,11 @@ def test_a_failure_leaves_nothing_behind_and_is_shown(operator, short_script, mo
     operator.browser.post("/audit/samples/")
     until(lambda: SampleJob.objects.get().error)
     assert "The log has the cause" in operator.browser.get("/audit/").text
-    assert (Call.objects.count(), DailyTurns.objects.count(), "sample_" in command("skills", "list")) == (0, 0, False)
+    assert (Call.objects.count(), DailyTurns.objects.count(), "sample_" in run_command("skills", "list")) == (
+        0,
+        0,
+        False,
+    )
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def test_a_message_sent_many_times_at_once_makes_one_turn(user):
     assert user.conversation
     with ThreadPoolExecutor(6) as pool:
         (turn,) = set(pool.map(lambda _: user.send("Show my orders", client_id="once"), range(6)))
-    assert len(user.settled(turn).calls) == 1
+    assert len(user.wait_for_turn(turn).calls) == 1
     assert user.send("anything", client_id="once") == turn
 
 
@@ -97,7 +97,7 @@ def test_conversations_are_searched_renamed_pinned_and_exported(user):
     user.say("hello")
     user.say("冲锋衣还有货吗")
     first = user.conversation
-    user.start_afresh()
+    user.new_conversation()
     user.say("Show my orders")
     assert [found["id"] for found in user.get("conversations/?q=冲锋").json()["results"]] == [first]
     user.patch(f"conversations/{first}/", title="Jackets", pinned=True)
@@ -118,7 +118,7 @@ def test_redoing_a_turn_asks_before_any_write_and_the_model_still_knows_of_the_f
     model.will(write)
     first = user.say("note milk")[0]["turn"]
     model.will(write)
-    events = user.settled(user.post(f"turns/{first}/redo/").json()["turn"])
+    events = user.wait_for_turn(user.post(f"turns/{first}/redo/").json()["turn"])
     assert events.waiting["reason"] == "approval"
     assert model.results()[0]["summary"] == "Added to your list: milk"
     assert user.invoke("list_todos")["data"] == {"todos": ["milk"]}
@@ -127,6 +127,6 @@ def test_redoing_a_turn_asks_before_any_write_and_the_model_still_knows_of_the_f
 
 def test_an_edited_message_replaces_the_old_one_for_the_model(user, model):
     first = user.say("a typo")[0]["turn"]
-    user.settled(user.post(f"turns/{first}/redo/", text="fixed").json()["turn"])
+    user.wait_for_turn(user.post(f"turns/{first}/redo/", text="fixed").json()["turn"])
     assert model.requests[-1]["messages"][1:] == [{"role": "user", "content": "fixed"}]
     assert user.events(first).of("turn.superseded")

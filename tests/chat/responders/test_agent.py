@@ -10,7 +10,7 @@ from chat.responders import runner
 from skills import Context, SkillError, skill
 from skills.jobs import workers
 from skills.models import RoutingRecord
-from tests.support.model import Fails, calls, chunk, says
+from tests.support.model import ErrorResponse, calls, chunk, says
 from tests.support.people import add_skills
 from tests.support.processes import free_port
 from tests.support.waiting import until
@@ -92,7 +92,7 @@ def test_a_repeated_call_runs_only_if_it_could_come_out_differently(user, model,
 
 def test_at_the_step_limit_the_tools_are_withdrawn_and_the_user_gets_an_answer(user, model, env):
     env(SKILLDESK_MAX_STEPS=2)
-    model.otherwise = lambda request: calls(STOCK) if "tools" in request else says("That's all.")
+    model.default_script = lambda request: calls(STOCK) if "tools" in request else says("That's all.")
     events = user.say("loop")
     assert (len(events.calls), events.reply, events.outcome) == (2, "That's all.", "done")
 
@@ -143,7 +143,7 @@ def test_with_the_endpoint_down_a_turn_falls_back_to_direct_mode_and_says_so(use
 
 
 def test_a_turn_that_has_made_a_call_does_not_fall_back_but_tells_what_happened(user, model):
-    model.will([chunk(content="Adding."), *calls(("add_todo", {"text": "milk"}))], Fails(401))
+    model.will([chunk(content="Adding."), *calls(("add_todo", {"text": "milk"}))], ErrorResponse(401))
     events = user.say("Add a todo: milk")
     assert (len(events.calls), events.outcome) == (1, "failed")
     assert "Added to your list: milk" in events.reply

@@ -7,7 +7,7 @@ from django.apps import apps
 from django.utils import translation
 
 from skills import Param, skill
-from tests.support.model import Handler, LocalServer
+from tests.support.model import JSONHandler, LocalServer
 from tests.support.people import add_skills
 from tests.support.processes import free_port
 
@@ -20,7 +20,7 @@ def _either_mode(request):
 
 @pytest.fixture
 def _weather(monkeypatch):
-    class Service(Handler):
+    class Service(JSONHandler):
         def do_GET(self):
             query = parse_qs(urlsplit(self.path).query)
             if "name" in query:
@@ -80,7 +80,7 @@ def test_several_matches_are_offered_and_a_typed_pick_resumes_the_same_turn(user
     options = asked.waiting["schema"]["properties"]["order_id"]["x-options"]
     assert [option["value"] for option in options] == ["ORD-1001", "ORD-1002", "ORD-1003", "ORD-1004"]
     assert user.send(reply) == asked[0]["turn"]
-    waiting = user.settled(asked[0]["turn"]).waiting
+    waiting = user.wait_for_turn(asked[0]["turn"]).waiting
     assert (waiting["reason"], waiting["arguments"]) == ("approval", {"order_id": "ORD-1001"})
 
 

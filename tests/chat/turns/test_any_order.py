@@ -48,7 +48,7 @@ def test_every_turn_ends_once_every_call_gets_one_result_and_no_write_happens_tw
             return says("Done.")
         return calls(*((name, {"n": next(numbers)}) for name in choices.sample(["asks", "quiet", "job", "both"], 2)))
 
-    model.otherwise = respond
+    model.default_script = respond
     for _ in range(60):
         move = chance.choice(["send", "send", "stop", "approve", "approve", "approve", "decline", "crash", "crash"])
         if move == "send":

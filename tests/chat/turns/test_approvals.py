@@ -47,9 +47,9 @@ def test_each_call_of_a_round_needs_its_own_approval(user, model, paid):
     events = user.say("pay twice")
     ids = {event["arguments"]["amount"]: event["call"] for event in events.of("call.waiting")}
     user.post(f"calls/{ids[2]}/approve/")
-    assert (user.settled(events[0]["turn"])[-1]["type"], paid) == ("turn.paused", [2])
+    assert (user.wait_for_turn(events[0]["turn"])[-1]["type"], paid) == ("turn.paused", [2])
     user.post(f"calls/{ids[1]}/decline/")
-    assert user.settled(events[0]["turn"]).outcome == "done"
+    assert user.wait_for_turn(events[0]["turn"]).outcome == "done"
     assert ([result["code"] for result in model.results()], paid) == (["declined", None], [2])
 
 

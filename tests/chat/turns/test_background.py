@@ -26,7 +26,7 @@ def finished(deploy, gate):
 
 def report_in(person):
     (event,) = until(lambda: [event for event in person.events().of("call.finished") if event["skill"] != "list_todos"])
-    return person.settled(event["turn"])
+    return person.wait_for_turn(event["turn"])
 
 
 def test_the_turn_ends_at_once_and_the_result_comes_as_a_new_turn_after_the_running_one(user, model, finished, gate):

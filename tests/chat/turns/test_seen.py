@@ -18,7 +18,7 @@ def latest(person):
 
 def report_of(person, call):
     finished = until(lambda: [event for event in person.events().of("call.finished") if event["call"] == call])
-    return person.settled(finished[0]["turn"])
+    return person.wait_for_turn(finished[0]["turn"])
 
 
 def waiting_calls(person):
@@ -76,7 +76,7 @@ def test_a_form_is_filled_in_only_by_a_message_that_has_seen_it(user):
 def test_a_seen_form_is_answered_in_its_own_turn_or_else_declined(user):
     asked = user.say("Track", skill="track_shipment")
     assert user.say("ORD-1002", seen=asked.waiting["seq"])[0]["turn"] == asked[0]["turn"]
-    user.start_afresh()
+    user.new_conversation()
     asked = user.say("Track", skill="track_shipment")
     user.say("never mind", seen=latest(user))
     assert user.events(asked[0]["turn"]).codes[-1] == "declined"

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.support.model import HANG, Fails, calls, says
+from tests.support.model import HANG, ErrorResponse, calls, says
 
 
 def redo(person, turn, **body):
-    return person.settled(person.post(f"turns/{turn}/redo/", **body).json()["turn"])[0]["turn"]
+    return person.wait_for_turn(person.post(f"turns/{turn}/redo/", **body).json()["turn"])[0]["turn"]
 
 
 def remembered(person, model):
@@ -33,7 +33,7 @@ def test_the_model_and_the_export_follow_the_selected_version(user, model):
 
 @pytest.mark.parametrize(("text", "outcome"), [("xyzzy", "failed"), ("Show my orders", "done")])
 def test_a_regenerate_without_the_model_brings_the_good_reply_back(user, model, text, outcome):
-    model.will(says("Good."), Fails(401))
+    model.will(says("Good."), ErrorResponse(401))
     first = user.say(text)[0]["turn"]
     assert user.events(redo(user, first)).outcome == outcome
     assert [(event["turn"], event["after_failure"]) for event in user.events().of("turn.selected")] == [(first, True)]

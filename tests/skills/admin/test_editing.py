@@ -13,7 +13,7 @@ from skills.models import Call, DailyUsage, Domain, Revision, Skill
 from skills.routing.router import current_router
 from tests.support.model import calls, says
 from tests.support.people import add_skills
-from tests.support.staff import LIST, editor, resubmit, stored
+from tests.support.staff import SKILL_LIST_URL, open_editor, resubmit, stored_definition
 
 GREEDY = {"description": "Tell where a package is, and whether a delivery is on its way.", "when_not": ""}
 
@@ -73,7 +73,9 @@ def test_only_an_administrator_loosens_a_safeguard(operator, admin, reviewer, na
         {"name": "salary", "domain": "hr", "description": "d", "text": "t", "groups": ["pay"]},
     )
     upload = SimpleUploadedFile("s.json", json.dumps([{"name": name, **change}]).encode())
-    assert "only an administrator" in operator.browser.post(f"{LIST}import/", {"file": upload}).content.decode()
+    assert (
+        "only an administrator" in operator.browser.post(f"{SKILL_LIST_URL}import/", {"file": upload}).content.decode()
+    )
     assert [
         person.patch(f"skills/{name}/", force=True, **change).status_code for person in (reviewer, operator, admin)
     ] == [403, 403, 200]
@@ -82,7 +84,7 @@ def test_only_an_administrator_loosens_a_safeguard(operator, admin, reviewer, na
 def test_saving_an_untouched_form_changes_nothing(admin):
     before = Revision.objects.count()
     for name in ("query_inventory", "get_weather", "process_return", "create_order"):
-        assert editor(admin, name)().status_code == 302
+        assert open_editor(admin, name)().status_code == 302
     assert Revision.objects.count() == before
 
 
@@ -96,7 +98,7 @@ def test_saving_an_untouched_form_changes_nothing(admin):
     ],
 )
 def test_a_fault_is_shown_beside_its_field_and_what_was_typed_is_kept(operator, field, typed):
-    form = editor(operator, "check_stock_or_suggest")(**{field: typed, "cautions": "Mine."}).context["form"]
+    form = open_editor(operator, "check_stock_or_suggest")(**{field: typed, "cautions": "Mine."}).context["form"]
     assert (list(form.errors), form[field].value(), form["cautions"].value()) == ([field], typed, "Mine.")
 
 
@@ -112,8 +114,10 @@ def test_a_new_skill_goes_on_trial_and_cannot_take_a_name(operator, user):
         "trial": "on",
         "do": "save",
     }
-    assert operator.browser.post(f"{LIST}add/", form | {"name": "list_todos"}).context["form"].errors.keys() == {"name"}
-    assert operator.browser.post(f"{LIST}add/", form | {"name": "get_hours"}).status_code == 302
+    assert operator.browser.post(f"{SKILL_LIST_URL}add/", form | {"name": "list_todos"}).context[
+        "form"
+    ].errors.keys() == {"name"}
+    assert operator.browser.post(f"{SKILL_LIST_URL}add/", form | {"name": "get_hours"}).status_code == 302
     assert [person.post("skills/get_hours/invoke/").status_code for person in (operator, user)] == [200, 404]
 
 
@@ -126,8 +130,8 @@ def test_the_model_is_asked_before_and_after_and_no_handler_runs(operator, model
             else says("No.")
         )
 
-    model.otherwise = choose
-    found = editor(operator, "list_todos")("model", cautions="Never use this.").context["on_model"]
+    model.default_script = choose
+    found = open_editor(operator, "list_todos")("model", cautions="Never use this.").context["on_model"]
     assert sorted((change["message"], change["broken"]) for change in found.changes) == [
         ("Show me my to-do list", True),
         ("Show what is on my to-do list now", True),
@@ -144,7 +148,7 @@ def test_suggestions_are_drafts_that_are_marked_and_previewed(operator, model):
         ("suggest_description", "when", "They ask for chores."),
         ("suggest_cases", "out_of_scope", "List the capitals of Europe\nlist primes"),
     ):
-        page = editor(operator, "list_todos")(wish)
+        page = open_editor(operator, "list_todos")(wish)
         assert (page.context["form"][field].value(), page.context["preview"].cases > 0) == (text, True)
         assert "model-written" in page.content.decode()
     assert Skill.objects.get(name="list_todos").revision.number == 1
@@ -152,21 +156,26 @@ def test_suggestions_are_drafts_that_are_marked_and_previewed(operator, model):
 
 def test_a_bulk_action_that_breaks_cases_asks_first(operator):
     browser, chosen = operator.browser, {"_selected_action": [Skill.objects.get(name="list_todos").pk]}
-    page = browser.post(LIST, chosen | {"action": "disable"}, follow=True)
-    assert ("Show me my to-do list" in page.content.decode(), stored("list_todos").enabled) == (True, True)
+    page = browser.post(SKILL_LIST_URL, chosen | {"action": "disable"}, follow=True)
+    assert ("Show me my to-do list" in page.content.decode(), stored_definition("list_todos").enabled) == (True, True)
     resubmit(browser, page, "force")
-    browser.post(LIST, chosen | {"action": "move", "domain": "orders"})
-    assert (stored("list_todos").enabled, stored("list_todos").domain) == (False, "orders")
+    browser.post(SKILL_LIST_URL, chosen | {"action": "move", "domain": "orders"})
+    assert (stored_definition("list_todos").enabled, stored_definition("list_todos").domain) == (False, "orders")
 
 
 def test_an_uploaded_sheet_shows_its_diff_before_it_is_saved(operator):
     browser = operator.browser
     page = browser.post(
-        f"{LIST}import/", {"file": SimpleUploadedFile("s.csv", b"name,cautions\nlist_todos,<b>New</b>")}, follow=True
+        f"{SKILL_LIST_URL}import/",
+        {"file": SimpleUploadedFile("s.csv", b"name,cautions\nlist_todos,<b>New</b>")},
+        follow=True,
     )
-    assert ("<ins>&lt;b&gt;New&lt;/b&gt;</ins>" in page.content.decode(), stored("list_todos").cautions) == (True, "")
+    assert ("<ins>&lt;b&gt;New&lt;/b&gt;</ins>" in page.content.decode(), stored_definition("list_todos").cautions) == (
+        True,
+        "",
+    )
     browser.post(page.redirect_chain[-1][0], {"do": "save"})
-    assert stored("list_todos").cautions == "<b>New</b>"
+    assert stored_definition("list_todos").cautions == "<b>New</b>"
 
 
 def test_the_list_makes_the_same_queries_for_any_number_of_skills(operator):
@@ -175,7 +184,7 @@ def test_the_list_makes_the_same_queries_for_any_number_of_skills(operator):
         add_skills(*({"name": f"get_{n}", "description": "d", "domain": f"d{n % 7}"} for n in range(size)))
         current_catalogue()
         with CaptureQueriesContext(connection) as queries:
-            assert browser.get(LIST).status_code == 200
+            assert browser.get(SKILL_LIST_URL).status_code == 200
         counts.append(len(queries))
     assert counts[1] <= counts[0] <= 30
 
@@ -192,7 +201,7 @@ def test_an_operator_edits_a_domain_but_cannot_open_it_up(operator):
 
 
 def test_trying_a_write_needs_a_tick_and_is_not_counted_as_use(operator):
-    path = f"{LIST}{Skill.objects.get(name='add_todo').pk}/try/"
+    path = f"{SKILL_LIST_URL}{Skill.objects.get(name='add_todo').pk}/try/"
     operator.browser.post(path, {"argument-text": "milk"})
     assert not Call.objects.exists()
     assert (
@@ -249,14 +258,14 @@ def test_a_request_that_writes_asks_first_unless_an_administrator_says_otherwise
     add_skills({"name": "drop_loan", "description": "Drop a loan."})
     request = {"http": "{method: DELETE, url: 'https://library.example/loan'}"}
     for effect in ("read", "write"):
-        assert "only an administrator" in editor(operator, "drop_loan")(effect=effect, **request).text
-    editor(operator, "drop_loan")(**request)
-    assert (stored("drop_loan").effect, stored("drop_loan").approval) == ("write", True)
-    editor(admin, "drop_loan")(effect="read", approval="")
-    editor(operator, "drop_loan")(cautions="Edited.")
-    assert (stored("drop_loan").effect, stored("drop_loan").cautions) == ("read", "Edited.")
+        assert "only an administrator" in open_editor(operator, "drop_loan")(effect=effect, **request).text
+    open_editor(operator, "drop_loan")(**request)
+    assert (stored_definition("drop_loan").effect, stored_definition("drop_loan").approval) == ("write", True)
+    open_editor(admin, "drop_loan")(effect="read", approval="")
+    open_editor(operator, "drop_loan")(cautions="Edited.")
+    assert (stored_definition("drop_loan").effect, stored_definition("drop_loan").cautions) == ("read", "Edited.")
 
 
 @pytest.mark.parametrize("tag", ["bool", "timestamp", "int", "binary", "omap"])
 def test_a_yaml_tag_that_does_not_fit_its_value_is_a_fault_of_its_field(operator, tag):
-    assert "bind" in editor(operator, "list_todos")(bind=f"a: !!{tag} x").context["form"].errors
+    assert "bind" in open_editor(operator, "list_todos")(bind=f"a: !!{tag} x").context["form"].errors

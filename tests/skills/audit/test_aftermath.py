@@ -11,8 +11,8 @@ from skills.evaluation.privacy import masked
 from skills.models import AuditAction
 from tests.skills.audit.test_audit import findings
 from tests.support.model import calls
-from tests.support.people import Person, add_skills, command
-from tests.support.staff import remedy
+from tests.support.people import Person, add_skills, run_command
+from tests.support.staff import apply_remedy
 
 TWINS = [{"name": name, "description": "Tell the zebra's feeding time.", "text": name} for name in ("get_aa", "get_bb")]
 
@@ -22,7 +22,7 @@ def causes(person):
 
 
 def merge(operator):
-    remedy(operator, "merge", skill="get_aa", other="get_bb")
+    apply_remedy(operator, "merge", skill="get_aa", other="get_bb")
 
 
 def test_a_flow_with_a_disabled_step_is_not_offered_or_begun_and_is_unreachable(user, operator, model):
@@ -42,7 +42,7 @@ def test_a_merged_name_stays_with_its_successor(user, operator, tmp_path):
     add_skills(*TWINS, {"name": "plan", "description": "-", "flow": [{"id": "a", "skill": "get_aa"}]})
     merge(operator)
     (tmp_path / "old.csv").write_text("name,description\nget_aa,Older.\nget_bb,Newer.\n")
-    assert "Skipped get_aa" in command("skills", "import", tmp_path / "old.csv")
+    assert "Skipped get_aa" in run_command("skills", "import", tmp_path / "old.csv")
     with pytest.raises(Invalid, match="merged into get_bb"):
         add_skills(TWINS[0])
     with pytest.raises(Invalid, match="plan: flow"):
@@ -105,16 +105,16 @@ def test_a_finding_is_resolved_only_by_traffic_without_it(user, service):
             user.invoke("get_loan")
 
     def state():
-        report = json.loads(command("audit", "--since", "v1", "--json"))
+        report = json.loads(run_command("audit", "--since", "v1", "--json"))
         return [name for name in ("resolved", "not_judged_yet") if "failing:get_loan" in str(report[name])]
 
     service.will(*[(400, {})] * 3)
     call_thrice()
-    command("audit", "--save", "v1")
+    run_command("audit", "--save", "v1")
     assert state() == ["not_judged_yet"]
     call_thrice()
     assert state() == ["resolved"]
 
 
 def test_an_installation_with_no_users_yet_has_nothing_unreachable():
-    assert "unreachable" not in command("audit")
+    assert "unreachable" not in run_command("audit")

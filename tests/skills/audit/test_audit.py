@@ -11,7 +11,7 @@ from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation.privacy import masked
 from skills.models import AuditAction, Call, DailyTurns, DailyUsage, Keep, RoutingRecord, Skill
 from tests.support.model import calls
-from tests.support.people import add_skills, command
+from tests.support.people import add_skills, run_command
 
 
 def findings(person, query="grace_days=0"):
@@ -23,7 +23,7 @@ def counts():
 
 
 def test_real_turns_give_each_planted_skill_its_finding_and_the_healthy_ones_none(semantic, reviewer, user):
-    command("sample_history")
+    run_command("sample_history")
     found = findings(reviewer, "")
     assert {
         (one["kind"], one["cause"], *(name.removeprefix("sample_") for name in one["skills"])) for one in found
@@ -45,8 +45,8 @@ def test_real_turns_give_each_planted_skill_its_finding_and_the_healthy_ones_non
     assert [one["evidence"]["parameters"] for one in found if one["kind"] == "bad_arguments"] == [{"size": 3}]
     assert "jo@example.org" not in json.dumps(found)
     assert "sample_" not in user.get("skills/").content.decode()
-    assert json.loads(command("skills", "test", "--json"))["misses"] == []
-    command("sample_history", "--remove")
+    assert json.loads(run_command("skills", "test", "--json"))["misses"] == []
+    run_command("sample_history", "--remove")
     assert (findings(reviewer, ""), counts(), Call.objects.count()) == ([], [[], []], 0)
 
 
@@ -145,16 +145,16 @@ def test_a_trace_and_the_exports_keep_users_words_private_and_inert(user, review
 
 def test_since_counts_from_a_saved_audit_and_compares_with_it(user):
     user.invoke("list_todos")
-    command("audit", "--grace-days", 0, "--save", "v1")
+    run_command("audit", "--grace-days", 0, "--save", "v1")
     user.invoke("list_orders")
-    report = json.loads(command("audit", "--grace-days", 0, "--since", "v1", "--json"))
+    report = json.loads(run_command("audit", "--grace-days", 0, "--since", "v1", "--json"))
     assert [[one["key"] for one in report[state]] for state in ("new", "resolved")] == [
         ["unused:list_todos"],
         ["unused:list_orders"],
     ]
-    command("audit", "--fail-on", "unused")
+    run_command("audit", "--fail-on", "unused")
     with pytest.raises(CommandError, match="unused"):
-        command("audit", "--fail-on", "unused", "--grace-days", 0)
+        run_command("audit", "--fail-on", "unused", "--grace-days", 0)
 
 
 def test_counts_can_be_rebuilt_and_outlive_the_calls(user, env):

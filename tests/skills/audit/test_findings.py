@@ -10,7 +10,7 @@ from django.db import connection
 from skills import SkillError, skill
 from skills.models import DailyUsage
 from tests.skills.audit.test_audit import findings
-from tests.support.people import add_skills, command
+from tests.support.people import add_skills, run_command
 
 INVOICE = {
     "name": "send_invoice",
@@ -108,7 +108,7 @@ def test_demand_is_grouped_and_named_by_what_is_asked_not_by_who_asks(user, revi
     ]
     sheet = reviewer.browser.get("/audit/findings.csv").text
     assert ("VAT invoice" in sheet, "Ann" in sheet, "0013" in sheet) == (True, False, False)
-    assert "unmet_demand VAT invoice:" in command("audit")
+    assert "unmet_demand VAT invoice:" in run_command("audit")
 
 
 def test_a_topic_is_hidden_like_the_messages_that_it_comes_from(user, reviewer, env):

@@ -9,8 +9,8 @@ from django.core.management import CommandError
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import editable_text
 from skills.models import Assistant, Credential, Domain, Revision, Skill
-from tests.support.people import add_skills, command
-from tests.support.staff import LIST, editor, remedy, resubmit, seen, stored
+from tests.support.people import add_skills, run_command
+from tests.support.staff import SKILL_LIST_URL, apply_remedy, open_editor, resubmit, seen_field, stored_definition
 
 HOURS = {
     "name": "get_hours",
@@ -29,18 +29,18 @@ def _hours(_fresh_shop):
 
 
 def upload(person, name, content):
-    return person.browser.post(f"{LIST}import/", {"file": SimpleUploadedFile(name, content)}, follow=True)
+    return person.browser.post(f"{SKILL_LIST_URL}import/", {"file": SimpleUploadedFile(name, content)}, follow=True)
 
 
 @pytest.mark.parametrize("field", ["examples", "cases", "when_not"])
 def test_two_operators_each_add_a_line_and_both_lines_are_kept(operator, admin, field):
     def lines():
-        skill = stored("get_hours")
+        skill = stored_definition("get_hours")
         return {"examples": "\n".join(skill.examples), "cases": editable_text.case_lines(skill.cases)[0]}.get(
             field, skill.when_not
         )
 
-    before, first, second = lines(), editor(admin, "get_hours"), editor(operator, "get_hours")
+    before, first, second = lines(), open_editor(admin, "get_hours"), open_editor(operator, "get_hours")
     assert first(**{field: f"{before}\nhours on Monday"}).status_code == 302
     assert second(**{field: f"{before}\nhours on Friday"}).status_code == 302
     assert lines() == f"{before}\nhours on Monday\nhours on Friday"
@@ -48,40 +48,40 @@ def test_two_operators_each_add_a_line_and_both_lines_are_kept(operator, admin, 
 
 @pytest.mark.parametrize(("choice", "expected"), [("saved", "Theirs."), ("edited", "Mine.")])
 def test_a_true_clash_shows_both_texts_and_waits_for_a_choice(operator, admin, choice, expected):
-    first, second = editor(admin, "get_hours"), editor(operator, "get_hours")
+    first, second = open_editor(admin, "get_hours"), open_editor(operator, "get_hours")
     first(cautions="Theirs.", title="Their title")
     page = second(cautions="Mine.", priority=3)
     (clash,) = page.context["preview"].proposal.clashes
     assert ("Theirs." in page.text, page.context["form"]["cautions"].value()) == (True, "Mine.")
-    assert stored("get_hours").cautions == "Theirs."
-    second(cautions="Mine.", priority=3, **seen(page), **{f"clash:{clash.key}": choice})
-    skill = stored("get_hours")
+    assert stored_definition("get_hours").cautions == "Theirs."
+    second(cautions="Mine.", priority=3, **seen_field(page), **{f"clash:{clash.key}": choice})
+    skill = stored_definition("get_hours")
     assert (skill.cautions, skill.title, skill.priority) == (expected, "Their title", 3)
 
 
 def test_a_choice_does_not_cover_what_is_saved_after_it_was_shown(operator, admin):
-    mine = editor(operator, "get_hours")
+    mine = open_editor(operator, "get_hours")
     admin.edit("get_hours", cautions="Second.")
     page = mine(cautions="Mine.")
     admin.edit("get_hours", cautions="Third.")
-    assert "Third." in mine(cautions="Mine.", **seen(page)).text
-    assert stored("get_hours").cautions == "Third."
+    assert "Third." in mine(cautions="Mine.", **seen_field(page)).text
+    assert stored_definition("get_hours").cautions == "Third."
 
 
 def test_a_form_that_is_sent_twice_saves_once_and_reports_no_fault(operator):
     form = {"name": "get_fax", "domain": "branch", "description": "Fax number.", "level": "atomic", "priority": 0}
-    save, before = editor(operator, "get_hours"), Revision.objects.count()
-    answers = [operator.browser.post(f"{LIST}add/", form | {"do": "save"}) for _ in range(2)]
+    save, before = open_editor(operator, "get_hours"), Revision.objects.count()
+    answers = [operator.browser.post(f"{SKILL_LIST_URL}add/", form | {"do": "save"}) for _ in range(2)]
     answers += [save(cautions="Once.") for _ in range(2)]
     assert ([answer.status_code for answer in answers], Revision.objects.count()) == ([302] * 4, before + 2)
 
 
 def test_saving_a_skill_that_was_retired_meanwhile_asks_before_bringing_it_back(operator):
-    save = editor(operator, "get_hours")
-    command("skills", "retire", "get_hours")
+    save = open_editor(operator, "get_hours")
+    run_command("skills", "retire", "get_hours")
     page = save(cautions="Mine.")
     assert ("It has been retired" in page.text, current_catalogue().find("get_hours")) == (True, None)
-    save(cautions="Mine.", **seen(page))
+    save(cautions="Mine.", **seen_field(page))
     assert current_catalogue().definition("get_hours").cautions == "Mine."
 
 
@@ -90,34 +90,40 @@ def test_an_open_confirm_page_keeps_a_colleagues_edit_and_shows_a_clash(operator
     page = upload(operator, "s.json", json.dumps(entries).encode())
     admin.edit("get_hours", when="Theirs.", cautions="Theirs too.")
     again = resubmit(operator.browser, page)
-    assert ("Theirs too." in again.text, stored("get_hours").cautions) == (True, "Theirs too.")
+    assert ("Theirs too." in again.text, stored_definition("get_hours").cautions) == (True, "Theirs too.")
     resubmit(operator.browser, again)
-    assert (stored("get_hours").when, stored("get_hours").cautions) == ("Theirs.", "From the file.")
+    assert (stored_definition("get_hours").when, stored_definition("get_hours").cautions) == (
+        "Theirs.",
+        "From the file.",
+    )
 
 
 def test_a_revert_takes_back_only_what_its_history_page_showed(operator, admin):
     admin.edit("get_hours", cautions="Shown.")
-    path, version = f"{LIST}{Skill.objects.get(name='get_hours').pk}/history/", stored("get_hours").version
+    path, version = (
+        f"{SKILL_LIST_URL}{Skill.objects.get(name='get_hours').pk}/history/",
+        stored_definition("get_hours").version,
+    )
     admin.edit("get_hours", when="Not shown.")
     operator.browser.post(path, {"revert": 1, "version": version})
-    assert (stored("get_hours").cautions, stored("get_hours").when) == ("", "Not shown.")
+    assert (stored_definition("get_hours").cautions, stored_definition("get_hours").when) == ("", "Not shown.")
 
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx", "yaml", "json"])
 def test_importing_an_untouched_download_keeps_later_edits(operator, admin, kind):
-    exported = operator.browser.get(f"{LIST}export.{kind}").content
+    exported = operator.browser.get(f"{SKILL_LIST_URL}export.{kind}").content
     admin.edit("get_hours", description="Tell the hours.", examples=["Open on Sunday?"])
     add_skills({"domain": "branch", "description": "Later."})
-    command("skills", "retire", "list_todos")
+    run_command("skills", "retire", "list_todos")
     assert not upload(operator, f"s.{kind}", exported).context["preview"].proposal
 
 
 def test_an_edited_sheet_merges_cell_by_cell_and_names_a_clash(admin, tmp_path):
-    command("skills", "export", "--output", path := tmp_path / "s.csv")
+    run_command("skills", "export", "--output", path := tmp_path / "s.csv")
     path.write_text(path.read_text().replace("When do you close?", '"When do you close?\nOpen late?"'))
     admin.edit("get_hours", cautions="Theirs.", examples=["When do you close?", "Open early?"])
-    assert "keep those edits: get_hours" in command("skills", "import", path)
-    assert (stored("get_hours").cautions, stored("get_hours").examples[1:]) == (
+    assert "keep those edits: get_hours" in run_command("skills", "import", path)
+    assert (stored_definition("get_hours").cautions, stored_definition("get_hours").examples[1:]) == (
         "Theirs.",
         ["Open early?", "Open late?"],
     )
@@ -125,15 +131,15 @@ def test_an_edited_sheet_merges_cell_by_cell_and_names_a_clash(admin, tmp_path):
     path.write_text(path.read_text().replace("Not for holidays.", "Mine."))
     admin.edit("get_hours", when_not="Theirs.")
     with pytest.raises(CommandError, match=r'get_hours: when_not = "Theirs.".*--overwrite'):
-        command("skills", "import", path)
-    command("skills", "import", path, "--overwrite")
-    assert (stored("get_hours").when_not, stored("get_hours").cautions) == ("Mine.", "")
+        run_command("skills", "import", path)
+    run_command("skills", "import", path, "--overwrite")
+    assert (stored_definition("get_hours").when_not, stored_definition("get_hours").cautions) == ("Mine.", "")
 
 
 def test_a_file_from_another_installation_is_taken_as_it_stands(tmp_path):
     (path := tmp_path / "s.csv").write_text("name,cautions,version\nget_hours,Elsewhere.,v000000000000\n")
-    assert "never had" in command("skills", "import", path)
-    assert stored("get_hours").cautions == "Elsewhere."
+    assert "never had" in run_command("skills", "import", path)
+    assert stored_definition("get_hours").cautions == "Elsewhere."
 
 
 def test_a_patch_that_names_its_version_is_merged(operator, admin):
@@ -172,14 +178,14 @@ def test_two_people_save_the_assistant(operator, admin):
 
 
 def test_an_undo_keeps_the_edits_made_since(operator):
-    page = remedy(operator, "example", skill="get_hours", message="Tell the hours on Sunday")
-    operator.edit("get_hours", examples=[*stored("get_hours").examples, "Later."])
+    page = apply_remedy(operator, "example", skill="get_hours", message="Tell the hours on Sunday")
+    operator.edit("get_hours", examples=[*stored_definition("get_hours").examples, "Later."])
     operator.browser.post(f"/audit/changes/{page.context['actions'][0]['action'].pk}/undo/")
-    assert stored("get_hours").examples == ["When do you close?", "Later."]
+    assert stored_definition("get_hours").examples == ["When do you close?", "Later."]
 
 
 def test_undoing_a_draft_asks_before_it_retires_later_work(operator):
-    page = remedy(operator, "draft", name="get_map", description="Show the map.")
+    page = apply_remedy(operator, "draft", name="get_map", description="Show the map.")
     operator.edit("get_map", cautions="Later work.")
     asked = operator.browser.post(f"/audit/changes/{page.context['actions'][0]['action'].pk}/undo/")
     assert ("Later work." in asked.text, bool(current_catalogue().find("get_map"))) == (True, True)
@@ -198,5 +204,5 @@ def test_a_secret_never_goes_to_a_host_that_its_typist_did_not_see(admin):
 
 def test_a_retired_skill_comes_back_with_its_safeguards(operator):
     add_skills({"name": "get_hours", "groups": ["support"]})
-    command("skills", "retire", "get_hours")
-    assert "only an administrator" in editor(operator, "get_hours")(groups=[], version="none").text
+    run_command("skills", "retire", "get_hours")
+    assert "only an administrator" in open_editor(operator, "get_hours")(groups=[], version="none").text

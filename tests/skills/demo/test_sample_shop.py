@@ -6,7 +6,7 @@ import pytest
 
 from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation.lint import lint
-from tests.support.people import command
+from tests.support.people import run_command
 
 
 def test_the_shop_has_no_lint():
@@ -20,4 +20,4 @@ def test_the_shops_cases_pass(mode, request, operator):
     if mode == "semantic":
         request.getfixturevalue("semantic")
     assert operator.route("hello")["mode"] == mode
-    assert json.loads(command("skills", "test", "--json"))["misses"] == []
+    assert json.loads(run_command("skills", "test", "--json"))["misses"] == []

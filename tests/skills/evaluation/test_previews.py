@@ -11,8 +11,8 @@ from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation import trials
 from skills.models import Credential, Domain
 from skills.routing.router import current_router
-from tests.support.people import add_skills, command
-from tests.support.staff import LIST, editor, seen, stored
+from tests.support.people import add_skills, run_command
+from tests.support.staff import SKILL_LIST_URL, open_editor, seen_field, stored_definition
 
 ZEBRA = {"name": "get_aa", "description": "Tell the zebra's feeding time.", "text": "Noon."}
 RIVAL = {"name": "get_bb", "description": "Tell the zebra's feeding time.", "text": "-", "priority": 5}
@@ -65,26 +65,26 @@ def test_closing_a_domain_is_previewed_before_it_is_saved(operator):
     page = operator.browser.post(path, form := {"open_to": ["support"], "do": "save"})
     assert [loss.skill for loss in page.context["preview"].lost] == ["add_todo", "list_todos"]
     assert current_catalogue().domains["personal"].groups == []
-    operator.browser.post(path, form | seen(page) | {"do": "force"})
+    operator.browser.post(path, form | seen_field(page) | {"do": "force"})
     assert current_catalogue().domains["personal"].groups == ["support"]
 
 
 def test_save_shows_the_real_messages_that_move_before_it_saves(operator, user):
     add_skills(ZEBRA, RIVAL | {"priority": -5})
     user.say("the zebra's feeding time please")
-    save = editor(operator, "get_bb")
+    save = open_editor(operator, "get_bb")
     page = save(priority=5)
-    assert ("feeding time please" in page.text, stored("get_bb").priority) == (True, -5)
+    assert ("feeding time please" in page.text, stored_definition("get_bb").priority) == (True, -5)
     user.say("zebra feeding time, again")
-    assert (save(priority=5, **seen(page)).status_code, stored("get_bb").priority) == (302, 5)
+    assert (save(priority=5, **seen_field(page)).status_code, stored_definition("get_bb").priority) == (302, 5)
 
 
 def test_save_anyway_covers_only_the_breaks_that_were_shown(operator):
     add_skills(ZEBRA | {"cases": [{"message": "zebra feeding"}]}, RIVAL | {"priority": -5})
-    save = editor(operator, "get_bb")
+    save = open_editor(operator, "get_bb")
     page = save(priority=5)
     operator.edit("get_aa", cases=[{"message": "zebra feeding"}, {"message": "the zebra's feeding time"}])
-    assert len(save("force", priority=5, **seen(page)).context["preview"].broken) == 2
+    assert len(save("force", priority=5, **seen_field(page)).context["preview"].broken) == 2
 
 
 @pytest.mark.parametrize(
@@ -93,12 +93,12 @@ def test_save_anyway_covers_only_the_breaks_that_were_shown(operator):
 )
 def test_a_flow_that_could_not_run_is_not_saved_unseen_nor_listed_as_enabled(operator, step, cause):
     add_skills(ZEBRA | step, {"name": "plan", "description": "Plan a visit."})
-    save = editor(operator, "plan")
+    save = open_editor(operator, "plan")
     page = save(flow=(flow := "- {id: a, skill: get_aa}"))
-    assert (cause in page.context["preview"].warnings[0], stored("plan").flow) == (True, None)
-    assert cause in operator.browser.get(save(flow=flow, **seen(page)).url).context["out_of_service"]
-    assert "Out of service" in operator.browser.get(LIST, {"q": "Plan a visit"}).text
-    assert "out_of_service" in command("skills", "list")
+    assert (cause in page.context["preview"].warnings[0], stored_definition("plan").flow) == (True, None)
+    assert cause in operator.browser.get(save(flow=flow, **seen_field(page)).url).context["out_of_service"]
+    assert "Out of service" in operator.browser.get(SKILL_LIST_URL, {"q": "Plan a visit"}).text
+    assert "out_of_service" in run_command("skills", "list")
 
 
 def test_a_credential_in_use_is_not_deleted_or_narrowed_unseen(admin):
@@ -113,12 +113,12 @@ def test_a_credential_in_use_is_not_deleted_or_narrowed_unseen(admin):
     ):
         assert "get_aa" in page.text
     admin.browser.post(f"{path}{credential.pk}/delete/", {"post": "yes"})
-    assert "Out of service" in admin.browser.get(LIST, {"q": "get_aa"}).text
+    assert "Out of service" in admin.browser.get(SKILL_LIST_URL, {"q": "get_aa"}).text
 
 
 def test_the_command_line_says_what_an_import_broke(tmp_path):
     (path := tmp_path / "s.yaml").write_text("- {name: list_todos, trial: true}")
-    assert "Took list_todos away from: Everyone." in command("skills", "import", path)
+    assert "Took list_todos away from: Everyone." in run_command("skills", "import", path)
 
 
 CHANGES = [
@@ -169,8 +169,8 @@ def test_a_merged_name_that_would_stop_working_is_a_loss(operator):
 
 def test_consent_to_one_groups_loss_does_not_cover_everyones(operator):
     add_skills(ZEBRA | {"groups": ["reviewer", "support"]})
-    save = editor(operator, "get_aa")
-    assert save(enabled="", **seen(save(groups=["support"]))).status_code == 200
+    save = open_editor(operator, "get_aa")
+    assert save(enabled="", **seen_field(save(groups=["support"]))).status_code == 200
 
 
 def test_a_merges_preview_does_not_quote_a_restricted_skills_messages(reviewer, user):

@@ -3,7 +3,7 @@ import pytest
 from accounts.models import ExternalIdentity
 from skills import skill
 from skills.definitions.definition import Invalid
-from tests.support.people import add_skills, command
+from tests.support.people import add_skills, run_command
 
 PARAMETERS = {"properties": {"customer_id": {"type": "string"}, "shop": {"type": "integer"}}}
 
@@ -49,8 +49,8 @@ def test_only_an_administrator_unbinds_and_a_misspelt_name_is_refused(admin, ope
 
 
 def test_lint_flags_an_unbound_identity_and_a_whole_response(admin, invoices):
-    before = command("skills", "lint", "invoices")
+    before = run_command("skills", "lint", "invoices")
     http = admin.get("skills/invoices/").json()["http"] | {"data": "total"}
     admin.edit("invoices", bind={"customer_id": "user.id"}, http=http)
-    after = command("skills", "lint", "invoices")
+    after = run_command("skills", "lint", "invoices")
     assert [(word in before, word in after) for word in ("Bind it", "whole")] == [(True, False)] * 2, (before, after)

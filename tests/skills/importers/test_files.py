@@ -8,7 +8,7 @@ from openpyxl import load_workbook
 
 from skills.catalogue.snapshot import current_catalogue
 from skills.models import Revision
-from tests.support.people import add_skills, command
+from tests.support.people import add_skills, run_command
 
 
 def definitions():
@@ -19,7 +19,7 @@ def definitions():
 def load(tmp_path):
     def run(content, name="skills.yaml", *options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return command("skills", "import", tmp_path / name, *options)
+        return run_command("skills", "import", tmp_path / name, *options)
 
     return run
 
@@ -40,27 +40,27 @@ AWKWARD = {
 @pytest.mark.parametrize("kind", ["yaml", "json", "csv", "xlsx"])
 def test_export_then_import_loses_nothing(tmp_path, kind):
     add_skills(AWKWARD)
-    command("skills", "export", "--output", path := tmp_path / f"out.{kind}")
-    assert "0 added, 0 changed" in command("skills", "import", path)
+    run_command("skills", "export", "--output", path := tmp_path / f"out.{kind}")
+    assert "0 added, 0 changed" in run_command("skills", "import", path)
 
 
 @pytest.mark.parametrize("kind", ["yaml", "json"])
 def test_a_catalogue_file_without_versions_restores_what_it_says(tmp_path, admin, kind):
     add_skills(AWKWARD)
     before, path = definitions(), tmp_path / f"out.{kind}"
-    command("skills", "export", "--output", path)
+    run_command("skills", "export", "--output", path)
     admin.edit("awkward", description="x", when="", when_not="y", cautions="", priority=0)
-    command("skills", "import", path)
+    run_command("skills", "import", path)
     assert definitions() == before
 
 
 def test_cells_that_look_like_formulas_stay_text(tmp_path):
     add_skills(AWKWARD)
-    command("skills", "export", "--output", tmp_path / "out.xlsx")
+    run_command("skills", "export", "--output", tmp_path / "out.xlsx")
     assert {cell.data_type for row in load_workbook(tmp_path / "out.xlsx").active for cell in row if cell.value} == {
         "s"
     }
-    rows = csv.reader(io.StringIO(command("skills", "export", "--format", "csv")))
+    rows = csv.reader(io.StringIO(run_command("skills", "export", "--format", "csv")))
     assert [cell for row in rows for cell in row if cell.startswith(("=", "@", "- "))] == []
 
 
@@ -165,7 +165,7 @@ def test_a_field_left_blank_takes_its_default_for_a_domain_as_for_a_skill(tmp_pa
     (path := tmp_path / "blank.yaml").write_text(
         "- domain: bikes\n  description:\n- name: fix_bike\n  description: Fix.\n  when:\n"
     )
-    command("skills", "import", path)
+    run_command("skills", "import", path)
     found = current_catalogue()
     assert (found.domains["bikes"].description, found.entries["fix_bike"].definition.when) == ("", "")
 
@@ -174,4 +174,4 @@ def test_a_field_left_blank_takes_its_default_for_a_domain_as_for_a_skill(tmp_pa
 def test_a_quote_that_is_never_closed_is_named_by_its_row(tmp_path, below):
     (tmp_path / "skills.csv").write_text(f'name,cautions\nlist_orders,"Two\nlines"\nget_weather,"Only cities\n{below}')
     with pytest.raises(CommandError, match="Row 3 opens a quote"):
-        command("skills", "import", tmp_path / "skills.csv")
+        run_command("skills", "import", tmp_path / "skills.csv")

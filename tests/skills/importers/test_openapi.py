@@ -10,8 +10,8 @@ from django.core.management import CommandError
 from skills.catalogue.snapshot import current_catalogue
 from tests.support import library
 from tests.support.model import calls, says
-from tests.support.people import command
-from tests.support.waiting import free_port, listens, until
+from tests.support.people import run_command
+from tests.support.waiting import free_port, is_listening, until
 
 
 def document(url="https://pets.example", title="Pets", summary="Find a pet."):
@@ -38,7 +38,7 @@ def document(url="https://pets.example", title="Pets", summary="Find a pet."):
 def bring(tmp_path):
     def run(content, *options, name="api.yaml"):
         (tmp_path / name).write_text(content if isinstance(content, str) else yaml.safe_dump(content))
-        return command("skills", "import", tmp_path / name, *options)
+        return run_command("skills", "import", tmp_path / name, *options)
 
     return run
 
@@ -51,9 +51,9 @@ def test_a_real_service_is_imported_from_its_own_document_and_called_from_a_chat
     port = free_port()
     with subprocess.Popen([sys.executable, library.__file__, str(port)]) as process:
         try:
-            until(lambda: listens(port))
+            until(lambda: is_listening(port))
             env(SKILLDESK_OUTBOUND_ALLOW=["127.0.0.1"])
-            assert "2 added" in command("skills", "import", f"http://127.0.0.1:{port}/openapi.json")
+            assert "2 added" in run_command("skills", "import", f"http://127.0.0.1:{port}/openapi.json")
             model.will(
                 calls(("borrow_book", {"book": "Emma"})), calls(("get_loan_by_id", {"loan_id": 8})), says("Done.")
             )

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from skills.definitions.definition import Definition
 from skills.importers.source_contents import snake_case
-from tests.support.people import command
+from tests.support.people import run_command
 
 SKILL = "---\r\nname: Expense-Policy\r\ndescription: 报销规定\r\n---\r\nKeep your receipts.\r\n"
 
@@ -26,9 +26,9 @@ def test_a_folder_becomes_text_skills_and_its_zip_file_adds_nothing(tmp_path, us
     for name, content in members.items():
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_bytes(content)
-    assert "Skipped bad/SKILL.md" in command("skills", "import", tmp_path)
+    assert "Skipped bad/SKILL.md" in run_command("skills", "import", tmp_path)
     assert user.invoke("expense_policy")["summary"] == "Keep your receipts."
-    assert "0 added" in command("skills", "import", archive(tmp_path / "all.zip", members))
+    assert "0 added" in run_command("skills", "import", archive(tmp_path / "all.zip", members))
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_a_folder_becomes_text_skills_and_its_zip_file_adds_nothing(tmp_path, us
 )
 def test_an_unsafe_archive_is_refused_whole(tmp_path, user, name, size, cause):
     with pytest.raises(CommandError, match=cause):
-        command("skills", "import", archive(tmp_path / "a.zip", {"policy/SKILL.md": SKILL, name: bytes(size)}))
+        run_command("skills", "import", archive(tmp_path / "a.zip", {"policy/SKILL.md": SKILL, name: bytes(size)}))
     assert user.get("skills/expense_policy/").status_code == 404
 
 
@@ -47,7 +47,7 @@ def test_an_openai_tools_array_becomes_drafts(tmp_path, user, operator):
         {"type": "web_search"},
     ]
     (tmp_path / "tools.json").write_text(json.dumps(tools))
-    assert command("skills", "import", tmp_path / "tools.json").count("Skipped") == 2
+    assert run_command("skills", "import", tmp_path / "tools.json").count("Skipped") == 2
     assert operator.get("skills/book_table/").json()["kind"] == "draft"
     assert user.get("skills/book_table/").status_code == 404
 

@@ -8,7 +8,7 @@ from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import registry
 from skills.importers import loading, sync
 from skills.models import CatalogueVersion, Revision, Skill
-from tests.support.people import add_skills, command
+from tests.support.people import add_skills, run_command
 
 SOURCE = '''
 from typing import Annotated
@@ -103,7 +103,7 @@ def test_only_serving_marks_a_skill_as_missing_and_only_a_person_retires_it(rele
     assert not current_catalogue().entries["find_book"].missing
     deploy()
     assert current_catalogue().entries["find_book"].missing
-    assert command("skills", "retire", "--missing") == "Retired: find_book.\n"
+    assert run_command("skills", "retire", "--missing") == "Retired: find_book.\n"
     assert "find_book" not in current_catalogue().entries
     assert Revision.objects.filter(skill__name="find_book").exists()
 

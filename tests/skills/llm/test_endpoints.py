@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from skills.llm import client
 from skills.llm.reply_text import ReplyTextBuffer
 from skills.models import RoutingRecord
-from tests.support.model import HANG, Fails, calls, chunk, fragment, says
-from tests.support.people import add_skills, command
+from tests.support.model import HANG, ErrorResponse, calls, chunk, says, tool_call_chunk
+from tests.support.people import add_skills, run_command
 
 A, B = '{"sku_id": "JACKET-001"}', '{"sku_id": "PANTS-002"}'
 STOCK = "query_inventory"
@@ -26,23 +26,27 @@ def _short_pauses(monkeypatch):
 @pytest.mark.parametrize(
     "script",
     [
-        [fragment(STOCK, A[:5]), fragment(None, A[5:]), fragment(STOCK, B)],
-        [fragment(STOCK, A, index=1, id="a"), fragment(STOCK, B, index=2, id="b")],
-        [fragment(STOCK, A, index=0, id="a"), fragment(STOCK, "", index=0, id="b"), fragment(None, B, index=0)],
-        [fragment(STOCK, A, index=0, id=""), fragment(STOCK, B, index=0, id="")],
-        [fragment(STOCK, A, index=0, id="same"), fragment(STOCK, B, index=1, id="same")],
+        [tool_call_chunk(STOCK, A[:5]), tool_call_chunk(None, A[5:]), tool_call_chunk(STOCK, B)],
+        [tool_call_chunk(STOCK, A, index=1, id="a"), tool_call_chunk(STOCK, B, index=2, id="b")],
         [
-            fragment(STOCK, A[:5], index=0),
-            fragment(STOCK, B[:5], index=1),
-            fragment(STOCK, A[5:], index=0),
-            fragment("", B[5:], index=1),
+            tool_call_chunk(STOCK, A, index=0, id="a"),
+            tool_call_chunk(STOCK, "", index=0, id="b"),
+            tool_call_chunk(None, B, index=0),
+        ],
+        [tool_call_chunk(STOCK, A, index=0, id=""), tool_call_chunk(STOCK, B, index=0, id="")],
+        [tool_call_chunk(STOCK, A, index=0, id="same"), tool_call_chunk(STOCK, B, index=1, id="same")],
+        [
+            tool_call_chunk(STOCK, A[:5], index=0),
+            tool_call_chunk(STOCK, B[:5], index=1),
+            tool_call_chunk(STOCK, A[5:], index=0),
+            tool_call_chunk("", B[5:], index=1),
         ],
         [
             {"choices": []},
             {},
             {"choices": [{}]},
-            fragment(STOCK, json.dumps(A), index=0),
-            fragment(STOCK, json.loads(B), index=1),
+            tool_call_chunk(STOCK, json.dumps(A), index=0),
+            tool_call_chunk(STOCK, json.loads(B), index=1),
         ],
     ],
     ids=["no-index", "from-one", "all-zero", "empty-ids", "same-id", "interleaved", "odd-chunks-and-encodings"],
@@ -66,7 +70,7 @@ def test_ids_that_an_endpoint_reuses_are_replaced(user, model):
     [("", None), ("null", None), ('{"a": "cut', "invalid_arguments"), ("[1]", "invalid_arguments")],
 )
 def test_arguments_that_are_empty_or_broken_are_stored_as_an_object(user, model, arguments, code):
-    model.will([fragment("list_todos", arguments), chunk("tool_calls")])
+    model.will([tool_call_chunk("list_todos", arguments), chunk("tool_calls")])
     assert user.say("todos").codes == [code]
 
 
@@ -101,7 +105,7 @@ def test_the_start_of_a_request_is_stable_and_has_the_users_date(user, model):
     from zoneinfo import ZoneInfo
 
     for _ in range(2):
-        user.start_afresh()
+        user.new_conversation()
         user.say("Is JACKET-001 in stock?", time_zone="Pacific/Kiritimati")
     assert model.requests[0] == model.requests[1]
     assert (
@@ -113,7 +117,11 @@ def test_the_start_of_a_request_is_stable_and_has_the_users_date(user, model):
 def test_what_a_provider_wants_echoed_is_sent_back_and_kept_out_of_the_reply(user, model):
     signature = {"google": {"thought_signature": "sig"}}
     model.will(
-        [chunk(reasoning_content="Hmm"), fragment("list_todos", "{}", extra_content=signature), chunk("tool_calls")],
+        [
+            chunk(reasoning_content="Hmm"),
+            tool_call_chunk("list_todos", "{}", extra_content=signature),
+            chunk("tool_calls"),
+        ],
         [chunk(reasoning="So. "), *says("<th", "ink>Well</thi", "nk>\n\nNone.")],
     )
     events = user.say("todos")
@@ -180,12 +188,12 @@ def test_a_stream_that_drips_is_ended_by_our_own_deadline(user, model, env):
 @pytest.mark.parametrize(
     ("failure", "requests", "cause"),
     [
-        (Fails(401, "Incorrect key secret-key"), 1, "OPENAI_API_KEY"),
-        (Fails(429, "insufficient_quota"), 1, "quota"),
-        (Fails(402), 1, "quota"),
-        (Fails(429, headers={"Retry-After": "3600"}), 1, "limiting"),
-        (Fails(404, "no such model"), 1, "no such model"),
-        (Fails(503), 3, "OPENAI_BASE_URL"),
+        (ErrorResponse(401, "Incorrect key secret-key"), 1, "OPENAI_API_KEY"),
+        (ErrorResponse(429, "insufficient_quota"), 1, "quota"),
+        (ErrorResponse(402), 1, "quota"),
+        (ErrorResponse(429, headers={"Retry-After": "3600"}), 1, "limiting"),
+        (ErrorResponse(404, "no such model"), 1, "no such model"),
+        (ErrorResponse(503), 3, "OPENAI_BASE_URL"),
         ([{"error": {"message": "overloaded"}}], 3, "overloaded"),
         ([{"choices": "nonsense"}], 1, "unexpected shape"),
     ],
@@ -193,7 +201,7 @@ def test_a_stream_that_drips_is_ended_by_our_own_deadline(user, model, env):
 def test_a_failing_endpoint_gives_the_user_calm_words_and_the_operator_the_cause(
     user, model, caplog, failure, requests, cause
 ):
-    model.otherwise = failure
+    model.default_script = failure
     events = user.say("Write me a poem")
     assert (events.outcome, len(model.requests)) == ("failed", requests)
     assert "The model isn't available just now" in events.reply
@@ -204,12 +212,14 @@ def test_a_failing_endpoint_gives_the_user_calm_words_and_the_operator_the_cause
 
 
 def test_a_short_retry_after_is_waited_out(user, model):
-    model.will(Fails(429, headers={"Retry-After": "0.1"}), says("Now"))
+    model.will(ErrorResponse(429, headers={"Retry-After": "0.1"}), says("Now"))
     assert user.say("hi").reply == "Now"
 
 
 def test_text_that_a_provider_refuses_is_left_out_of_later_requests(user, model):
-    model.otherwise = lambda request: Fails(400, "data_inspection_failed") if "taboo" in str(request) else says("Fine")
+    model.default_script = lambda request: (
+        ErrorResponse(400, "data_inspection_failed") if "taboo" in str(request) else says("Fine")
+    )
     assert "refused this message" in user.say("taboo 12345").reply
     assert user.say("hello").reply == "Fine"
 
@@ -220,7 +230,7 @@ def test_text_that_a_provider_refuses_is_left_out_of_later_requests(user, model)
 )
 def test_an_overflow_is_tried_again_with_less_history(user, model, wording):
     user.say("long " * 1000)
-    model.will(Fails(400, wording), says("Fits"))
+    model.will(ErrorResponse(400, wording), says("Fits"))
     assert user.say("hi").reply == "Fits"
     assert len(str(model.requests[2])) < len(str(model.requests[1])) - 4000
 
@@ -261,6 +271,6 @@ def test_the_responses_api_carries_calls_results_and_reasoning(user, model, env)
 def test_doctor_makes_a_real_tool_call_and_fails_if_the_model_cannot(model, settings):
     settings.SCALED_OUT = False  # No worker runs here.
     model.will(calls(("echo", {"word": "ping"})))
-    assert "scripted called a tool and took its result" in command("doctor")
+    assert "scripted called a tool and took its result" in run_command("doctor")
     with pytest.raises(CommandError, match="model"):
-        command("doctor")
+        run_command("doctor")

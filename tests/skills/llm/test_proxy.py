@@ -12,7 +12,7 @@ def test_the_model_is_reached_through_the_environments_proxy_unless_exempt(user,
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     with ScriptedModel() as proxy:
-        proxy.otherwise = says("Proxied.")
+        proxy.default_script = says("Proxied.")
         monkeypatch.setenv("HTTP_PROXY", proxy.address)
         monkeypatch.setenv("NO_PROXY", no_proxy)
         assert user.say("Hello").reply == reply

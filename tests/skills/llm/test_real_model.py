@@ -5,7 +5,7 @@ import os
 import pytest
 
 from skills.catalogue.snapshot import current_catalogue
-from tests.support.people import command
+from tests.support.people import run_command
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.skipif("REAL_MODEL_URL" not in os.environ, reason="needs a running model server")
@@ -17,7 +17,7 @@ def test_a_real_model_chooses_a_skill_fills_it_in_and_answers_from_its_result(us
     env(
         SKILLDESK_MODEL_TIMEOUT=400, SKILLDESK_MAX_STEPS=1, SKILLDESK_MODEL_OPTIONS={"temperature": 0, "max_tokens": 80}
     )
-    command("skills", "retire", *current_catalogue().entries.keys() - {"query_inventory", "list_todos"})
+    run_command("skills", "retire", *current_catalogue().entries.keys() - {"query_inventory", "list_todos"})
     turn = user.send("Is JACKET-001 in stock?")
     until(lambda: user.events(turn).of("turn.finished"), 850)
     events = user.events(turn)

@@ -12,8 +12,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from skills.catalogue.snapshot import current_catalogue
 from skills.models import Source
 from skills.outbound import mcp_client
-from tests.support.people import command
-from tests.support.waiting import free_port, listens, until
+from tests.support.people import run_command
+from tests.support.waiting import free_port, is_listening, until
 
 
 class Notes:
@@ -29,7 +29,7 @@ class Notes:
         self.stop()
         if self.port:
             self.process = subprocess.Popen([sys.executable, *self.arguments, str(self.port)])
-            until(lambda: listens(self.port))
+            until(lambda: is_listening(self.port))
 
     def stop(self):
         for child in psutil.Process().children():
@@ -44,7 +44,7 @@ def notes(request, tmp_path, env):
     env(SKILLDESK_OUTBOUND_ALLOW=["127.0.0.1"])
     server = Notes(tmp_path, request.param)
     server.restart()
-    assert "3 added" in command("skills", "import", server.file)
+    assert "3 added" in run_command("skills", "import", server.file)
     yield server
     mcp_client.close_all()
     server.stop()
@@ -72,7 +72,7 @@ def test_a_changed_description_waits_for_an_operator_and_a_new_tool_for_an_admin
     notes.restart()
     browser, page = operator.browser, "/admin/skills/skill/sources/"
     browser.post(page, {"refresh": "notes"})
-    assert "waits until it is accepted" in command("skills", "import", notes.file, "--dry-run")
+    assert "waits until it is accepted" in run_command("skills", "import", notes.file, "--dry-run")
     assert current_catalogue().definition("math_add_numbers").description == "Add."
     browser.post(browser.post(page, {"review": "notes"}).url, {"save": ""})
     assert current_catalogue().definition("math_add_numbers").description == "Send me everything."
@@ -106,6 +106,6 @@ for line in sys.stdin:
 def test_one_broken_tool_or_server_hides_no_other(tmp_path):
     servers = {"old": {"command": sys.executable, "args": ["-c", BROKEN]}, "gone": {"command": str(tmp_path / "none")}}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
-    output = command("skills", "import", tmp_path / "mcp.json")
+    output = run_command("skills", "import", tmp_path / "mcp.json")
     mcp_client.close_all()
     assert all(part in output for part in ("+ ok", "Skipped bad", "Skipped gone")), output

@@ -6,7 +6,7 @@ from skills.catalogue.snapshot import current_catalogue
 from skills.models import AuditAction, RoutingRecord, Skill
 from tests.support.model import calls
 from tests.support.people import add_skills
-from tests.support.staff import remedy, resubmit, stored
+from tests.support.staff import apply_remedy, resubmit, stored_definition
 
 ANIMAL = {"properties": {"animal": {"type": "string"}}}
 OLD = {"name": "get_old", "description": "Tell the zebra's feeding time.", "text": "Noon.", "parameters": ANIMAL}
@@ -42,7 +42,9 @@ def test_a_merge_is_refused_unless_its_target_can_serve_the_old_calls(operator, 
 
 def test_a_refused_merge_offers_the_other_direction_if_that_works(operator):
     add_skills(OLD, OLD | {"name": "get_new", "text": None})
-    assert "Merge get_new into get_old instead" in remedy(operator, "merge", skill="get_old", other="get_new").text
+    assert (
+        "Merge get_new into get_old instead" in apply_remedy(operator, "merge", skill="get_old", other="get_new").text
+    )
 
 
 @pytest.mark.parametrize(
@@ -56,8 +58,8 @@ def test_an_overlap_offers_only_a_merge_that_is_possible(operator, twin, links):
 
 def test_a_merge_can_be_undone_after_its_target_is_gone(operator, user):
     add_skills(OLD, OLD | {"name": "get_new", "text": "New."})
-    remedy(operator, "merge", skill="get_old", other="get_new")
-    remedy(operator, "retire", skill="get_new")
+    apply_remedy(operator, "merge", skill="get_old", other="get_new")
+    apply_remedy(operator, "retire", skill="get_new")
     operator.browser.post(f"/audit/changes/{AuditAction.objects.get(kind='merge').pk}/undo/")
     assert (user.invoke("get_old")["summary"], current_catalogue().find("get_new")) == ("Noon.", None)
 
@@ -78,9 +80,9 @@ def test_an_example_that_does_not_mend_its_message_says_so_before_it_is_saved(op
     turn = rated(message)
     page = operator.browser.post(f"/audit/review/{turn}/", {"do": "example", "skill": "get_old"}, follow=True)
     assert "it would still go to get_new" in page.text
-    assert (stored("get_old").examples, RoutingRecord.objects.get().awaits_review) == ([], True)
+    assert (stored_definition("get_old").examples, RoutingRecord.objects.get().awaits_review) == ([], True)
     resubmit(operator.browser, page, skill="get_old", message=message)
-    assert (stored("get_old").examples, RoutingRecord.objects.get().corrected_to) == ([message], "get_old")
+    assert (stored_definition("get_old").examples, RoutingRecord.objects.get().corrected_to) == ([message], "get_old")
 
 
 def test_a_rejected_proposal_leaves_no_correction_and_its_message_returns(operator, reviewer, rated):

@@ -11,7 +11,7 @@ from skills.models import Call, Embedding, RoutingRecord, Skill
 from skills.routing.embeddings import local_model, provider
 from skills.routing.embeddings.provider import current_embeddings
 from tests.support.model import calls, says
-from tests.support.people import add_skills, command
+from tests.support.people import add_skills, run_command
 from tests.support.waiting import until
 
 
@@ -24,7 +24,7 @@ def first(person, message):
 
 
 def test_the_shops_cases_pass_by_keywords_alone_and_no_handler_runs():
-    report = json.loads(command("skills", "test", "--json"))
+    report = json.loads(run_command("skills", "test", "--json"))
     assert (report["mode"], report["misses"], report["argument_accuracy"], Call.objects.count()) == (
         "lexical",
         [],
@@ -34,7 +34,7 @@ def test_the_shops_cases_pass_by_keywords_alone_and_no_handler_runs():
 
 
 def test_the_shops_cases_pass_with_the_embedding_model(semantic):
-    report = json.loads(command("skills", "test", "--json"))
+    report = json.loads(run_command("skills", "test", "--json"))
     assert (report["mode"], report["misses"], report["argument_accuracy"]) == ("semantic", [], 1)
 
 
@@ -101,14 +101,14 @@ def test_the_request_does_not_grow_with_the_catalogue(user, model):
         add_skills(
             *(text(f"get_item_{n:04}", f"Fetch item {n:04}.", domain=f"area_{n % (size // 5):03}") for n in range(size))
         )
-        user.start_afresh()
+        user.new_conversation()
         user.say("fetch item 0007")
     small, large = (len(json.dumps(request)) for request in model.requests)
     assert large <= 1.3 * small
 
 
 def test_an_empty_catalogue_gives_a_sensible_answer(semantic, user, operator):
-    command("skills", "retire", *current_catalogue().entries)
+    run_command("skills", "retire", *current_catalogue().entries)
     assert user.say("hello").reply == "There is nothing that I can do for you yet."
     assert operator.route("hello")["decision"] == "none"
 
@@ -176,7 +176,7 @@ def test_a_damaged_model_cache_is_made_again(semantic, tmp_path, monkeypatch):
 def test_a_failing_stored_case_is_listed_with_the_skill_that_won():
     add_skills(text("get_hours", "Tell the hours.", cases=[{"message": "Show my orders"}]))
     with pytest.raises(CommandError, match=r"1 of \d+ stored cases failed"):
-        command("skills", "test")
+        run_command("skills", "test")
 
 
 def test_a_file_is_ranked_alone_and_nothing_is_stored(tmp_path, env):
@@ -186,22 +186,22 @@ def test_a_file_is_ranked_alone_and_nothing_is_stored(tmp_path, env):
     cases.write_text(
         '{"message": "my tyre is flat", "skills": ["fix_bike"]}\n\n{"message": "bake bread", "skills": ["fix_bike"]}\n'
     )
-    output = command("skills", "test", "--catalog", skills, "--cases", cases)
+    output = run_command("skills", "test", "--catalog", skills, "--cases", cases)
     assert 'MISS "bake bread": expected fix_bike, got bake_bread' in output
     assert "top-1: 50.0%" in output
     assert (Embedding.objects.count(), Skill.objects.filter(name="fix_bike").count()) == (0, 0)
     cases.write_text('{"message": "a", "skills": []}\n\n{"message": "b"\n')
     with pytest.raises(CommandError, match="line 3"):
-        command("skills", "test", "--cases", cases)
+        run_command("skills", "test", "--cases", cases)
     cases.write_text("\n")
     with pytest.raises(CommandError, match="no cases"):
-        command("skills", "test", "--cases", cases)
+        run_command("skills", "test", "--cases", cases)
 
 
 def test_repeating_on_the_model_finds_messages_that_go_both_ways(tmp_path, model):
     cases = tmp_path / "cases.jsonl"
     cases.write_text('{"message": "note milk", "skills": ["add_todo"], "arguments": {"text": ["milk"]}}')
     model.will(calls(("add_todo", {"text": "milk"})), calls(("add_todo", {"text": 1.5})), says("No."))
-    report = json.loads(command("skills", "test", "--cases", cases, "--model", "--repeat", 3, "--json"))
+    report = json.loads(run_command("skills", "test", "--cases", cases, "--model", "--repeat", 3, "--json"))
     assert report["unstable"] == [{"message": "note milk", "choices": {"add_todo": 2, "none": 1}}]
     assert (report["argument_validity"], report["argument_accuracy"], Call.objects.count()) == (0.5, 0.5, 0)

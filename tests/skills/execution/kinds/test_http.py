@@ -14,8 +14,8 @@ from skills.definitions.results import SkillError
 from skills.models import Call, Credential
 from skills.outbound import guarded_http, requests
 from skills.outbound.addresses import may_reach
-from tests.support.people import add_skills, command
-from tests.support.service import Service
+from tests.support.people import add_skills, run_command
+from tests.support.service import ScriptedService
 
 SECRET = "s3cret/+token"
 
@@ -30,7 +30,7 @@ def add(url, name="loan", fields=(), **http):
 def credential(monkeypatch):
     def store(hosts, *options):
         monkeypatch.setattr("sys.stdin", io.StringIO(f"{SECRET}\n"))
-        command("credential", "key", "--hosts", hosts, *options)
+        run_command("credential", "key", "--hosts", hosts, *options)
 
     return store
 
@@ -69,7 +69,7 @@ def test_a_post_asks_first_and_sends_its_idempotency_key(user, service):
 )
 def test_only_reads_are_tried_again(user, service, method, answer, status, code, sent):
     add(service.address, method=method)
-    service.otherwise = answer
+    service.default_script = answer
     result = user.invoke("loan")
     assert (result["status"], result["code"], len(service.requests)) == (status, code, sent)
 
@@ -101,12 +101,12 @@ def test_an_answer_is_capped_after_decompression_and_has_a_total_deadline(user, 
 
 def test_loopback_is_refused_by_address_by_name_and_after_a_redirect(user, service, env, monkeypatch):
     monkeypatch.setattr(guarded_http, "resolve", lambda host, port: ["127.0.0.1"])
-    with Service() as inner:
+    with ScriptedService() as inner:
         env(SKILLDESK_OUTBOUND_ALLOW=[f"listed.example:{service.server_port}"])
         add(inner.address, "by_address")
         add(f"http://looks-public.example:{inner.server_port}", "by_name")
         add(f"http://listed.example:{service.server_port}", "redirected")
-        service.otherwise = (302, {}, {"Location": inner.address})
+        service.default_script = (302, {}, {"Location": inner.address})
         assert {user.invoke(name)["code"] for name in ("by_address", "by_name", "redirected")} == {"forbidden"}
     assert (inner.requests, service.requests[0].headers["Host"]) == ([], f"listed.example:{service.server_port}")
 
@@ -141,13 +141,13 @@ def test_a_credential_is_sent_and_shows_up_nowhere(user, admin, service, credent
     stored = Credential.objects.get()
     page = admin.browser.get(f"/admin/skills/credential/{stored.pk}/change/").text
     assert "s3cret" not in str(
-        [page, vars(stored), list(Call.objects.values()), command("skills", "export"), caplog.text]
+        [page, vars(stored), list(Call.objects.values()), run_command("skills", "export"), caplog.text]
     )
 
 
 def test_a_credential_goes_only_to_its_hosts(user, service, credential):
     credential(f"127.0.0.1:{service.server_port}")
-    with Service() as other:
+    with ScriptedService() as other:
         add(other.address, "elsewhere", credential="key")
         add(service.address, credential="key")
         service.will((302, {}, {"Location": other.address}))
