@@ -4,8 +4,8 @@ import { eraseStorage } from "./chat/erasure.js";
 
 const RETRY_MS = 10000; // A submission that the user cancelled fires no event.
 
-const { erasedUser } = document.getElementById("account-script").dataset;
-if (erasedUser) eraseStorage(erasedUser);
+const { erasedUser, keepReplies } = document.getElementById("account-script").dataset;
+if (erasedUser) eraseStorage(erasedUser, { keepReplies: Boolean(keepReplies) });
 
 let submittedAt = -Infinity;
 addEventListener("submit", (event) => {

@@ -128,4 +128,12 @@ def test_the_panel_follows_who_is_signed_in_to_the_site(installation, browser):
         site.customer = "C-7"
         reopen(page)
         expect(panel.locator("#welcome")).to_be_visible()
+
+        for customer in ("C-7", "C-9"):  # A single-page site, which gives each ticket once, in `data-token`.
+            ticket = jwt.encode({"sub": customer, "exp": time.time() + 60}, SECRET)
+            dataset = "document.querySelector('script').dataset"
+            page.evaluate(f"ticket => {{ delete {dataset}.tokenUrl; {dataset}.token = ticket }}", ticket)
+            reopen(page)
+            panel.get_by_role("button", name="When will ORD-1002 arrive?").click()
+            expect(panel.locator(".message.assistant")).to_contain_text("in transit")
         assert faults == []

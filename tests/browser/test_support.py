@@ -72,6 +72,27 @@ def test_each_reply_reaches_its_own_customer_once(installation, visit):
     expect(page.locator("#status")).to_contain_text("too long")
     expect(box).to_have_value("x" * 20_001)
 
+    page.route("**/replies/", lambda route: route.abort())
+    ask(page, "Written on a train")
+    box.fill("and a draft")
+    page.get_by_role("link", name="person1").click()
+    first.post(f"conversations/{first.conversation}/hand-back/")
+    page.unroute("**/replies/")
+    expect(page.locator("#status")).to_contain_text("Your reply to person0 wasn't sent. Their hand-off had ended.")
+    expect(page.locator("#status blockquote")).to_have_text("Written on a train")
+    shoot(page, "support-unsent")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#status")).to_be_hidden()
+
+    page.goto(f"{installation.url}/account/")
+    page.fill("#confirm", "sam")
+    page.get_by_role("button", name="Delete my conversations").click()
+    expect(page.get_by_text("Your conversations are deleted.")).to_be_visible()
+    page.goto(f"{installation.url}/support/")
+    until(lambda: "and a draft" not in page.evaluate("JSON.stringify(localStorage)"))
+    page.get_by_role("link", name="person1").click()
+    expect(box).to_have_value("and more")
+
 
 def test_a_hand_off_says_who_has_it_and_ends_without_losing_anything(installation, visit):
     other = installation.serve().person("other")

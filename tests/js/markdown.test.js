@@ -22,6 +22,15 @@ const UNCHANGED = [
   "¥5*3 和 3*¥6",
   "3*单价*数量",
   "体积=长*宽*高",
+  "运费按长*宽*高/6000计算",
+  "长*宽*高=体积",
+  "总价为单价*数量*折扣",
+  "（长+宽）*高*2，单价*(1-折扣)*数量",
+  "张*三和李*四",
+  "x**y + a**b, (a+b)**n + c**-1",
+  "大约3~~5天，运费10~~20元",
+  "3天~~5天，10元~~20元",
+  "好的~~谢谢~~",
   "138****5678 和 139****1234",
   "$a_1 + b_2$",
   "设$a_{1} + b_{2}$和$x^*$、$y^*$",
@@ -41,7 +50,16 @@ const FORMATTED = [
   ["总价**¥862.15**元，*（含税）*的", "总价<strong>¥862.15</strong>元，<em>（含税）</em>的"],
   ["**订单号：**ORD-1001", "<strong>订单号：</strong>ORD-1001"],
   ["**数量：**3件，**折扣（%）**5", "<strong>数量：</strong>3件，<strong>折扣（%）</strong>5"],
-  ["共*3*件，这是*重点*内容", "共<em>3</em>件，这是<em>重点</em>内容"],
+  ["*重点*内容，**长*宽*高**", "<em>重点</em>内容，<strong>长*宽*高</strong>"],
+  ["USD**20** off, un**believ**able", "USD<strong>20</strong> off, un<strong>believ</strong>able"],
+  ["**2**x**3**", "<strong>2</strong>x<strong>3</strong>"],
+  ["x**2 和 **注意**", "x**2 和 <strong>注意</strong>"],
+  ["原价~~100~~80元", "原价<del>100</del>80元"],
+  [
+    "It is $5 ([terms](https://a.example/x)) or 5$ each",
+    `It is $5 (${link("https://a.example/x", "terms")}) or 5$ each`,
+  ],
+  ["https://a.example/?id=7查看", `${link("https://a.example/?id=7")}查看`],
   ["***注意！***请看", "<em><strong>注意！</strong></em>请看"],
   ["原价~~¥100。~~现价3~5折", "原价<del>¥100。</del>现价3~5折"],
   ["~~10~20~~ now", "<del>10~20</del> now"],
@@ -65,6 +83,11 @@ const FORMATTED = [
   ["[a][1]\n\n[1]: https://a.example", link("https://a.example", "a")],
 ];
 for (const [text, wanted] of FORMATTED) test(`${text} is formatted`, () => assert.equal(inline(text), wanted));
+
+test("Chinese that completes a name stays in its address", () => {
+  for (const path of ["wiki/T恤", "wiki/iPhone手机", "item/3D打印", "s?q=iPhone手机", "s?q=iPhone15+Pro手机壳"])
+    assert.equal(inline(`https://a.example/${path}。`), `${link(`https://a.example/${path}`)}。`);
+});
 
 test("a bare address ends at any Chinese punctuation", () => {
   for (const mark of "，。、；：！？）》」』】”’…—")

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { apply, needsEarlierEvents, stateOf } from "../../static/js/chat/state.js";
-import { isLastRequest, questionAbove, visibleItems } from "../../static/js/chat/visible.js";
+import { hasNewerRequest, isLastRequest, questionAbove, visibleItems } from "../../static/js/chat/visible.js";
 
 const event = (type, turn, fields) => ({ type, turn, ...fields });
 const log = (...events) => events.flat(2).map((one, index) => ({ seq: index + 1, ...one }));
@@ -122,4 +122,14 @@ test("any tail of a log can be shown, and asks for more while a version or a tur
   for (const state of tails) assert.ok(visibleItems(state).length > 0);
   const complete = tails.filter((state) => !needsEarlierEvents(state)).map((state) => state.first);
   assert.deepEqual(complete, [1, 11, 12]);
+});
+
+test("an edit is outdated by a new message, but not by another version of its own", () => {
+  assert.equal(hasNewerRequest(stateOf([]), "a"), false);
+  assert.equal(hasNewerRequest(stateOf(log(REGENERATED)), "a"), false);
+  const later = stateOf(log(REGENERATED, ask("c", "more")));
+  assert.deepEqual(
+    ["a", "b", "c", "not loaded"].map((turn) => hasNewerRequest(later, turn)),
+    [true, true, false, true],
+  );
 });

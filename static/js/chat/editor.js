@@ -6,35 +6,42 @@ import { load, save } from "./storage.js";
 export class MessageEditor {
   turnId;
   #text;
+  #originalText;
   #storageKey;
 
   // `listener` has changed() and submit(turnId, text), which resolves to whether the server accepted the text.
   constructor(conversationId, listener) {
     this.#storageKey = `edit:${conversationId}`;
     this.listener = listener;
-    [this.turnId, this.#text] = load(this.#storageKey, []);
+    [this.turnId, this.#text, this.#originalText] = load(this.#storageKey, []);
   }
 
   open(turnId, text) {
-    // An edit that is still open for an earlier message moves to this one, so that its text isn't lost.
-    this.#store(turnId, this.#text ?? text);
+    this.#store(turnId, text, text);
     this.listener.changed();
     document.querySelector(".editor textarea").focus();
   }
 
-  #close() {
+  // Ends the edit without redrawing. Returns its text if the user changed it.
+  abandon() {
+    const changedText = this.#text === this.#originalText ? "" : this.#text;
     returnFocusToComposer(document.querySelector(".editor"));
     this.#store();
+    return changedText;
+  }
+
+  #close() {
+    this.abandon();
     this.listener.changed();
   }
 
   #store(...edit) {
-    [this.turnId, this.#text] = edit;
+    [this.turnId, this.#text, this.#originalText] = edit;
     save(this.#storageKey, edit);
   }
 
   view() {
-    const oninput = () => this.#store(this.turnId, box.value);
+    const oninput = () => this.#store(this.turnId, box.value, this.#originalText);
     const box = h("textarea", { "aria-label": gettext("Message"), rows: 3, oninput }, this.#text);
     const send = h("button.primary", {}, gettext("Send"));
     const onsubmit = async (event) => {

@@ -4,12 +4,22 @@ const channel = new BroadcastChannel("skilldesk:erased");
 
 export const storagePrefix = (user) => `skilldesk:${user}:`;
 
-export function eraseStorage(user) {
-  channel.postMessage(String(user));
+// The keys that are stored for this user, without their prefix.
+export function storedKeys(user) {
   try {
-    for (const key of Object.keys(localStorage)) if (key.startsWith(storagePrefix(user))) localStorage.removeItem(key);
+    const own = Object.keys(localStorage).filter((key) => key.startsWith(storagePrefix(user)));
+    return own.map((key) => key.slice(storagePrefix(user).length));
   } catch {
-    // Storage is blocked, so nothing was kept.
+    return []; // Storage is blocked, so nothing was kept.
+  }
+}
+
+// Support's unsent replies belong to other people's conversations, so deleting one's own keeps them.
+export function eraseStorage(user, { keepReplies = false } = {}) {
+  channel.postMessage(String(user));
+  for (const key of storedKeys(user)) {
+    const isReply = key === "replies" || key.startsWith("reply:");
+    if (!(keepReplies && isReply)) localStorage.removeItem(storagePrefix(user) + key);
   }
 }
 

@@ -7,6 +7,7 @@ import { MessageEditor } from "./editor.js";
 import { Feed } from "./feed.js";
 import { discardFormDraft } from "./form.js";
 import { clearNotices } from "./notices.js";
+import { discardOrphanedDrafts } from "./orphaned-drafts.js";
 import { Outbox } from "./outbox.js";
 import { watchPalette } from "./palette.js";
 import { watchShell } from "./shell.js";
@@ -14,7 +15,7 @@ import { conversationPath, Sidebar } from "./sidebar.js";
 import { emptyState, selectedVersion } from "./state.js";
 import { load, save } from "./storage.js";
 import { drawTranscript } from "./transcript.js";
-import { questionAbove } from "./visible.js";
+import { hasNewerRequest, questionAbove } from "./visible.js";
 
 const DOUBLE_CLICK_MS = 500;
 
@@ -39,7 +40,7 @@ const actions = {
   stop: () => feed?.state.active?.paused === false && attempt(post(`turns/${feed.state.active.id}/stop/`)),
 };
 
-const sidebar = new Sidebar(open);
+const sidebar = new Sidebar({ open, deleted: onConversationDeleted });
 const outbox = new Outbox({
   changed: draw,
   created: ({ id }) => feed || open(id, { keepDraft: true }),
@@ -60,9 +61,8 @@ function drawButtons() {
 
 function draw() {
   const state = shownState();
-  const arrived = new Set(state.items.map((item) => item.event?.client_id));
-  for (const id of arrived) if (id) outbox.arrived(id);
-  const unsent = outbox.shownIn(currentId()).filter((message) => !arrived.has(message.client_id));
+  const unsent = outbox.unsentIn(currentId(), state);
+  if (editor.turnId && hasNewerRequest(state, editor.turnId)) closeOutdatedEditor();
   const withPerson = state.handedOff ?? handedOff;
   byId("welcome").hidden = Boolean(state.seq || unsent.length || (feed && !feed.loaded));
   byId("earlier").hidden = state.first <= 1;
@@ -74,6 +74,18 @@ function draw() {
   if (outbox.isEmpty) clearNotices("outbox");
   drawButtons();
   drawTranscript(byId("transcript"), state, { actions, unsent, editor, found });
+}
+
+// Only the last message can be edited. What was changed in an earlier one moves to the message box.
+function closeOutdatedEditor() {
+  const changedText = editor.abandon();
+  if (changedText) setDraft(joinDrafts(byId("message").value, changedText));
+}
+
+function onConversationDeleted(id) {
+  outbox.discardAllIn(id);
+  if (id === currentId()) open(null);
+  discardOrphanedDrafts();
 }
 
 function onFeedChanged(event) {
@@ -198,6 +210,7 @@ document.addEventListener("visibilitychange", markRead);
 
 openFromAddress(byId("message").value);
 outbox.flush();
+discardOrphanedDrafts();
 get("domains/").then(({ results }) => {
   for (const { name, title } of results) domainTitles.set(name, title);
   byId("domain").append(...results.map((domain) => h("option", { value: domain.name }, domain.title)));

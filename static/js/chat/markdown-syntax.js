@@ -7,26 +7,43 @@ const anyOf = (patterns, flags) => new RegExp(patterns.map((pattern) => `(?:${pa
 
 const DISPLAY_FORMULA = anyOf([/\$\$[^`$]+?\$\$/, /\\\[[^`]+?\\\]/]);
 // Pandoc's rule tells a formula from two prices: no space inside either dollar sign, and no digit after the second.
-const DOLLAR_FORMULA = /(?<![\w$\\])\$(?![\s*])(?:(?!\*\*)[^`$\n])+(?<![\s\\])\$(?!\d)/;
+// Nor does a formula hold bold text or a link.
+const DOLLAR_FORMULA = /(?<![\w$\\])\$(?![\s*])(?:(?!\*\*|\]\()[^`$\n])+(?<![\s\\])\$(?!\d)/;
 const FORMULAS = anyOf([DISPLAY_FORMULA, /\\\([^`]+?\\\)/, DOLLAR_FORMULA], "g");
 const FORMULA_AT_START = new RegExp(FORMULAS.source, "y");
 const FORMULA_OPENER = /\$|\\[([]/;
 const FORMULA_BLOCK = new RegExp(`^ {0,3}(${DISPLAY_FORMULA.source}) *(?:\\n|$)`);
 const FORMULA_BLOCK_AHEAD = new RegExp(`\\n {0,3}(?:${DISPLAY_FORMULA.source}) *(?:\\n|$)`);
 
+// These asterisks neither open nor close emphasis.
 const MULTIPLICATIONS = anyOf(
   [
     /(?<=[A-Za-z\d)）%])\*(?=[A-Za-z(（]|[-.¥￥$€£]?\d)/u, // 2*3, (a+b)*c
     /(?<=\d\p{sc=Han}{1,2})\*(?=[¥￥$€£]?\d)/u, // 5元*3
-    /(?<=[=＝][\p{sc=Han}\w*+/（）() -]{0,40}\p{sc=Han})\*(?=[\p{sc=Han}\d])/u, // 体积=长*宽*高
   ],
   "gu",
 );
-// These asterisks may close emphasis, but never open it: x**2, 138****5678, 3*单价.
-const NOT_AN_OPENER = /(?<=[A-Za-z\d)]\**)\*+\d|(?<=\d)\*(?!\*)/y;
+// These delimiters may close emphasis or a strikethrough, but never open one.
+const NOT_AN_OPENER = anyOf(
+  [
+    /(?<=[\p{L}\p{N})）])\*[\p{L}\p{N}(]/u, // 长*宽*高, 张*三
+    /(?<=\d)\*(?!\*)/, // 3*（单价）
+    /(?<=[A-Za-z\d)])\*{3,}\d/, // 138****5678
+    /(?<=[A-Za-z\d)]\*+)\*+[A-Za-z\d(-]/, // The rest of a run whose first asterisk didn't open.
+    /(?<=\d\p{sc=Han}{0,2})~~\d/u, // 3~~5
+    /(?<=\p{sc=Han})~~[\p{sc=Han}，。！？]/u, // 好的~~谢谢~~
+  ],
+  "uy",
+);
+// Two asterisks between operands are a power (x**y + a**b), unless what follows reads as bold (USD**20** off).
+const POWER = /(?<=[A-Za-z\d)])\*\*(?:[A-Za-z\d(]|-\d)/y;
+const BOLD_INSIDE_A_WORD = /\*\*(?:[A-Za-z]{2,}\*\*|[^*]*[\p{L}\p{N}%)]\*\*(?![A-Za-z\d(*]|-\d))/uy;
 
-// An address may have Chinese in its path, but ends at Chinese punctuation, and where Chinese follows a word of it.
-const ADDRESS_END = /[\s\u3000-\u303f\uff00-\uff65‘’“”…—]|(?<=^[!-~]*[A-Za-z\d.,])\p{sc=Han}/u;
+// An address ends at Chinese punctuation. It also ends where Chinese follows a word of it, unless the two are one name:
+// in a query's value (?q=iPhone手机), in a wiki's title, or after a short abbreviation (/T恤).
+const MIXED_NAME_START = /[?&][\w-]+=[A-Za-z][A-Za-z\d+]*|\/wiki\/[^/?#]+|\/\d?[A-Z]{1,3}/;
+const CHINESE_AFTER_ADDRESS = new RegExp(`(?<=^[!-~]*[A-Za-z\\d.,])(?<!${MIXED_NAME_START.source})\\p{sc=Han}`, "u");
+const ADDRESS_END = anyOf([/[\s\u3000-\u303f\uff00-\uff65‘’“”…—]/, CHINESE_AFTER_ADDRESS], "u");
 const ADDRESS_START = /^(?:(?:https?|ftp):\/\/|www\.)/i;
 
 const cjk = cjkFriendly().tokenizer;
@@ -37,36 +54,49 @@ function matchAt(stickyPattern, text, index) {
   return stickyPattern.exec(text)?.[0];
 }
 
-// Every delimiter in a paragraph asks for the same mask, so the last one is kept.
-let lastMask = { text: "", result: "" };
-function maskMultiplications(text) {
-  if (text !== lastMask.text) lastMask = { text, result: text.replace(MULTIPLICATIONS, "a") };
-  return lastMask.result;
+// Marked looks for closing delimiters in `masked`, a copy of the paragraph that ends with as many characters as `rest`.
+// Returns that copy with the delimiters of formulas and products hidden.
+function maskFormulas(rest, masked) {
+  const offset = masked.length - rest.length;
+  const pieces = [];
+  let end = 0;
+  for (const { 0: formula, index } of rest.matchAll(FORMULAS)) {
+    const start = offset + index;
+    pieces.push(masked.slice(end, start), hideMarkup(masked.slice(start, start + formula.length)));
+    end = start + formula.length;
+  }
+  return [...pieces, masked.slice(end)].join("").replace(MULTIPLICATIONS, "a");
 }
 
-// Marked looks for closing delimiters in `masked`, a copy of the paragraph that ends with as many characters as `rest`.
-function maskFormulas(rest, masked) {
+// Every delimiter of a paragraph needs the same mask, so each run of the lexer makes it once.
+const masksByLexer = new WeakMap();
+function cachedMask(lexer, rest, masked) {
+  const masks = masksByLexer.get(lexer) ?? new Map();
+  if (!masks.has(masked)) masksByLexer.set(lexer, masks.set(masked, maskFormulas(rest, masked)));
+  return masks.get(masked);
+}
+
+function mayOpen(text, index) {
+  if (matchAt(NOT_AN_OPENER, text, index)) return false;
+  return !matchAt(POWER, text, index) || Boolean(matchAt(BOLD_INSIDE_A_WORD, text, index));
+}
+
+// Runs one of the Chinese-aware tokenizers, if the delimiter that `rest` starts with may open.
+function readDelimited(context, read, rest, masked, previous) {
   const start = masked.length - rest.length;
-  let result = maskMultiplications(masked);
-  for (const { 0: formula, index } of rest.matchAll(FORMULAS)) {
-    const [from, to] = [start + index, start + index + formula.length];
-    result = result.slice(0, from) + hideMarkup(result.slice(from, to)) + result.slice(to);
-  }
-  return result;
+  const withoutFormulas = cachedMask(context.lexer, rest, masked);
+  if (withoutFormulas[start] !== rest[0] || !mayOpen(masked, start)) return undefined;
+  return read.call(context, rest, withoutFormulas, previous) || undefined;
 }
 
 // A tokenizer returns undefined for "not here", and false to let Marked's own decide.
 const tokenizer = {
   emStrong(rest, masked, previous) {
-    if (!"*_".includes(rest[0])) return undefined;
-    const start = masked.length - rest.length;
-    const withoutFormulas = maskFormulas(rest, masked);
-    if (withoutFormulas[start] !== rest[0] || matchAt(NOT_AN_OPENER, masked, start)) return undefined;
-    return cjk.emStrong.call(this, rest, withoutFormulas, previous) || undefined;
+    return "*_".includes(rest[0]) ? readDelimited(this, cjk.emStrong, rest, masked, previous) : undefined;
   },
   // One tilde is a range, as in 3~5.
   del(rest, masked, previous) {
-    return (rest.startsWith("~~") && cjk.del.call(this, rest, maskFormulas(rest, masked), previous)) || undefined;
+    return rest.startsWith("~~") ? readDelimited(this, cjk.del, rest, masked, previous) : undefined;
   },
   url(rest) {
     if (!ADDRESS_START.test(rest)) return false;
@@ -104,6 +134,7 @@ const inlineFormula = {
   level: "inline",
   start: (rest) => rest.match(FORMULA_OPENER)?.index,
   tokenizer(rest, before) {
+    if (!"$\\".includes(rest[0])) return undefined;
     const previous = before.at(-1)?.raw.at(-1) ?? "";
     const raw = matchAt(FORMULA_AT_START, previous + rest, previous.length);
     return raw ? { type: "inlineFormula", raw } : undefined;

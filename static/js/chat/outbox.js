@@ -1,4 +1,5 @@
-// Messages that haven't reached the server. Each is kept until the server has it, and its client_id makes sending it again harmless.
+// Messages that haven't reached the server. Each is kept until the server has it.
+// Its client_id makes sending it again harmless.
 
 import { post } from "./api.js";
 import { load, save } from "./storage.js";
@@ -9,7 +10,7 @@ const timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 export class Outbox {
-  accepted = []; // Shown until their events arrive.
+  #accepted = []; // Shown until their events arrive.
   #busy = false;
   #timer;
 
@@ -28,17 +29,21 @@ export class Outbox {
     return !this.#waiting.length;
   }
 
-  shownIn(conversation) {
-    return [...this.accepted, ...this.#waiting].filter((message) => message.conversation === conversation);
+  // The conversation's messages that have no event in `state` yet.
+  unsentIn(conversation, state) {
+    const arrived = new Set(state.items.map((item) => item.event?.client_id));
+    const isUnsent = (message) => !arrived.has(message.client_id);
+    this.#accepted = this.#accepted.filter(isUnsent);
+    return [...this.#accepted, ...this.#waiting.filter(isUnsent)].filter((one) => one.conversation === conversation);
   }
 
-  arrived(clientId) {
-    this.accepted = this.accepted.filter((message) => message.client_id !== clientId);
+  discardAllIn(conversation) {
+    this.#discard((message) => message.conversation === conversation);
   }
 
-  // The conversation "new" doesn't exist yet.
-  add(conversation, text, more = {}) {
-    save(this.key, [...this.#waiting, { conversation, text, client_id: randomId(), time_zone: timeZone, ...more }]);
+  // Queues a message. For the id "new", a conversation is created first.
+  add(conversation, text, fields = {}) {
+    save(this.key, [...this.#waiting, { conversation, text, client_id: randomId(), time_zone: timeZone, ...fields }]);
     this.listener.changed();
     this.flush();
   }
@@ -56,17 +61,17 @@ export class Outbox {
   }
 
   async #sendAll() {
-    const held = new Set();
-    const next = () => this.#waiting.find((message) => !held.has(message.conversation));
+    const blocked = new Set();
+    const next = () => this.#waiting.find((message) => !blocked.has(message.conversation));
     for (let message = next(); message; message = next()) {
       try {
         await this.#send(message);
       } catch (error) {
         if ([400, 404, 413].includes(error.status)) {
-          this.#drop(message);
+          this.#discard((other) => other.client_id === message.client_id);
           this.listener.refused(message, error);
         } else {
-          held.add(message.conversation);
+          blocked.add(message.conversation);
           if (error.status !== 409) this.listener.delayed(error);
         }
       }
@@ -83,14 +88,14 @@ export class Outbox {
       return;
     }
     await post(`conversations/${message.conversation}/${this.route}/`, message);
-    this.accepted.push(message);
-    this.#drop(message);
+    this.#accepted.push(message);
+    this.#discard((other) => other.client_id === message.client_id);
   }
 
-  #drop(message) {
+  #discard(matches) {
     save(
       this.key,
-      this.#waiting.filter((other) => other.client_id !== message.client_id),
+      this.#waiting.filter((message) => !matches(message)),
     );
   }
 }

@@ -4,6 +4,7 @@
 import { post, session } from "./api.js";
 import { boot, byId, gettext } from "./dom.js";
 import { eraseStorage } from "./erasure.js";
+import { ticketSubject } from "./ticket.js";
 
 const HOST_TIMEOUT_MS = 25000;
 
@@ -68,8 +69,13 @@ async function signIn({ expired }) {
   if (down && !isNew) throw new Unreachable(gettext("This site isn't answering, so we can't tell who you are."));
   if (!ticket) throw new Error(gettext("You are signed out. Sign in to this site to chat."));
   if (!isNew && !expired) return;
+  // A ticket can be used only once, so another customer's is left unused until the panel has restarted.
+  if (acceptedTicket && ticketSubject(ticket) !== ticketSubject(acceptedTicket)) await restart();
   const granted = await exchange(ticket);
-  if (boot.user && boot.user !== granted.user) await restart(); // Someone else has signed in to the site.
+  if (boot.user && boot.user !== granted.user) {
+    session.token = granted.token; // The customer's account was deleted and made again. Restarting revokes this token.
+    await restart();
+  }
   [boot.user, session.token, acceptedTicket] = [granted.user, granted.token, ticket];
 }
 

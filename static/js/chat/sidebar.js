@@ -25,9 +25,9 @@ export class Sidebar {
   #request = 0;
   #refusedTitles = new Map(); // Offered again when the user next renames that conversation.
 
-  // open(id, {found}) shows a conversation, at the message with that number if one is given.
-  constructor(open) {
-    this.open = open;
+  // `listener` has deleted(id) and open(id, {found}), where `found` is the number of a message to show.
+  constructor(listener) {
+    this.listener = listener;
     byId("search").addEventListener("input", () => this.refresh());
     setInterval(() => document.hidden || this.refresh(), REFRESH_MS);
     watchMenus();
@@ -86,7 +86,7 @@ export class Sidebar {
 
   async #delete({ id, title }) {
     if (!confirm(`${gettext("Delete this conversation for good?")}\n${title}`)) return;
-    if ((await attempt(remove(`conversations/${id}/`))) && id === this.current) this.open(null);
+    if (await attempt(remove(`conversations/${id}/`))) this.listener.deleted(id);
     this.refresh();
   }
 
@@ -106,7 +106,7 @@ export class Sidebar {
     const onclick = (event) => {
       if (event.ctrlKey || event.metaKey) return;
       event.preventDefault();
-      this.open(id, { found: match?.seq });
+      this.listener.open(id, { found: match?.seq });
     };
     const indicator = (symbol, label) => [symbol, h("span.unseen", {}, label)];
     const excerpt = match && match.excerpt !== title && h("span.excerpt", {}, match.excerpt);

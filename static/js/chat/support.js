@@ -1,10 +1,11 @@
 // The support page: one conversation of the queue, with its live transcript and a reply box.
 
 import { post, showError } from "./api.js";
-import { setDraft, watchComposer } from "./composer.js";
-import { byId, gettext } from "./dom.js";
+import { joinDrafts, setDraft, watchComposer } from "./composer.js";
+import { button, byId, gettext, h } from "./dom.js";
 import { Feed } from "./feed.js";
 import { clearNotices, showNotice } from "./notices.js";
+import { discardOrphanedDrafts } from "./orphaned-drafts.js";
 import { Outbox } from "./outbox.js";
 import { Queue } from "./queue.js";
 import { load, save } from "./storage.js";
@@ -18,37 +19,55 @@ let typingSentAt = -Infinity;
 
 const draftKey = (id) => `reply:${id}`;
 
-const queue = new Queue(open);
+const queue = new Queue(openConversation);
 const outbox = new Outbox(
   {
     changed: draw,
     delayed: (error) => showError(error, "outbox"),
-    refused({ conversation, text }, error) {
-      const draft = [text, load(draftKey(conversation), "")].filter(Boolean).join("\n");
-      const isOpen = conversation === feed?.id;
-      if (isOpen) setDraft(draft);
-      else save(draftKey(conversation), draft);
-      if (error.status !== 404) showError(error);
-      else if (isOpen) end();
-      else showNotice("action", gettext("A reply to another customer wasn't sent, because their hand-off had ended."));
-    },
+    refused: onReplyRefused,
   },
   { key: "replies", route: "replies" },
 );
 
+function onReplyRefused(reply, error) {
+  const { conversation, text } = reply;
+  const handOffEnded = error.status === 404;
+  if (conversation === feed?.id) {
+    setDraft(joinDrafts(text, byId("message").value));
+    return handOffEnded ? showEnded() : showError(error);
+  }
+  if (!handOffEnded) save(draftKey(conversation), joinDrafts(text, load(draftKey(conversation), "")));
+  showUnsentReply(reply, handOffEnded ? gettext("Their hand-off had ended.") : error.message);
+}
+
+// The notice stays until it is dismissed, since it may hold the only copy of the text.
+function showUnsentReply({ client_id, customer, text }, reason) {
+  const cause = `unsent-${client_id}`;
+  showNotice(
+    cause,
+    h(
+      "p",
+      {},
+      gettext("Your reply to %s wasn't sent.").replace("%s", () => customer),
+      " ",
+      reason,
+    ),
+    h("blockquote.unsent-reply", { tabindex: 0 }, text),
+    button(gettext("Dismiss"), () => clearNotices(cause)),
+  );
+}
+
 function draw() {
   if (outbox.isEmpty) clearNotices("outbox");
   if (!feed) return;
-  const arrived = new Set(feed.state.items.map((item) => item.event?.client_id));
-  const unsent = outbox.shownIn(feed.id).filter((message) => !arrived.has(message.client_id));
+  const unsent = outbox.unsentIn(feed.id, feed.state);
   drawTranscript(byId("transcript"), feed.state, { unsent });
 }
 
-function changed(event) {
-  if (event?.client_id) outbox.arrived(event.client_id);
+function onFeedChanged(event) {
   if (feed.state.first > 1 && !event) feed.loadEarlier().catch(showError);
   draw();
-  if (feed.state.handedOff === false) end();
+  if (feed.state.handedOff === false) showEnded();
 }
 
 function setEnded(value) {
@@ -57,19 +76,19 @@ function setEnded(value) {
   byId("hand-back").hidden = byId("send").disabled = ended;
 }
 
-function end() {
+function showEnded() {
   feed.close();
   setEnded(true);
   queue.refresh();
 }
 
-function open({ id, user, account, reason }) {
+function openConversation({ id, user, account, reason }) {
   if (id !== feed?.id || ended) {
     feed?.close();
     feed = new Feed(id, {
-      changed,
+      changed: onFeedChanged,
       connected: () => clearNotices("connection", "feed"),
-      failed: (error) => (error.status === 404 ? end() : showError(error, "feed")),
+      failed: (error) => (error.status === 404 ? showEnded() : showError(error, "feed")),
     });
     history.replaceState({ id, user, account, reason }, ""); // So that a reload opens it again.
     typingSentAt = -Infinity;
@@ -82,11 +101,12 @@ function open({ id, user, account, reason }) {
     clearNotices("action", "feed");
     setDraft(load(draftKey(id), ""));
     queue.select(id);
+    discardOrphanedDrafts({ except: draftKey(id) });
   }
   if (matchMedia("(hover: hover)").matches) byId("message").focus();
 }
 
-function typed(event) {
+function onDraftInput(event) {
   save(draftKey(feed.id), byId("message").value);
   if (!event.isTrusted || ended || event.timeStamp - typingSentAt < TYPING_EVERY_MS) return;
   typingSentAt = event.timeStamp;
@@ -100,7 +120,7 @@ async function handBack() {
   } catch (error) {
     if (![404, 409].includes(error.status)) return showError(error);
   }
-  if (opened === feed) end();
+  if (opened === feed) showEnded();
 }
 
 watchComposer((text) => {
@@ -108,11 +128,12 @@ watchComposer((text) => {
   setDraft("");
   clearNotices("action");
   typingSentAt = -Infinity;
-  outbox.add(feed.id, text);
+  outbox.add(feed.id, text, { customer: byId("customer").textContent });
   byId("scroller").scrollTop = byId("scroller").scrollHeight;
 });
-byId("message").addEventListener("input", typed);
+byId("message").addEventListener("input", onDraftInput);
 byId("hand-back").addEventListener("click", handBack);
 
-if (history.state?.id) open(history.state);
+if (history.state?.id) openConversation(history.state);
+else discardOrphanedDrafts();
 outbox.flush();

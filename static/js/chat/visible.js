@@ -34,6 +34,12 @@ export function visibleItems(state, revealed) {
 // Whether a turn answers the user's last message, and so can be regenerated or edited.
 export const isLastRequest = (state, turn) => Boolean(state.lastRequest) && turn === selectedVersion(state.lastRequest);
 
+// Whether the user has sent another message since the one that this turn answers. The turn needn't be loaded.
+export function hasNewerRequest(state, turnId) {
+  const turn = state.turns.get(turnId);
+  return Boolean(state.lastRequest) && !(turn && isLastRequest(state, selectedVersion(turn)));
+}
+
 // A call that still waits for the user although the conversation has gone on below it.
 export function questionAbove(state) {
   const lastMessage = state.items.findLastIndex((item) => ["user", "assistant"].includes(item.kind));
