@@ -16,8 +16,9 @@ from unfold.admin import ModelAdmin, StackedInline
 
 from accounts import actions, forms
 from accounts.access import requester
+from accounts.groups import check_group_name_unused
 from accounts.models import ExternalIdentity, Token
-from accounts.roles import GROUPS_WITH_ROLE, Role, check_not_a_role, has_role
+from accounts.roles import GROUPS_WITH_ROLE, Role, has_role
 
 admin.site.unregister([User, Group])
 
@@ -119,7 +120,7 @@ class GroupAdmin(auth_admin.GroupAdmin, AdministratorsOnlyAdmin):
 
     def get_deleted_objects(self, objs: Collection[Group], request: HttpRequest) -> Any:
         for group in objs:
-            check_not_a_role(group.name)
+            check_group_name_unused(group.name)
         return super().get_deleted_objects(list(objs), request)
 
 

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy
 from unfold import forms as unfold_forms
 
 from accounts import actions
+from accounts.groups import check_group_name_unused
 from accounts.names import check_group_name, check_user_name, find_user
 from accounts.roles import PERMISSION_CODENAMES, Role, role_permissions
 
@@ -65,14 +66,11 @@ class SetUserPasswordForm(unfold_forms.AdminPasswordChangeForm):  # type: ignore
 
 
 class GroupForm(forms.ModelForm[Group]):
-    class Meta:
-        help_texts = {
-            "name": gettext_lazy("Skills and domains refer to a group by its name. If you rename it, change them too.")
-        }
-
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         check_group_name(self.instance, name)
+        if self.instance.pk and name != self.instance.name:
+            check_group_name_unused(self.instance.name)
         return name
 
     def clean_permissions(self) -> QuerySet[Permission]:

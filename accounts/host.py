@@ -1,6 +1,5 @@
 """Signs in the customers of the host's own site, by a short-lived token that the host signs for one use."""
 
-import secrets
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
@@ -15,7 +14,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from accounts.models import ExternalIdentity, Token, UsedTicket, hash_secret
-from accounts.names import name_key
+from accounts.names import name_key, new_customer_name
 from accounts.roles import Role
 
 MAX_TICKET_LIFETIME = timedelta(minutes=10)
@@ -77,7 +76,7 @@ def redeem_ticket(ticket: str) -> User:
 
 
 def _create_customer() -> User:
-    return User.objects.create_user(f"customer-{secrets.token_hex(6)}")
+    return User.objects.create_user(new_customer_name())
 
 
 def _has_role_or_password(user: User) -> bool:

@@ -1,5 +1,6 @@
 """Names of users and groups. Two names that differ only by case, Unicode form or invisible characters are one name."""
 
+import secrets
 import unicodedata
 
 import regex
@@ -9,6 +10,13 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_GENERATED_NAME = regex.compile(r"customer-[0-9a-f]{12}")
+_CHARACTER_TO_FOLD = "[^!-~一-鿿]"
+"""Matches all but printable ASCII and common Chinese characters, which the database can compare by itself."""
+
+
+def new_customer_name() -> str:
+    return f"customer-{secrets.token_hex(6)}"
 
 
 def name_key(name: str) -> str:
@@ -18,9 +26,10 @@ def name_key(name: str) -> str:
 
 
 def _similar_users(name: str) -> list[User]:
-    """Neither database folds Unicode, so names are compared here. The host's many customers have ASCII names."""
+    """The users with any spelling of this name. Neither database folds Unicode, so Python compares the unusual ones."""
     key = name_key(name)
-    candidates = User.objects.filter(Q(username__iexact=key) | ~Q(identity__from_host=True))
+    unusual = ~Q(identity__from_host=True) & Q(username__regex=_CHARACTER_TO_FOLD)
+    candidates = User.objects.filter(Q(username__iexact=key) | unusual)
     found = [pk for pk, other in candidates.values_list("pk", "username") if name_key(other) == key]
     return list(User.objects.filter(pk__in=found).order_by("pk"))
 
@@ -38,6 +47,8 @@ def find_user(name: str) -> User | None:
 
 def check_user_name(user: User, name: str) -> None:
     """Raise ValidationError if this is a new name for the user, and someone else has it."""
+    if _GENERATED_NAME.fullmatch(name) and not User.objects.filter(username=name).exists():
+        return  # Nobody could have chosen another spelling of a random name.
     if User.objects.filter(pk=user.pk, username=name).exists():
         return
     if others := [other for other in _similar_users(name) if other.pk != user.pk]:

@@ -9,9 +9,10 @@ from django.db.models import Q
 from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
+from accounts.groups import check_group_name_unused
 from accounts.models import Invitation
 from accounts.names import check_user_name
-from accounts.roles import Role, check_not_a_role, grant_role, sync_django_flags
+from accounts.roles import Role, grant_role, sync_django_flags
 
 
 def _is_saving(update_fields: frozenset[str] | None, *names: str) -> bool:
@@ -59,14 +60,14 @@ def anonymise_admin_log(instance: User, **kwargs: Any) -> None:
 
 
 @receiver(pre_save, sender=Group)
-def refuse_renaming_a_role(instance: Group, **kwargs: Any) -> None:
+def refuse_renaming_a_group_in_use(instance: Group, **kwargs: Any) -> None:
     if renamed := Group.objects.filter(pk=instance.pk).exclude(name=instance.name).first():
-        check_not_a_role(renamed.name)
+        check_group_name_unused(renamed.name)
 
 
 @receiver(pre_delete, sender=Group)
-def refuse_deleting_a_role(instance: Group, **kwargs: Any) -> None:
-    check_not_a_role(instance.name)
+def refuse_deleting_a_group_in_use(instance: Group, **kwargs: Any) -> None:
+    check_group_name_unused(instance.name)
 
 
 @receiver(post_delete, sender=Group)

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from django.apps import apps
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
@@ -60,12 +60,6 @@ def has_role(user: "User | AnonymousUser", role: Role) -> bool:
 def require_role(user: "User | AnonymousUser", role: Role) -> None:
     if not has_role(user, role):
         raise PermissionDenied(_("This needs the %(role)s role. An administrator can grant it.") % {"role": role})
-
-
-def check_not_a_role(name: str) -> None:
-    if name in GROUPS_WITH_ROLE:
-        message = _("The group %(name)s is a role, so it can't be renamed or deleted. Take people out of it instead.")
-        raise ValidationError(message, params={"name": name})
 
 
 def active_members(role: Role) -> "QuerySet[User]":

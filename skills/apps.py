@@ -7,6 +7,10 @@ class SkillsConfig(AppConfig):
     verbose_name = _("Catalogue")
 
     def ready(self) -> None:
-        from skills import tasks  # It imports models, so it can't be imported earlier.
+        # These import models, so they can't be imported earlier.
+        from accounts.groups import pre_group_name_removal
+        from skills import tasks
+        from skills.catalogue.receivers import refuse_removing_a_named_group
 
         tasks.register()
+        pre_group_name_removal.connect(refuse_removing_a_named_group)

@@ -210,7 +210,7 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
             lifecycle.end_paused(active, leave_open=[])
         versions.hide_from_model(old.id)
         turn.plan = Plan(skill=old.plan.skill, about=old.plan.about) if message.skill else Plan()
-        turn.plan.replaces, turn.plan.redone = str(old.id), versions.wrote(*versions.of(old).turns)
+        turn.plan.replaces, turn.plan.redone = str(old.id), versions.began_a_write(*versions.for_turn(old).turns)
         events.append(conversation.pk, "turn.superseded", old.id)
         _open(conversation, turn, message)
     return turn.id
@@ -220,7 +220,7 @@ def select_version(user: User, turn_id: UUID) -> None:
     """Go back or forward to another version of a message. Later turns go on from that one."""
     turn = access.own_turn(user, turn_id)
     with leases.lock_scope(turn.scope_id):
-        if Turn.objects.filter(pk__in=versions.of(turn).turns, state__in=Turn.ACTIVE).exists():
+        if Turn.objects.filter(pk__in=versions.for_turn(turn).turns, state__in=Turn.ACTIVE).exists():
             raise Conflict(_("This message is still being answered. Wait for the reply, or stop it."))
         turn.refresh_from_db()
         versions.select(turn)

@@ -1,16 +1,14 @@
-"""A conversation as a file that its user can keep."""
+"""Exports a conversation as JSON or Markdown."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from chat.actions.markdown_escaping import escape_text, portable_reply
 from chat.models import Conversation, Event
 from chat.turns import versions
 from skills.definitions.results import Code, Status
-
-_MARKUP = re.compile(r"[\\`*\[<]|~(?=~)|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#>]|^[-=](?=[-=]*$)", re.MULTILINE)
 
 
 def as_json(conversation: Conversation) -> dict[str, Any]:
@@ -20,12 +18,7 @@ def as_json(conversation: Conversation) -> dict[str, Any]:
 
 def as_markdown(conversation: Conversation) -> str:
     """The conversation as its page shows it: the selected version of each message, and each call in words."""
-    return "\n\n".join([f"# {_escape(conversation.title)}", *_paragraphs(conversation)]) + "\n"
-
-
-def _escape(text: str) -> str:
-    """Text that isn't Markdown, written so that a Markdown reader shows it as it is."""
-    return _MARKUP.sub(r"\\\g<0>", text)
+    return "\n\n".join([f"# {escape_text(conversation.title)}", *_paragraphs(conversation)]) + "\n"
 
 
 def _paragraphs(conversation: Conversation) -> Iterator[str]:
@@ -49,25 +42,24 @@ def _speaker(event: Event) -> str:
 
 
 def _paragraph(event: Event, calls: dict[str, dict[str, Any]], *, is_replaced: bool) -> str:
-    """Of a replaced version, only what it changed is kept."""
+    """The Markdown for one event, or nothing. A replaced version gives only the calls that changed something."""
     if event.type == "message.created" and not is_replaced:
-        is_markdown = event.data["role"] == "assistant"
-        return event.text if is_markdown else _escape(event.text).replace("\n", "  \n")
+        return portable_reply(event.text) if event.data["role"] == "assistant" else escape_text(event.text)
     if event.type == "call.finished" and "title" in event.data:  # Only a result that comes in a later turn has one.
-        return "> " + _("About your earlier request:") + " " + _escape(event.data["title"])
+        return "> " + _("About your earlier request:") + " " + escape_text(event.data["title"])
     if event.type != "call.started":
         return ""
     call = calls[event.data["call"]]
     if is_replaced and call.get("wrote"):
         note = _("This was done before the message was sent again:")
-        return f"> {note} {_call_in_words(call)}. {_escape(' '.join(call['result']['summary'].split()))}"
+        return f"> {note} {_call_in_words(call)}. {escape_text(' '.join(call['result']['summary'].split()))}"
     return "" if is_replaced or call.get("parent") else f"> {_call_in_words(call)}"
 
 
 def _call_in_words(call: dict[str, Any]) -> str:
     values = ", ".join(f"{value['title']}: {value['text']}" for value in call["values"])
     request = f"{call['title']} ({values})" if values else call["title"]
-    return _escape(" ".join(f"{request} — {_outcome_in_words(call)}".split()))
+    return escape_text(" ".join(f"{request} — {_outcome_in_words(call)}".split()))
 
 
 def _outcome_in_words(call: dict[str, Any]) -> str:

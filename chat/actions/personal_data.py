@@ -1,8 +1,5 @@
 """Exporting and erasing what Skilldesk keeps about one user. What skills keep in their own tables is theirs."""
 
-import glob
-import re
-from fnmatch import fnmatchcase
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -15,10 +12,8 @@ from chat.actions import export
 from chat.models import Conversation, Turn
 from chat.streaming import live_text
 from skills.audit.maintenance import retention_limit
-from skills.models import AuditAction, Call, RoutingRecord, Scope
-
-_LEFT_OUT = re.compile(r"\[\w+\]|…$")
-"""What stands for text that a quotation leaves out: a mask such as `[number]`, or the end of a long message."""
+from skills.audit.quotes import remove_quotes
+from skills.models import Call, RoutingRecord, Scope
 
 
 def export_user_data(user: User) -> dict[str, Any]:
@@ -65,33 +60,9 @@ def _scopes_of(user: User) -> QuerySet[Scope]:
 def delete_scopes(scopes: QuerySet[Scope]) -> None:
     """Delete scopes with all that belongs to them, and the copies of their text that are kept elsewhere."""
     list(scopes.select_for_update().order_by("pk").values_list("pk"))  # The lock that their writers take.
-    _remove_quotes(RoutingRecord.objects.filter(scope__in=scopes))
+    remove_quotes(RoutingRecord.objects.filter(scope__in=scopes))
     live_text.forget(Turn.objects.filter(scope__in=scopes))
     scopes.delete()
-
-
-def _remove_quotes(records: QuerySet[RoutingRecord]) -> None:
-    """Take these messages out of undecided proposals. One that was made from the review queue goes with its record."""
-    proposals = AuditAction.objects.filter(state=AuditAction.State.PROPOSED, record=None)
-    if not (quoting := [action for action in proposals if action.arguments != action.subject]):
-        return
-    texts = list(records.values_list("text", flat=True))
-    originals = {" ".join(part.split()) for text in texts for part in (text, *text.splitlines())}
-    for action in quoting:
-        lines = action.arguments.get("messages", "").splitlines()
-        kept = [line for line in lines if not _is_quote(line, originals)]
-        if _is_quote(action.arguments.get("message", ""), originals):
-            action.delete()
-        elif kept != lines:
-            action.arguments["messages"] = "\n".join(kept)
-            action.save(update_fields=["arguments"])
-
-
-def _is_quote(quote: str, originals: set[str]) -> bool:
-    """Whether this is one of the messages, masked or cut short. What is masked changes over time, as names do."""
-    pieces = _LEFT_OUT.split(" ".join(quote.split()))
-    pattern = "*".join(map(glob.escape, pieces))
-    return bool("".join(pieces).strip()) and any(fnmatchcase(original, pattern) for original in originals)
 
 
 def delete_old_conversations() -> None:

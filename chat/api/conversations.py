@@ -43,7 +43,7 @@ class ListedConversationSerializer(ConversationSerializer):
     match = serializers.SerializerMethodField(help_text="In a search, the `seq` and an `excerpt` of the best message.")
 
     def get_match(self, conversation: Conversation) -> dict[str, Any] | None:
-        return search.match_of(conversation, self.context["words"])
+        return search.best_match(conversation, self.context["words"])
 
 
 class ConversationFilterSerializer(serializers.Serializer[Any]):
@@ -79,8 +79,7 @@ class ConversationsView(ListView):
     )
     def get(self, request: Request) -> Response:
         found = Conversation.objects.filter(user=self.user).order_by("-pinned", "-updated_at")
-        if words := search.words_of(self.validated_query(ConversationFilterSerializer).get("q", "")):
-            found = search.matching(found, words)
+        found, words = search.find_conversations(found, self.validated_query(ConversationFilterSerializer).get("q", ""))
         return self.paginated_response(
             _annotate_state(found), lambda one: ListedConversationSerializer(one, context={"words": words}).data
         )

@@ -20,7 +20,7 @@ class Versions:
 
 
 def by_turn(conversation_id: UUID) -> dict[UUID, Versions]:
-    """The versions that each turn is one of. A message that was sent only once isn't listed."""
+    """Maps each turn to the versions of its message. A message that was sent only once isn't listed."""
     log = Event.objects.filter(conversation=conversation_id)
     changes = list(log.filter(type__in=["turn.superseded", "turn.selected"]).order_by("seq"))
     # The message that replaces a turn is the event straight after `turn.superseded`.
@@ -36,17 +36,19 @@ def by_turn(conversation_id: UUID) -> dict[UUID, Versions]:
     return found
 
 
-def of(turn: Turn) -> Versions:
+def for_turn(turn: Turn) -> Versions:
     return by_turn(turn.scope_id).get(turn.id, Versions([turn.id], turn.id))
 
 
 def last_message_turn(conversation_id: UUID) -> Turn | None:
     """The selected version of the user's last message."""
     turn = Turn.objects.filter(scope=conversation_id, kind=Turn.Kind.MESSAGE).order_by("-started_at").first()
-    return Turn.objects.get(pk=of(turn).selected) if turn and turn.plan.replaces else turn
+    if turn and (selected := for_turn(turn).selected) != turn.id:
+        return Turn.objects.get(pk=selected)
+    return turn
 
 
-def wrote(*turn_ids: UUID) -> bool:
+def began_a_write(*turn_ids: UUID) -> bool:
     """Whether any of these turns began a write, or has one in the background."""
     writes = Q(write_started=True) | Q(is_write=True, background=True)
     return Call.objects.filter(writes, trace__in=turn_ids).exists()
@@ -54,13 +56,13 @@ def wrote(*turn_ids: UUID) -> bool:
 
 def hide_from_model(turn_id: UUID) -> None:
     """Leave a version out of the model's history, unless it changed something."""
-    if not wrote(turn_id):
+    if not began_a_write(turn_id):
         Turn.objects.filter(pk=turn_id).update(forgotten=True)
 
 
 def select(turn: Turn, *, after_failure: bool = False) -> None:
     """Make this version the selected one. Call it under the conversation's lock."""
-    if (previous := of(turn).selected) == turn.id:
+    if (previous := for_turn(turn).selected) == turn.id:
         return
     hide_from_model(previous)
     if turn.outcome != Outcome.FAILED:  # A provider may have refused its text, and would do so again.
@@ -70,13 +72,13 @@ def select(turn: Turn, *, after_failure: bool = False) -> None:
 
 def restore_if_failed(turn: Turn) -> None:
     """Go back to the earlier reply if regenerating it failed, or was stopped before it produced anything."""
-    empty = turn.outcome == Outcome.STOPPED and not turn.reply and not turn.rounds
-    if turn.plan.replaces and (_failed(turn) or empty):
+    stopped_early = turn.outcome == Outcome.STOPPED and not turn.reply and not turn.rounds
+    if turn.plan.replaces and (_counts_as_failed(turn) or stopped_early):
         earlier = Turn.objects.get(pk=turn.plan.replaces)
-        if earlier.text == turn.text and earlier.reply and not _failed(earlier):
-            select(earlier, after_failure=_failed(turn))
+        if earlier.text == turn.text and earlier.reply and not _counts_as_failed(earlier):
+            select(earlier, after_failure=_counts_as_failed(turn))
 
 
-def _failed(turn: Turn) -> bool:
-    """Direct mode's stand-in for a model that was down counts as a failure, unless it changed something."""
-    return turn.outcome == Outcome.FAILED or (bool(turn.plan.fault) and not wrote(turn.id))
+def _counts_as_failed(turn: Turn) -> bool:
+    """Whether the turn failed, or fell back to direct mode because the model was down and changed nothing."""
+    return turn.outcome == Outcome.FAILED or (bool(turn.plan.fault) and not began_a_write(turn.id))

@@ -10,6 +10,7 @@ from accounts.roles import Role, group_names, require_role
 from skills.actions import catalogue as saving
 from skills.actions.catalogue import Consent
 from skills.audit import evidence
+from skills.audit.quotes import link_quoted_records
 from skills.audit.remedies import remedy
 from skills.catalogue import editing, store
 from skills.catalogue.editing import Edit, Goal, Proposal
@@ -41,13 +42,15 @@ def preview_action(user: User, action: AuditAction) -> Preview:
 
 
 @transaction.atomic
-def propose(user: User, action: AuditAction) -> None:
+def propose(user: User, action: AuditAction, original_quotes: str = "") -> None:
     """Store a new action for an operator to decide, unless the same one waits already. Its message leaves the queue."""
     _proposal(user, action)
     waiting = AuditAction.objects.filter(kind=action.kind, state=State.PROPOSED, record=action.record)
     if action.arguments not in [other.arguments for other in waiting]:
         copied = {name: getattr(action, name) for name in ("kind", "arguments", "reason", "record")}
-        AuditAction.objects.create(**copied, proposed_by=user)
+        proposed = AuditAction.objects.create(**copied, proposed_by=user)
+        if not action.record:
+            link_quoted_records(proposed, original_quotes)
     if action.record:
         dismiss(user, action.record)
 

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from skills.audit import comparison, report
 from skills.audit.counts import Period
+from skills.audit.quotes import remove_quotes
 from skills.definitions.definition import Invalid
 from skills.execution import usage
 from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord, SavedAudit, Scope, Skill
@@ -30,7 +31,9 @@ def retention_limit() -> datetime | None:
 def delete_old_calls() -> None:
     if limit := retention_limit():
         while traces := list(RoutingRecord.objects.filter(created_at__lt=limit).values_list("pk", flat=True)[:500]):
-            RoutingRecord.objects.filter(pk__in=traces).delete()
+            records = RoutingRecord.objects.filter(pk__in=traces)
+            remove_quotes(records)
+            records.delete()
         old = Call.objects.filter(finished_at__lt=limit, parent=None)
         while batch := list(old.values_list("pk", "scope", "in_turn")[:500]):
             Scope.objects.filter(pk__in=[scope for _pk, scope, in_turn in batch if not in_turn]).delete()

@@ -67,6 +67,9 @@ class AuditAction(models.Model):
         help_text="The message that it took off the review queue. An undo puts it back.",
     )
     earlier_correction = models.CharField(max_length=128, blank=True, help_text="That message's, before the action.")
+    quoted_records = models.ManyToManyField(
+        RoutingRecord, related_name="+", help_text="For a proposal with no `record`, the messages that it quotes."
+    )
     proposed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)

@@ -61,6 +61,9 @@ def _form(kind: str, data: dict[str, str]) -> forms.Form:
     }.get(kind) or {"skill": _text(_("Skill"))}
     if kind == "case" and data.get("history"):
         fields["history"] = _text(_("Earlier messages"), lines=2, required=False)
+    if kind == "draft":  # The examples as the finding quoted them, which the reviewer may go on to reword.
+        fields["original_quotes"] = forms.CharField(widget=forms.HiddenInput, required=False)
+        data = {"original_quotes": data.get("messages", "")} | data
     complete = all(data.get(name) for name, field in fields.items() if field.required)
     form = forms.Form(data if complete or "do" in data else None, initial=data, label_suffix="")
     form.fields = {**fields, "reason": _text(_("Reason"), required=False)}
@@ -97,10 +100,11 @@ def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "may_apply": has_role(user, Role.OPERATOR)}
     if form.is_valid():
         given = dict(form.cleaned_data)
+        original_quotes = given.pop("original_quotes", "")
         action.reason, action.arguments = given.pop("reason")[:500], given
         try:
             if request.POST.get("do") == "propose":
-                audits.propose(user, action)
+                audits.propose(user, action, original_quotes)
                 return redirect("audit-actions")
             if wants_to_save(request):
                 report_saved(request, audits.apply(user, action, consent_from(request)))

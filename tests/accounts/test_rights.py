@@ -10,10 +10,10 @@ from django.test import Client
 from hypothesis import given
 from hypothesis import strategies as st
 
-from accounts import actions
+from accounts import actions, names
 from accounts.names import name_key
 from accounts.roles import Role, has_role
-from tests.support.people import Person, run_command
+from tests.support.people import Person, add_skills, run_command
 
 PASSWORD = "a long walk uphill"
 NO_ADMINISTRATOR = "no administrator who can sign in"
@@ -126,6 +126,28 @@ def test_a_roles_group_cannot_be_renamed_or_deleted(name, admin):
     assert (group(name).pk, Group.objects.count()) == (role.pk, 5)
 
 
+def test_a_group_that_skills_or_domains_name_cannot_be_renamed_or_deleted(admin):
+    gold, browser = Group.objects.create(name="gold"), admin.browser
+    lounge = {"name": "book_lounge", "description": "Book the lounge.", "text": "Booked."}
+    add_skills(lounge | {"groups": ["gold"]}, {"domain": "perks", "groups": ["gold"]})
+    page = f"/admin/auth/group/{gold.pk}"
+    for refused in (
+        browser.post(f"{page}/change/", {"name": "silver"}),
+        browser.post(f"{page}/delete/", {"post": "yes"}, follow=True),
+        delete_selected(browser, "group", gold),
+    ):
+        assert "name it: book_lounge, perks." in refused.text
+    gold.name = "silver"
+    for change in (gold.save, group("gold").delete):
+        with pytest.raises(ValidationError, match="book_lounge"):
+            change()
+    assert browser.post(f"{page}/change/", {"name": "gold"}).status_code == 302
+
+    add_skills(lounge | {"groups": []}, {"domain": "perks", "groups": []})
+    browser.post(f"{page}/change/", {"name": "silver"})
+    assert group("silver").pk == gold.pk
+
+
 def test_a_roles_group_keeps_its_permissions(admin):
     refused = admin.browser.post(f"/admin/auth/group/{group('operator').pk}/change/", {})
     assert "The role needs these permissions" in refused.text
@@ -177,6 +199,17 @@ def test_another_spelling_of_a_name_never_makes_a_second_account(name, other):
         run_command("createsuperuser", "--noinput", "--username", other, "--email", "")
     assert sorted(User.objects.values_list("username", flat=True)) == ["admin", name]
     assert Client().post("/accounts/login/", {"username": other, "password": PASSWORD}).status_code == 302
+
+
+def test_only_names_that_may_have_another_spelling_are_compared_in_python(monkeypatch):
+    User.objects.bulk_create(User(username=name) for name in ["ada", "Bob", "张三", "zoë"])
+    compared = []
+    monkeypatch.setattr(names, "name_key", lambda name: compared.append(name) or name_key(name))
+    assert (names.find_user("ＢＯＢ").username, names.find_user("张\u200b三").username) == ("Bob", "张三")
+    assert "ada" not in compared
+    compared.clear()
+    User.objects.create_user(names.new_customer_name())
+    assert compared == []
 
 
 def test_two_spellings_that_an_earlier_release_stored_stay_two_people(admin):

@@ -149,6 +149,7 @@ def test_a_database_of_0_1_0_loses_its_orphaned_rows_and_keeps_its_administrator
 
     done = installation.run("migrate") if way == "upgraded" else installation.run("restore", old)
     assert (done.returncode, tables_holding(MARKER, path)) == (0, set()), done.stderr
+    assert "no longer superusers: root." in done.stderr
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("SELECT count(*) FROM chat_turn").fetchone() == others
         people = database.execute(
@@ -160,6 +161,6 @@ def test_a_database_of_0_1_0_loses_its_orphaned_rows_and_keeps_its_administrator
         ("by-group", 1, 1, "admin"),
         ("former", 0, 0, None),
         ("olga", 0, 1, "operator"),
-        ("root", 1, 1, "admin"),
+        ("root", 0, 0, None),
         ("sample-history", 0, 0, None),
     ]

@@ -27,6 +27,16 @@ def test_search_takes_all_the_words_in_any_order_and_names_the_best_message(user
     assert [one["match"] for one in found(user, "camping")] == [None]
 
 
+def test_chinese_is_found_without_spaces_and_a_whole_phrase_comes_first(user):
+    wanted = user.say("冲锋衣的运费是多少，我想退货")[0]["seq"]
+    for query in ("退货运费", "退货冲锋衣", "冲锋衣退货 多少"):
+        assert [one["match"]["seq"] for one in found(user, query)] == [wanted], query
+    assert found(user, "退货地址") == []
+    user.start_afresh()
+    user.say("退货运费谁出")
+    assert [one["title"] for one in found(user, "退货运费")] == ["退货运费谁出"]
+
+
 @given(st.text("ab 帐\n"), st.text("ab 帐\n"))
 def test_an_excerpt_is_one_short_line_with_the_word(before, after):
     line = search.excerpt(f"{before * 20}Tent{after * 20}", ["tent"])
