@@ -1,4 +1,4 @@
-"""Who is asking."""
+"""Gives a view the user who made the request, after checking their role."""
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -8,7 +8,7 @@ from accounts.roles import Role, require_role
 
 
 def requester(request: HttpRequest, role: Role = Role.USER) -> User:
-    """The signed-in user, who must hold the role."""
+    """The signed-in user. Raises PermissionDenied if there is none, or if they don't hold the role."""
     if not isinstance(request.user, User):
         raise PermissionDenied
     require_role(request.user, role)

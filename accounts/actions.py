@@ -22,7 +22,7 @@ INVITATION_LIFETIME = timedelta(days=7)
 
 
 def lock_accounts() -> None:
-    """Make other changes to people wait for this transaction, so that two can't each pass a check that both fail."""
+    """Make other changes to accounts wait for this transaction, so that two can't pass the same check at once."""
     Group.objects.select_for_update(no_key=True).filter(name=Role.ADMIN).first()
 
 
@@ -44,13 +44,14 @@ def ensure_user(name: str, role: Role = Role.USER) -> User:
 def check_administrator_remains(leaving: Collection[User]) -> None:
     """Raise ValidationError if, without these users, no administrator would be left, or none with a password."""
     lock_accounts()
-    everyone = set(active_members(Role.ADMIN))
-    needed = {admin for admin in everyone if admin.has_usable_password()} or everyone
-    if needed and needed <= set(leaving):
+    admins = set(active_members(Role.ADMIN))
+    able_admins = {admin for admin in admins if admin.has_usable_password()} or admins
+    if able_admins and able_admins <= set(leaving):
         raise ValidationError(_("This would leave no administrator who can sign in. Make someone else one first."))
 
 
 def check_user_change(user: User, *, is_active: bool, groups: Iterable[Group]) -> None:
+    """Raise ValidationError if this change would deactivate or demote the last administrator."""
     if not is_active or all(group.name != Role.ADMIN for group in groups):
         check_administrator_remains([user])
 
@@ -94,8 +95,8 @@ def revoke_panel_tokens(user: User) -> None:
 
 
 def user_for_token(secret: str) -> User | None:
-    alive = Q(tokens__expires_at=None) | Q(tokens__expires_at__gt=timezone.now())
-    return User.objects.filter(alive, tokens__digest=hash_secret(secret), is_active=True).first()
+    unexpired = Q(tokens__expires_at=None) | Q(tokens__expires_at__gt=timezone.now())
+    return User.objects.filter(unexpired, tokens__digest=hash_secret(secret), is_active=True).first()
 
 
 @transaction.atomic
@@ -112,6 +113,7 @@ def administrator_can_sign_in() -> bool:
 
 
 def get_valid_invitation(secret: str) -> Invitation:
+    """The invitation with this secret. Raises Http404 if it has expired or can no longer be used."""
     invitation = Invitation.objects.filter(digest=hash_secret(secret), expires_at__gt=timezone.now()).first()
     if invitation is None:
         raise Http404
@@ -123,7 +125,7 @@ def get_valid_invitation(secret: str) -> Invitation:
 
 @transaction.atomic
 def accept_invitation(invitation: Invitation, user: User) -> None:
-    """Use the link up, and save the user whose password has just been set."""
+    """Delete the invitation, and save the user whose password has just been set."""
     deleted, _by_model = Invitation.objects.filter(pk=invitation.pk).delete()
     if not deleted:
         raise Http404

@@ -1,4 +1,4 @@
-"""Who is asking, over REST or a socket."""
+"""Authenticates REST requests and WebSocket connections."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from rest_framework.request import Request
 from accounts.actions import user_for_token
 
 BEARER_SUBPROTOCOL = "bearer"
-"""A browser can't give a socket headers, so the panel offers this subprotocol, and then its token."""
+"""The subprotocol that the panel offers before its token, since a browser can't set a socket's headers."""
 
 
 def user_for_bearer_header(header: str) -> User | None:
@@ -35,17 +35,22 @@ class SocketCredentials:
     session: str | None
 
     @classmethod
-    def of(cls, raw_headers: Iterable[tuple[bytes, bytes]]) -> Self:
-        """A browser sends cookies from any site's page, so a session counts only with this site's Origin."""
+    def from_headers(cls, raw_headers: Iterable[tuple[bytes, bytes]]) -> Self:
+        """Read a handshake's credentials.
+
+        A browser sends cookies from any site's page, so a session counts only with this site's Origin.
+        """
         headers = defaultdict(str, {name.decode("latin-1"): value.decode("latin-1") for name, value in raw_headers})
         origin, host = headers["origin"], headers["host"]
-        own = origin.partition("://")[2] == host and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
-        cookies = parse_cookie(headers["cookie"]) if own or origin in settings.CSRF_TRUSTED_ORIGINS else {}
+        is_same_origin = origin.partition("://")[2] == host and validate_host(
+            split_domain_port(host)[0], settings.ALLOWED_HOSTS
+        )
+        cookies = parse_cookie(headers["cookie"]) if is_same_origin or origin in settings.CSRF_TRUSTED_ORIGINS else {}
         return cls(
             headers["authorization"], headers["sec-websocket-protocol"], cookies.get(settings.SESSION_COOKIE_NAME)
         )
 
-    def user(self) -> User | None:
+    def authenticate(self) -> User | None:
         if self.authorization:
             return user_for_bearer_header(self.authorization)
         if self.protocols.startswith(f"{BEARER_SUBPROTOCOL},"):

@@ -1,4 +1,4 @@
-"""Signs in the customers of the host's own site, by a short-lived token that the host signs for one use."""
+"""Signs in the customers of the host's own site with a ticket: a short-lived JWT that the host signs for one use."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
@@ -55,23 +55,23 @@ def _verified_claims(ticket: str) -> Claims:
 
 @transaction.atomic
 def redeem_ticket(ticket: str) -> User:
-    """Use the token up, and return its user, who is created the first time. Raises PermissionDenied."""
+    """Mark the ticket as used, and return its user, who is created the first time. Raises PermissionDenied."""
     claims = _verified_claims(ticket)
-    # By what was signed: a signature has more than one spelling.
+    # The key leaves out the signature, which can be encoded in more than one way.
     key = hash_secret(claims.jti or ticket.rpartition(".")[0])
     expiry = datetime.fromtimestamp(claims.exp, UTC) + 2 * CLOCK_SKEW
     if not UsedTicket.objects.get_or_create(digest=key, defaults={"expires_at": expiry})[1]:
         raise _ticket_error(_("it has been used already."))
-    if_new: dict[str, Any] = {"user": _create_customer, "from_host": True}
-    identity, _created = ExternalIdentity.objects.get_or_create(external_id=claims.sub, defaults=if_new)
+    defaults: dict[str, Any] = {"user": _create_customer, "from_host": True}
+    identity, _created = ExternalIdentity.objects.get_or_create(external_id=claims.sub, defaults=defaults)
     user = identity.user
     if not identity.from_host or not user.is_active or _has_role_or_password(user):
         raise _ticket_error(_("this account can't be signed in by the site."))
     user.first_name = (claims.name or "")[:150]
     user.save(update_fields=["first_name"])
-    named = [name for name in claims.groups if name_key(name) not in list(Role)]
-    Group.objects.bulk_create([Group(name=name) for name in named], ignore_conflicts=True)
-    user.groups.set(Group.objects.filter(name__in=named, permissions=None))
+    group_names = [name for name in claims.groups if name_key(name) not in list(Role)]
+    Group.objects.bulk_create([Group(name=name) for name in group_names], ignore_conflicts=True)
+    user.groups.set(Group.objects.filter(name__in=group_names, permissions=None))
     return user
 
 
@@ -80,7 +80,7 @@ def _create_customer() -> User:
 
 
 def _has_role_or_password(user: User) -> bool:
-    """An administrator may have given the account a role or a password since it was made."""
+    """Whether an administrator has given the account a role, permissions or a password since it was made."""
     in_a_role = user.groups.filter(Q(name__in=list(Role)) | Q(permissions__isnull=False)).exists()
     return in_a_role or user.is_staff or user.is_superuser or user.has_usable_password()
 

@@ -1,4 +1,7 @@
-"""Secrets are stored as digests, so a copy of the database signs nobody in."""
+"""Tokens, invitations and external identities.
+
+Secrets are stored as hashes, so a copy of the database signs nobody in.
+"""
 
 import hashlib
 

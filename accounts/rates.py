@@ -21,7 +21,7 @@ def _limiter() -> limits.strategies.RateLimiter:
 
 
 def seconds_until_allowed(rate: str, *key: object) -> int:
-    """Count one use against a rate. Zero means that it was allowed."""
+    """Count one use against a rate. Returns the seconds to wait, or zero if the use is allowed."""
     limit, names = limits.parse(rate), [str(part) for part in key]
     try:
         if _limiter().hit(limit, *names):

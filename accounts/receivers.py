@@ -27,7 +27,7 @@ def refuse_taken_name(instance: User, raw: bool, update_fields: frozenset[str] |
 
 @receiver(pre_save, sender=User)
 def revoke_invitations(instance: User, update_fields: frozenset[str] | None, **kwargs: Any) -> None:
-    """A link stops working when its user's password changes, or they are deactivated."""
+    """Delete a user's invitations when their password changes, or they are deactivated."""
     if instance.pk and _is_saving(update_fields, "password", "is_active"):
         links = Invitation.objects.filter(user=instance)
         (links.exclude(user__password=instance.password) if instance.is_active else links).delete()
@@ -35,7 +35,7 @@ def revoke_invitations(instance: User, update_fields: frozenset[str] | None, **k
 
 @receiver(post_save, sender=User)
 def sync_saved_user(instance: User, created: bool, update_fields: frozenset[str] | None, **kwargs: Any) -> None:
-    """A new superuser is an administrator. After that the flags follow the roles, even if a stale copy is saved."""
+    """Give a new superuser the admin role. Reset an existing user's flags, in case a stale copy was saved."""
     if created and instance.is_superuser:
         grant_role(instance, Role.ADMIN)
     elif not created and _is_saving(update_fields, "is_staff", "is_superuser"):
@@ -54,9 +54,9 @@ def sync_members(instance: User | Group, action: str, pk_set: set[int] | None, *
 
 @receiver(pre_delete, sender=User)
 def anonymise_admin_log(instance: User, **kwargs: Any) -> None:
-    """The admin's history keeps what was done to the account, under its number instead of its name."""
-    about = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(User), object_id=str(instance.pk))
-    about.update(object_repr=f"#{instance.pk}", change_message="")
+    """Replace the account's name with its id in the admin's history."""
+    entries = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(User), object_id=str(instance.pk))
+    entries.update(object_repr=f"#{instance.pk}", change_message="")
 
 
 @receiver(pre_save, sender=Group)

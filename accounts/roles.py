@@ -63,7 +63,7 @@ def require_role(user: "User | AnonymousUser", role: Role) -> None:
 
 
 def active_members(role: Role) -> "QuerySet[User]":
-    """Active users who were given this very role."""
+    """The active users in the role's own group. Those who hold it through a higher role aren't included."""
     users: QuerySet[User] = apps.get_model("auth.User").objects.filter(groups__name=role, is_active=True)
     return users
 

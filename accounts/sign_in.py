@@ -18,7 +18,7 @@ RATE_PER_ADDRESS = "100 per 5 minutes"
 
 
 def _client_address(request: HttpRequest) -> str:
-    """Behind the TLS proxy, the last entry is the one that the proxy wrote."""
+    """The client's IP address. Behind the TLS proxy, that is the last forwarded one, which the proxy wrote."""
     forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_TLS else ""
     return forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", "")
 
@@ -28,7 +28,7 @@ class SignInView(LoginView):
     form_class = SignInForm
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        """An attempt is counted before it is checked, so that many at once count too."""
+        """Count the attempt, then check the password. In that order, simultaneous attempts are limited too."""
         name = hash_secret(name_key(request.POST.get("username", "")))
         wait = rates.seconds_until_allowed(RATE_PER_ADDRESS, "sign-in from", _client_address(request))
         if wait := wait or rates.seconds_until_allowed(RATE_PER_NAME, "sign-in as", name):

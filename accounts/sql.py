@@ -7,6 +7,7 @@ from django.db import connection
 
 
 def column(query: str, *values: Any) -> list[Any]:
+    """Run the query, and return the first column of each row."""
     with connection.cursor() as cursor:
         cursor.execute(query, [value.hex if isinstance(value, UUID) else value for value in values])
         return [row[0] for row in cursor.fetchall()]

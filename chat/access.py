@@ -1,4 +1,4 @@
-"""Fetches what a user may see. Anything else doesn't exist, as far as they can tell."""
+"""Fetches the conversations and turns that a user may see. Anything else raises Http404."""
 
 from uuid import UUID
 
@@ -25,7 +25,7 @@ def handed_off_conversations(user: User) -> QuerySet[Conversation]:
 
 
 def may_read(user: User, conversation: Conversation) -> bool:
-    """The user's own, or, for support, one that is handed off just now."""
+    """Whether the conversation is the user's own, or is handed off and the user is support."""
     return conversation.user_id == user.pk or (conversation.handed_off_at is not None and has_role(user, Role.SUPPORT))
 
 

@@ -37,7 +37,7 @@ class UnknownRouteConsumer(AsyncWebsocketConsumer):
 class ConversationConsumer(AsyncWebsocketConsumer):
     conversation_id: UUID
     is_owner = False
-    seq = 0
+    last_seq = 0
 
     async def __call__(self, *arguments: Any) -> None:
         try:
@@ -46,31 +46,32 @@ class ConversationConsumer(AsyncWebsocketConsumer):
             heartbeat.leave(self)  # Also after a crash, which Channels doesn't report as a disconnect.
 
     async def dispatch(self, message: dict[str, Any]) -> None:
-        # Channels would hop to a thread for every frame, to close connections that `_query` closes anyway.
+        # Channels would switch threads for every frame, to close connections that our queries close anyway.
         await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         self.conversation_id = self.scope["url_route"]["kwargs"]["conversation"]
-        self.credentials = SocketCredentials.of(self.scope["headers"])
+        self.credentials = SocketCredentials.from_headers(self.scope["headers"])
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
         if not (after.isascii() and after.isdigit() and len(after) < 10) or not await _in_database_thread(
-            self._allowed
+            self._check_access
         ):
             await self.close(FORBIDDEN_CLOSE_CODE)
             return
-        self.seq = int(after)
-        self.shown: tuple[str, int] = ("", 0)  # The attempt whose text this client has, and how much of it.
-        self.complete: dict[str, float] = {}  # For recent turns, the last part that is stored.
-        self.open, self.sending = True, asyncio.Lock()
+        self.last_seq = int(after)
+        self.sent_text: tuple[str, int] = ("", 0)  # The attempt whose text this client has, and its length.
+        self.last_stored_part: dict[str, float] = {}  # By the id of a recent turn.
+        self.is_open, self.send_lock = True, asyncio.Lock()
         broadcast.listen_here()
         await self.accept(BEARER_SUBPROTOCOL if BEARER_SUBPROTOCOL in self.scope["subprotocols"] else None)
         await self.channel_layer.group_add(broadcast.group_name(self.conversation_id), self.channel_name)
         await self._catch_up()
-        await self._show_text_so_far()
+        await self._send_text_so_far()
         heartbeat.join(self)
 
-    def _allowed(self) -> bool:
-        user = self.credentials.user()
+    def _check_access(self) -> bool:
+        """Whether the socket's user may read the conversation. It also sets `is_owner`."""
+        user = self.credentials.authenticate()
         try:
             self.is_owner = bool(user and access.readable_conversation(user, self.conversation_id).user_id == user.pk)
         except Http404:
@@ -78,71 +79,76 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         return user is not None
 
     async def disconnect(self, code: int) -> None:
-        self.open = False
+        self.is_open = False
         await self.channel_layer.group_discard(broadcast.group_name(self.conversation_id), self.channel_name)
 
     async def beat(self, latest: int | None) -> None:
-        async with self.sending:
+        """Send any missed events, then a heartbeat. `latest` is None if the user has lost access."""
+        async with self.send_lock:
             if latest is None:
-                await self._refuse()
-            elif latest > self.seq:
+                await self._close_as_forbidden()
+            elif latest > self.last_seq:
                 with suppress(DatabaseError, InterfaceError):  # The next beat catches up.
                     await self._catch_up()
-            if self.open:
-                await self.send(dumps({"type": "heartbeat", "latest": self.seq}))
+            if self.is_open:
+                await self.send(dumps({"type": "heartbeat", "latest": self.last_seq}))
 
-    async def _refuse(self) -> None:
-        self.open = False
+    async def _close_as_forbidden(self) -> None:
+        self.is_open = False
         await self.close(FORBIDDEN_CLOSE_CODE)
 
     async def stored(self, message: dict[str, Any]) -> None:
-        async with self.sending:
-            if message["event"]["seq"] == self.seq + 1:
+        async with self.send_lock:
+            if message["event"]["seq"] == self.last_seq + 1:
                 await self._send_event(message["event"])
-            elif message["event"]["seq"] > self.seq:
+            elif message["event"]["seq"] > self.last_seq:
                 await self._catch_up()
 
     async def _catch_up(self) -> None:
-        while self.open:
-            page = await _in_database_thread(events.after, self.conversation_id, self.seq, PAGE_SIZE)
+        """Send the stored events that this client doesn't have yet."""
+        while self.is_open:
+            page = await _in_database_thread(events.after, self.conversation_id, self.last_seq, PAGE_SIZE)
             for event in page:
                 await self._send_event(event)
             if len(page) < PAGE_SIZE:
                 return
 
     async def _send_event(self, event: dict[str, Any]) -> None:
-        if not self.open:
+        if not self.is_open:
             return
-        self.seq = event["seq"]
+        self.last_seq = event["seq"]
         await self.send(dumps(event))
         if event["type"] == "turn.finished" or "part" in event:
-            self.shown = ("", 0)
-            self.complete = dict([*self.complete.items()][-3:]) | {event["turn"]: event.get("part", float("inf"))}
-        if event["type"] == "handoff.ended" and not self.is_owner and not await _in_database_thread(self._allowed):
-            await self._refuse()
+            self.sent_text = ("", 0)
+            self.last_stored_part = dict([*self.last_stored_part.items()][-3:]) | {
+                event["turn"]: event.get("part", float("inf"))
+            }
+        if event["type"] == "handoff.ended" and not self.is_owner and not await _in_database_thread(self._check_access):
+            await self._close_as_forbidden()
 
     async def written(self, message: dict[str, Any]) -> None:
         frame: live_text.Frame | None = message["frame"]
-        async with self.sending:
-            if frame and frame["offset"] > self._length_shown(frame):
+        async with self.send_lock:
+            if frame and frame["offset"] > self._sent_length(frame):
                 frame = await _in_database_thread(live_text.text_so_far, frame["turn"], frame["part"])
             await self._send_frame(frame)
 
-    async def _show_text_so_far(self) -> None:
-        def read() -> live_text.Frame | None:
+    async def _send_text_so_far(self) -> None:
+        def read_text_so_far() -> live_text.Frame | None:
             turn = Turn.objects.filter(scope=self.conversation_id, state=Turn.State.RUNNING).first()
             return live_text.text_so_far(turn.id, len(turn.rounds)) if turn else None
 
-        await self._send_frame(await _in_database_thread(read))
+        await self._send_frame(await _in_database_thread(read_text_so_far))
 
-    def _length_shown(self, frame: live_text.Frame) -> int:
-        return self.shown[1] if self.shown[0] == frame["attempt"] else 0
+    def _sent_length(self, frame: live_text.Frame) -> int:
+        return self.sent_text[1] if self.sent_text[0] == frame["attempt"] else 0
 
     async def _send_frame(self, frame: live_text.Frame | None) -> None:
-        if not self.open or frame is None or frame["part"] <= self.complete.get(frame["turn"], -1):
+        """Send what is new in a frame of streamed text, unless its message has been stored by now."""
+        if not self.is_open or frame is None or frame["part"] <= self.last_stored_part.get(frame["turn"], -1):
             return
-        have, end = self._length_shown(frame), frame["offset"] + len(frame["text"])
-        if end > have or self.shown[0] != frame["attempt"]:
-            self.shown = (frame["attempt"], end)
-            text = frame["text"][have - frame["offset"] :]
-            await self.send(dumps({"type": "text.delta", "turn": frame["turn"], "offset": have, "text": text}))
+        sent_length, end = self._sent_length(frame), frame["offset"] + len(frame["text"])
+        if end > sent_length or self.sent_text[0] != frame["attempt"]:
+            self.sent_text = (frame["attempt"], end)
+            text = frame["text"][sent_length - frame["offset"] :]
+            await self.send(dumps({"type": "text.delta", "turn": frame["turn"], "offset": sent_length, "text": text}))

@@ -14,15 +14,15 @@
   let signingOut = null;
 
   // Styles are set through the DOM, which the host's own Content-Security-Policy doesn't forbid.
-  function make(tag, properties, style) {
+  function createFixed(tag, properties, style) {
     const element = Object.assign(document.createElement(tag), properties);
     const shared = { position: "fixed", right: "16px", zIndex: 2147483000, border: 0, boxShadow: "0 4px 24px #0004" };
     Object.assign(element.style, shared, style);
     return element;
   }
 
-  const makeFrame = () =>
-    make(
+  const createFrame = () =>
+    createFixed(
       "iframe",
       { title: label, allow: "clipboard-write" },
       {
@@ -33,8 +33,8 @@
         borderRadius: "12px",
       },
     );
-  let frame = makeFrame();
-  const toggle = make(
+  let frame = createFrame();
+  const toggle = createFixed(
     "button",
     { type: "button", textContent: label, ariaExpanded: "false" },
     {
@@ -48,12 +48,12 @@
     },
   );
 
-  const tellPanel = (message) => frame.contentWindow?.postMessage(message, origin);
+  const postToPanel = (message) => frame.contentWindow?.postMessage(message, origin);
 
-  function show(open) {
+  function setOpen(open) {
     toggle.ariaExpanded = String(open);
     frame.style.display = open ? "block" : "none";
-    if (panelLoaded) tellPanel(open ? "skilldesk:opened" : "skilldesk:closed");
+    if (panelLoaded) postToPanel(open ? "skilldesk:opened" : "skilldesk:closed");
     else if (open) frame.src = `${origin}/panel/`; // Also after a load that failed.
     if (open) frame.focus();
   }
@@ -80,17 +80,17 @@
   // Closes the panel, has it revoke its tokens, and discards it. The next opening starts afresh.
   function signOutHere() {
     delete dataset.token;
-    show(false);
+    setOpen(false);
     signingOut ??= new Promise((resolve) => {
       confirmSignOut = resolve;
       if (!panelLoaded) return resolve();
-      tellPanel("skilldesk:sign-out");
+      postToPanel("skilldesk:sign-out");
       setTimeout(resolve, SIGN_OUT_TIMEOUT_MS);
     }).then(() => {
       const old = frame;
-      [frame, panelLoaded, signingOut] = [makeFrame(), false, null];
+      [frame, panelLoaded, signingOut] = [createFrame(), false, null];
       old.replaceWith(frame);
-      show(toggle.ariaExpanded === "true");
+      setOpen(toggle.ariaExpanded === "true");
     });
     return signingOut;
   }
@@ -101,13 +101,13 @@
     if (data === "skilldesk:sign-in" && !signingOut) {
       panelLoaded = true;
       const answer = await fetchToken();
-      if (source === frame.contentWindow && !signingOut) tellPanel(answer);
+      if (source === frame.contentWindow && !signingOut) postToPanel(answer);
     }
   });
-  toggle.addEventListener("click", () => show(toggle.ariaExpanded === "false"));
+  toggle.addEventListener("click", () => setOpen(toggle.ariaExpanded === "false"));
   otherTabs.addEventListener("message", signOutHere);
   document.addEventListener("visibilitychange", () => {
-    if (!document.hidden && panelLoaded && toggle.ariaExpanded === "true") tellPanel("skilldesk:returned");
+    if (!document.hidden && panelLoaded && toggle.ariaExpanded === "true") postToPanel("skilldesk:returned");
   });
 
   window.Skilldesk = {

@@ -1,4 +1,4 @@
-"""What the commands that name a person share."""
+"""Shared by the commands that take a user's name."""
 
 from typing import Any
 
@@ -24,6 +24,8 @@ def ensure_active_user(name: str, role: Role = Role.USER) -> User:
 
 
 class UserSecretCommand(BaseCommand):
+    """A command that prints a new secret for a user, who is created if needed."""
+
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
         parser.add_argument("--role", choices=[role.value for role in Role], default="user", help="a role to add")
@@ -32,7 +34,7 @@ class UserSecretCommand(BaseCommand):
         user = ensure_active_user(options["name"], Role(options["role"]))
         if user.username != options["name"]:
             self.stderr.write(f"This is for the account named {user.username}.")
-        return self.secret_for(user)
+        return self.create_secret(user)
 
-    def secret_for(self, user: User) -> str:
+    def create_secret(self, user: User) -> str:
         raise NotImplementedError

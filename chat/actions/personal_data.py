@@ -18,13 +18,13 @@ from skills.models import Call, RoutingRecord, Scope
 
 def export_user_data(user: User) -> dict[str, Any]:
     conversations = user.conversations.select_related("scope").order_by("created_at")
-    outside = Call.objects.filter(user=user, in_turn=False, parent=None).order_by("created_at")
+    calls_outside_chat = Call.objects.filter(user=user, in_turn=False, parent=None).order_by("created_at")
     return {
         "user": {name: getattr(user, name) for name in ("username", "first_name", "last_name", "email", "date_joined")},
         "conversations": [
             export.as_json(conversation) | {"state": conversation.scope.state} for conversation in conversations
         ],
-        "calls": list(outside.values("id", "name", "arguments", "result", "created_at")),
+        "calls": list(calls_outside_chat.values("id", "name", "arguments", "result", "created_at")),
     }
 
 

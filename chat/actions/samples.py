@@ -63,7 +63,7 @@ def _sample_modules() -> list[ModuleType]:
 
 
 def start_adding_history() -> None:
-    """Begin to add sample history in the background, unless it is there or on its way."""
+    """Begin to add sample history in the background, unless it exists or is being added."""
     _queue_job(replace=False)
     _run_in_background()
 
@@ -110,18 +110,18 @@ def _queue_job(*, replace: bool) -> None:
 
 
 def _run_in_background() -> None:
-    def work() -> None:
+    def run_and_close_connection() -> None:
         try:
             _run_job(lambda done, total: None)
         finally:
             connection.close()
 
     if not _handlers_lock.locked():
-        threading.Thread(target=work, name="samples", daemon=True).start()
+        threading.Thread(target=run_and_close_connection, name="samples", daemon=True).start()
 
 
 def _run_job(progress: ProgressCallback) -> bool:
-    """Do the job if it is due. False if there is none, or someone else has it."""
+    """Run the job if it is due. Returns False if there is none, or another process has it."""
     with _handlers_lock, leases.claim(SampleJob, SampleJob.ID) as claimed:
         if claimed is None:
             return False
@@ -149,20 +149,20 @@ def _fail_job(lease: leases.Lease, error: str) -> None:
 
 
 def _generate_history(lease: leases.Lease, progress: ProgressCallback) -> None:
-    modules, chance = _sample_modules(), random.Random(0)
-    talks = [talk for module in modules for talk in module.conversations()]
+    modules, rng = _sample_modules(), random.Random(0)
+    samples = [sample for module in modules for sample in module.conversations()]
     with _sample_handlers(modules) as names:
         with lease.atomic():
             _delete_history()
             _store_skills(names, [name for module in modules for name in module.GONE])
             user = ensure_user(USERNAME)
-        for number, (text, script, recent) in enumerate(talks, 1):
+        for number, (text, script, recent) in enumerate(samples, 1):
             _run_sample_conversation(
-                user, text, script, timedelta(days=chance.uniform(0.1, 28 if recent else HISTORY_DAYS - 1))
+                user, text, script, timedelta(days=rng.uniform(0.1, 28 if recent else HISTORY_DAYS - 1))
             )
             with lease.atomic():
-                _job_row.update(done=number, total=len(talks))
-            progress(number, len(talks))
+                _job_row.update(done=number, total=len(samples))
+            progress(number, len(samples))
     with lease.atomic():
         for model in (Turn, Call, RoutingRecord):
             model.objects.filter(scope__conversation__user=user).update(traffic=Traffic.SAMPLE)
@@ -173,7 +173,7 @@ def _generate_history(lease: leases.Lease, progress: ProgressCallback) -> None:
 
 @contextmanager
 def _sample_handlers(modules: list[ModuleType]) -> Iterator[list[str]]:
-    """Register the sample skills' handlers for a while, and give their names."""
+    """Register the sample skills' handlers for the length of the block, and yield their names."""
     known = set(registry.handlers)
     try:
         for module in modules:
@@ -185,7 +185,7 @@ def _sample_handlers(modules: list[ModuleType]) -> Iterator[list[str]]:
         store.bump_version()
 
 
-def _store_skills(names: list[str], gone: list[str]) -> None:
+def _store_skills(names: list[str], missing_names: list[str]) -> None:
     with store.locked():
         rows = store.skill_rows(names)
         if taken := [name for name, row in rows.items() if row.origin != ORIGIN]:
@@ -201,12 +201,12 @@ def _store_skills(names: list[str], gone: list[str]) -> None:
         )
         long_ago = timezone.now() - timedelta(days=HISTORY_DAYS)
         Skill.objects.filter(origin=ORIGIN).update(created_at=long_ago, retired_at=None)
-        Skill.objects.filter(origin=ORIGIN, name__in=gone).update(missing=True)
+        Skill.objects.filter(origin=ORIGIN, name__in=missing_names).update(missing=True)
         Revision.objects.filter(skill__origin=ORIGIN).update(created_at=long_ago)
         store.bump_version()
 
 
-def _run_sample_conversation(user: User, text: str, script: list[tuple[str, dict[str, Any]]], ago: timedelta) -> None:
+def _run_sample_conversation(user: User, text: str, script: list[tuple[str, dict[str, Any]]], age: timedelta) -> None:
     conversation = conversations.start_conversation(user, title=text)
     turn = Turn(scope_id=conversation.pk, text=text, plan=Plan(script=script), responder=Turn.Responder.AGENT)
     turn.language, turn.time_zone, turn.traffic = settings.LANGUAGE_CODE, settings.TIME_ZONE, UNFINISHED_TRAFFIC
@@ -215,11 +215,11 @@ def _run_sample_conversation(user: User, text: str, script: list[tuple[str, dict
         lifecycle.begin(turn, dispatch=False)  # Only this process has the handlers.
     runner.run_and_wait(turn.id)
     for model in (Call, RoutingRecord):
-        model.objects.filter(trace=turn.id).update(created_at=F("created_at") - ago)
+        model.objects.filter(trace=turn.id).update(created_at=F("created_at") - age)
 
 
 def _delete_history() -> None:
-    """The sample skills are retired rather than deleted, since someone may have edited or merged them."""
+    """Delete the sample traffic. Its skills are only retired, since someone may have edited or merged them."""
     Scope.objects.filter(conversation__user__username=USERNAME).delete()
     User.objects.filter(username=USERNAME).delete()
     _delete_counts()

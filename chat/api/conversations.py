@@ -81,7 +81,7 @@ class ConversationsView(ListView):
         found = Conversation.objects.filter(user=self.user).order_by("-pinned", "-updated_at")
         found, words = search.find_conversations(found, self.validated_query(ConversationFilterSerializer).get("q", ""))
         return self.paginated_response(
-            _annotate_state(found), lambda one: ListedConversationSerializer(one, context={"words": words}).data
+            _annotate_state(found), lambda row: ListedConversationSerializer(row, context={"words": words}).data
         )
 
     @api_schema({201: ConversationSerializer}, ConversationSerializer)

@@ -1,4 +1,4 @@
-"""Daphne, on a socket that is already open, with back-pressure, and finishing its work before it stops."""
+"""A Daphne server that takes an open socket, applies back-pressure, and finishes its work before it stops."""
 
 import asyncio
 import logging
@@ -20,30 +20,31 @@ class _BackPressure:
     """A Twisted producer, which its transport pauses while more than 64 KB are waiting to be sent."""
 
     def __init__(self, transport: Any) -> None:
-        self._transport, self._open, self._gone = transport, asyncio.Event(), False
-        self._open.set()
+        self._transport, self._writable, self._closed = transport, asyncio.Event(), False
+        self._writable.set()
         transport.unregisterProducer()
         transport.registerProducer(self, streaming=True)
 
     def pauseProducing(self) -> None:
-        self._open.clear()
+        self._writable.clear()
 
     def resumeProducing(self) -> None:
-        self._open.set()
+        self._writable.set()
 
     def stopProducing(self) -> None:
-        self._gone = True
-        self._open.set()
+        self._closed = True
+        self._writable.set()
 
-    async def opened(self) -> bool:
-        if not self._open.is_set():
+    async def wait_until_writable(self) -> bool:
+        """Wait for the client to read. Returns False if the connection is closed, or the client has stalled."""
+        if not self._writable.is_set():
             try:
-                await asyncio.wait_for(self._open.wait(), STALLED_SECONDS)
+                await asyncio.wait_for(self._writable.wait(), STALLED_SECONDS)
             except TimeoutError:
                 logger.warning("A socket is dropped, because its client stopped reading.")
                 self.stopProducing()
                 self._transport.abortConnection()
-        return not self._gone
+        return not self._closed
 
 
 class Server(server.Server):  # type: ignore[misc]
@@ -54,17 +55,19 @@ class Server(server.Server):  # type: ignore[misc]
         self._listener, self._drain = listener, drain
 
     def _listen(self) -> None:
-        events: Any = reactor
+        twisted_reactor: Any = reactor
         self._listener.setblocking(False)
-        self._port = events.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)
+        self._port = twisted_reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)
         self._listener.close()
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
-        """Daphne buffers without limit. Here a socket waits for its client to read, and drops one that doesn't."""
+        """Send once the client is reading, and drop a client that isn't. Daphne would buffer without limit."""
         connection = self.connections.get(protocol)
         if message["type"] == "websocket.send" and connection and not connection.get("disconnected"):
-            valve = connection["valve"] = connection.get("valve") or _BackPressure(protocol.transport)
-            if not await valve.opened():
+            back_pressure = connection["back_pressure"] = connection.get("back_pressure") or _BackPressure(
+                protocol.transport
+            )
+            if not await back_pressure.wait_until_writable():
                 return
             protocol.maxMessagePayloadSize = 0  # Autobahn would hold what is sent to the limit on what is received.
         try:
@@ -73,8 +76,8 @@ class Server(server.Server):  # type: ignore[misc]
             protocol.maxMessagePayloadSize = MAX_INCOMING_BYTES
 
     def kill_all_applications(self) -> Any:
-        """Daphne's shutdown step. Sockets stay open while running turns finish, so their users see them end."""
+        """Stop listening, let running turns finish, then close the sockets, so that users see their turns end."""
         self._port.stopListening()
-        end, clock = super().kill_all_applications, cast(Any, reactor)
+        close_sockets, clock = super().kill_all_applications, cast(Any, reactor)
         drained = threads.deferToThread(self._drain)
-        return drained.addBoth(lambda _result: task.deferLater(clock, LAST_EVENTS_SECONDS, end))
+        return drained.addBoth(lambda _result: task.deferLater(clock, LAST_EVENTS_SECONDS, close_sockets))

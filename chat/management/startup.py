@@ -1,4 +1,4 @@
-"""What `serve` and `worker` both start."""
+"""The start-up that `serve` and `worker` share."""
 
 import gc
 import logging

@@ -78,7 +78,7 @@ def look(sockets: list[Socket]) -> dict[Socket, int | None]:
         .annotate(latest=Subquery(newest))
         .in_bulk({socket.conversation_id for socket in sockets})
     )
-    user_of = cache(SocketCredentials.user)
+    user_of = cache(SocketCredentials.authenticate)
 
     def latest(socket: Socket) -> int | None:
         user, conversation = user_of(socket.credentials), conversations.get(socket.conversation_id)

@@ -1,4 +1,4 @@
-"""The page on which users look after their own password, tokens and data."""
+"""The page on which users manage their own password, tokens and data."""
 
 from django.conf import settings
 from django.contrib import messages
@@ -28,7 +28,7 @@ NEW_TOKEN_COOKIE = "new_token"
 @never_cache
 @login_required
 def account_page(request: HttpRequest) -> HttpResponse:
-    """Every change ends in a redirect, so that a reload doesn't make it again."""
+    """Show the page, or make a change and redirect, so that a reload doesn't make the change again."""
     user = requester(request)
     match request.POST.get("do"):
         case "password":
@@ -79,7 +79,7 @@ def _change_password(request: HttpRequest, user: User) -> HttpResponse:
 
 
 def _issue_token(request: HttpRequest, user: User) -> HttpResponse:
-    if is_customer(user):  # A token of their own would outlast what the host says of them.
+    if is_customer(user):  # Their token would go on working after the host had signed them out.
         return _render_page(request, user)
     response = redirect("account")
     response.set_signed_cookie(

@@ -101,7 +101,7 @@ def test_the_queries_of_a_turn_with_one_call_do_not_grow_with_the_conversation(u
 def test_a_heartbeat_reads_once_for_all_sockets_and_once_for_each_token(user, operator, django_assert_max_num_queries):
     def socket(person, conversation):
         headers = [(b"authorization", person.client.defaults["HTTP_AUTHORIZATION"].encode())]
-        return Mock(conversation_id=UUID(conversation), credentials=SocketCredentials.of(headers))
+        return Mock(conversation_id=UUID(conversation), credentials=SocketCredentials.from_headers(headers))
 
     latest = user.say("Hello")[-1]["seq"]
     empty = [user.post("conversations/").json()["id"] for _ in range(20)]

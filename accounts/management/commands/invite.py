@@ -7,5 +7,5 @@ from accounts.management.users import UserSecretCommand
 class Command(UserSecretCommand):
     help = "Print a one-time link at which a person sets their password."
 
-    def secret_for(self, user: User) -> str:
+    def create_secret(self, user: User) -> str:
         return create_invitation_link(user)

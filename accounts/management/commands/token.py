@@ -7,5 +7,5 @@ from accounts.management.users import UserSecretCommand
 class Command(UserSecretCommand):
     help = "Print a new API token for a user, who is created if needed."
 
-    def secret_for(self, user: User) -> str:
+    def create_secret(self, user: User) -> str:
         return issue_token(user)

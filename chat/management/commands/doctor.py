@@ -28,7 +28,7 @@ class Command(BaseCommand):
             "redis": _check_redis,
             "workers": _check_workers,
             "skills": _check_skills,
-            "embeddings": self._embeddings,
+            "embeddings": self._check_embeddings,
             "model": _check_model,
         }
         failed = []
@@ -41,7 +41,7 @@ class Command(BaseCommand):
         if failed:
             raise CommandError(f"These checks failed: {', '.join(failed)}.")
 
-    def _embeddings(self) -> str:
+    def _check_embeddings(self) -> str:
         prepare_embeddings(self.stderr, download=True)
         model = current_embeddings()
         if model.status.state == "failed":
@@ -66,8 +66,8 @@ def _check_workers() -> str:
     if not settings.SCALED_OUT:
         return "`skilldesk serve` does the work when embedded"
     replies = import_module(settings.CELERY_MODULE).app.control.inspect(timeout=2).active_queues() or {}
-    if idle := {"turns", "jobs"} - {queue["name"] for queues in replies.values() for queue in queues}:
-        raise RuntimeError(f"no worker takes {' or '.join(sorted(idle))}. Run `skilldesk worker`.")
+    if unserved_queues := {"turns", "jobs"} - {queue["name"] for queues in replies.values() for queue in queues}:
+        raise RuntimeError(f"no worker takes {' or '.join(sorted(unserved_queues))}. Run `skilldesk worker`.")
     return f"{len(replies)} answering"
 
 
@@ -81,11 +81,11 @@ def _check_skills() -> str:
 def _check_model() -> str:
     if not client.is_configured():
         return "none is set, so this is direct mode"
-    instructions, asked = (
+    instructions, request_message = (
         "Use the tools that you are given.",
         TextMessage("user", "Call the echo tool with the word ping."),
     )
-    reply = client.complete(ModelRequest(instructions, [asked], [ECHO_TOOL]))
+    reply = client.complete(ModelRequest(instructions, [request_message], [ECHO_TOOL]))
     if not reply.uses:
         raise RuntimeError(
             f"{settings.ENV.SKILLDESK_MODEL} answered without calling the tool. Choose a model that supports tools."
@@ -93,5 +93,5 @@ def _check_model() -> str:
     answered = ToolExchange(
         reply.text, [(use, '{"status":"success","summary":"ping"}') for use in reply.uses], reply.echo
     )
-    client.complete(ModelRequest(instructions, [asked, answered], [ECHO_TOOL]))
+    client.complete(ModelRequest(instructions, [request_message, answered], [ECHO_TOOL]))
     return f"{settings.ENV.SKILLDESK_MODEL} called a tool and took its result"

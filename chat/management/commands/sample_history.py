@@ -22,10 +22,12 @@ class Command(BaseCommand):
             prepare_embeddings(self.stderr, download=False)
             with tqdm(desc="Sample conversations", disable=None, leave=False) as bar:
 
-                def show(done: int, total: int) -> None:
+                def show_progress(done: int, total: int) -> None:
                     bar.total = total
                     bar.update(done - bar.n)
 
-                return f"Added {samples.add_history(show)} sample turns. See /audit/, or run `skilldesk audit`."
+                return (
+                    f"Added {samples.add_history(show_progress)} sample turns. See /audit/, or run `skilldesk audit`."
+                )
         except Conflict as error:
             raise CommandError(error) from None

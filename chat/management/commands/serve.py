@@ -30,18 +30,18 @@ class Command(BaseCommand):
             listener = socket.create_server((host, options["port"]), family=family, backlog=2048)
         except (OSError, OverflowError) as error:
             raise CommandError(f"Can't listen on {host}:{options['port']} ({error}). Try another --port.") from None
-        everywhere = host in ("0.0.0.0", "::")
-        shown = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
+        on_all_addresses = host in ("0.0.0.0", "::")
+        url_host = "127.0.0.1" if on_all_addresses else f"[{host}]" if ":" in host else host
         # Whoever listens on every address without naming a public one is reached by names that we can't know.
-        settings.ALLOWED_HOSTS.append("*" if everywhere and not settings.ENV.SKILLDESK_URL else shown)
-        address.save_served_url(f"http://{shown}:{listener.getsockname()[1]}")
+        settings.ALLOWED_HOSTS.append("*" if on_all_addresses and not settings.ENV.SKILLDESK_URL else url_host)
+        address.save_served_url(f"http://{url_host}:{listener.getsockname()[1]}")
         server = Server(import_string(settings.ASGI_APPLICATION), listener, workers.drain)
-        self._welcome()
+        self._print_banner()
         startup.start_process(self.stdout, () if settings.SCALED_OUT else workers.POOL_SIZES)
         connection.close()
         server.run()
 
-    def _welcome(self) -> None:
+    def _print_banner(self) -> None:
         model = settings.ENV.SKILLDESK_MODEL or "none, so this is direct mode. Set SKILLDESK_MODEL to connect one."
         lines = [
             f"Skilldesk is at {address.public_url('/')}",

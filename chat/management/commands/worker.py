@@ -26,9 +26,15 @@ class Command(BaseCommand):
         connection.close()
         self.stdout.write(f"This worker takes {' and '.join(queues)}.")
         self.stdout.flush()
-        alone = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{os.getpid()}@%h"]
+        celery_flags = [
+            "--without-gossip",
+            "--without-mingle",
+            "--without-heartbeat",
+            "--hostname",
+            f"{os.getpid()}@%h",
+        ]
         try:
             app = import_module(settings.CELERY_MODULE).app
-            app.worker_main(["--quiet", "worker", "--pool", "solo", "--queues", ",".join(queues), *alone])
+            app.worker_main(["--quiet", "worker", "--pool", "solo", "--queues", ",".join(queues), *celery_flags])
         finally:
             workers.drain()

@@ -1,4 +1,4 @@
-// The REST routes.
+// Calls the REST API, and shows its errors.
 
 import { gettext, h } from "./dom.js";
 import { parseJson, toJson } from "./json.js";
@@ -17,7 +17,7 @@ export class ApiError extends Error {
 // In a panel, the bearer token and a function that gets a new one. Elsewhere the cookie signs requests.
 export const session = { token: null, renew: null };
 
-function send(method, path, body) {
+function fetchWithCredentials(method, path, body) {
   const credentials = session.token
     ? { Authorization: `Bearer ${session.token}` }
     : { "X-CSRFToken": session.renew ? "" : (document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "") };
@@ -29,18 +29,18 @@ function send(method, path, body) {
 }
 
 async function request(method, path, body) {
-  let response = await send(method, path, body);
+  let response = await fetchWithCredentials(method, path, body);
   if (response.status === 401 && session.renew) {
     await session.renew().catch(() => null);
-    response = await send(method, path, body);
+    response = await fetchWithCredentials(method, path, body);
   }
-  const answer = await response
+  const payload = await response
     .text()
     .then(parseJson)
     .catch(() => ({}));
   if (response.status !== 401 && !GATEWAY_ERRORS.includes(response.status)) clearNotices("connection");
-  if (!response.ok) throw new ApiError(response.status, answer);
-  return answer;
+  if (!response.ok) throw new ApiError(response.status, payload);
+  return payload;
 }
 
 export const get = (path, query = {}) => request("GET", `${path}?${new URLSearchParams(query)}`);

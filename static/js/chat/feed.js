@@ -16,9 +16,10 @@ export class Feed {
   #socket;
   #timer;
 
-  // `listener` has changed(event), connected() and failed(error). `backTo` is the number of an event that must be loaded.
-  constructor(id, listener, backTo = Number.POSITIVE_INFINITY) {
-    Object.assign(this, { id, listener, backTo });
+  // `listener` has changed(event), connected() and failed(error).
+  // `oldestNeeded` is the number of an event that must be loaded.
+  constructor(id, listener, oldestNeeded = Number.POSITIVE_INFINITY) {
+    Object.assign(this, { id, listener, oldestNeeded });
     this.#connect();
   }
 
@@ -74,7 +75,7 @@ export class Feed {
     if (this.#closed || before !== (this.state.first || before)) return;
     this.#events = [...results, ...this.#events];
     this.state = { ...stateOf(this.#events), draft: this.state.draft };
-    const isIncomplete = needsEarlierEvents(this.state) || this.state.first > this.backTo;
+    const isIncomplete = needsEarlierEvents(this.state) || this.state.first > this.oldestNeeded;
     if (isIncomplete && results.length) return this.loadEarlier();
     this.loaded = true;
     this.listener.changed();

@@ -40,10 +40,10 @@ const actions = {
   stop: () => feed?.state.active?.paused === false && attempt(post(`turns/${feed.state.active.id}/stop/`)),
 };
 
-const sidebar = new Sidebar({ open, deleted: onConversationDeleted });
+const sidebar = new Sidebar({ open: openConversation, deleted: onConversationDeleted });
 const outbox = new Outbox({
   changed: draw,
-  created: ({ id }) => feed || open(id, { keepDraft: true }),
+  created: ({ id }) => feed || openConversation(id, { keepDraft: true }),
   delayed: (error) => showError(error, "outbox"),
   refused({ conversation, text }, error) {
     const key = `draft:${error.status === 404 ? "new" : conversation}`;
@@ -63,14 +63,14 @@ function draw() {
   const state = shownState();
   const unsent = outbox.unsentIn(currentId(), state);
   if (editor.turnId && hasNewerRequest(state, editor.turnId)) closeOutdatedEditor();
-  const withPerson = state.handedOff ?? handedOff;
+  const isHandedOff = state.handedOff ?? handedOff;
   byId("welcome").hidden = Boolean(state.seq || unsent.length || (feed && !feed.loaded));
   byId("earlier").hidden = state.first <= 1;
   byId("question-above").hidden = !questionAbove(state);
-  byId("handoff").hidden = !withPerson;
+  byId("handoff").hidden = !isHandedOff;
   const handoffText = state.answered ? gettext("A person has this conversation.") : gettext("Waiting for a person…");
   if (byId("handoff-text").textContent !== handoffText) byId("handoff-text").textContent = handoffText;
-  byId("person").hidden = withPerson || !state.seq;
+  byId("person").hidden = isHandedOff || !state.seq;
   if (outbox.isEmpty) clearNotices("outbox");
   drawButtons();
   drawTranscript(byId("transcript"), state, { actions, unsent, editor, found });
@@ -84,7 +84,7 @@ function closeOutdatedEditor() {
 
 function onConversationDeleted(id) {
   outbox.discardAllIn(id);
-  if (id === currentId()) open(null);
+  if (id === currentId()) openConversation(null);
   discardOrphanedDrafts();
 }
 
@@ -93,10 +93,10 @@ function onFeedChanged(event) {
   draw();
   if (isFirstDraw) byId("transcript").querySelector(".found")?.scrollIntoView({ block: "start" });
   if (event?.type === "call.finished") discardFormDraft(event.call);
-  const settled = ["turn.finished", "turn.paused"].includes(event?.type) || event?.role === "staff";
-  if (settled) markRead();
+  const isAnswered = ["turn.finished", "turn.paused"].includes(event?.type) || event?.role === "staff";
+  if (isAnswered) markRead();
   else if (event?.type === "turn.started") sidebar.refresh();
-  if (settled) outbox.flush();
+  if (isAnswered) outbox.flush();
   // A screen reader hears whole messages, never tokens.
   if (event?.type === "message.created" && event.role !== "user")
     announce(byId("transcript").querySelector(`[data-key="${event.seq}"]`)?.innerText);
@@ -121,8 +121,9 @@ function submitEdit(turnId, text) {
   return actions.redo(turn ? selectedVersion(turn).id : turnId, text);
 }
 
+// Shows a conversation, or a new one for the id null.
 // `keepDraft` is for a new conversation that has just got its id, and `typed` for text from before this script ran.
-function open(id, { found: seq, keepDraft = false, typed = "", pushHistory = true } = {}) {
+function openConversation(id, { found: seq, keepDraft = false, typed = "", pushHistory = true } = {}) {
   const address = conversationPath(id, seq);
   if (boot.hosts) save("open", id ?? "");
   else if (pushHistory && address !== location.pathname + location.hash) history.pushState(null, "", address);
@@ -146,11 +147,12 @@ function open(id, { found: seq, keepDraft = false, typed = "", pushHistory = tru
   markRead();
 }
 
+// Opens the conversation that the address names.
 // A panel has no address bar, and remembers its conversation as the customer moves about the site.
 function openFromAddress(typed) {
   const id = boot.hosts ? load("open", null) : (location.pathname.match(/^\/c\/([0-9a-f-]+)/)?.[1] ?? null);
   const seq = Number(location.hash.match(/^#message-(\d+)$/)?.[1]) || undefined;
-  open(id, { found: seq, typed, pushHistory: false });
+  openConversation(id, { found: seq, typed, pushHistory: false });
 }
 
 function send(text, fields = {}) {
@@ -192,7 +194,7 @@ async function showEarlier() {
   scroller.scrollTop = scroller.scrollHeight - fromBottom;
 }
 
-const shell = watchShell({ startNew: () => open(null), stop: actions.stop });
+const shell = watchShell({ startNew: () => openConversation(null), stop: actions.stop });
 const onClick = (element, handler) => element.addEventListener("click", singleClick(handler));
 watchPalette(actions.pick, domainTitles);
 watchComposer(sendDraft);

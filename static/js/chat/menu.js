@@ -4,21 +4,21 @@ import { h, icon } from "./dom.js";
 
 const openMenus = () => document.querySelectorAll(".menu[open]");
 
-function place(menu) {
+function positionMenu(menu) {
   const [anchor, list] = [menu.firstChild.getBoundingClientRect(), menu.lastChild];
   const fitsBelow = anchor.bottom + list.offsetHeight <= innerHeight;
   list.style.top = `${fitsBelow ? anchor.bottom : Math.max(0, anchor.top - list.offsetHeight)}px`;
   list.style.left = `${Math.max(0, anchor.right - list.offsetWidth)}px`;
 }
 
-function placeOpenMenus() {
-  for (const menu of openMenus()) place(menu);
+function positionOpenMenus() {
+  for (const menu of openMenus()) positionMenu(menu);
 }
 
 export const menu = (id, label, options) =>
   h(
     "details.menu",
-    { "data-id": id, ontoggle: placeOpenMenus },
+    { "data-id": id, ontoggle: positionOpenMenus },
     h("summary", { "aria-label": label }, icon("more")),
     h("div", {}, options),
   );
@@ -36,6 +36,6 @@ export function watchMenus() {
     for (const open of openMenus()) if (!open.firstChild.contains(target)) open.open = false;
   });
   addEventListener("keydown", closeOnEscape, { capture: true });
-  addEventListener("scroll", placeOpenMenus, { capture: true });
-  addEventListener("resize", placeOpenMenus);
+  addEventListener("scroll", positionOpenMenus, { capture: true });
+  addEventListener("resize", positionOpenMenus);
 }

@@ -13,7 +13,7 @@ let signingIn = null;
 let chatStarted = false;
 
 // A sign-in that failed without showing that the customer has left.
-class Unreachable extends Error {}
+class UnreachableError extends Error {}
 
 const isFromHost = ({ source, origin }) => source === parent && boot.hosts.includes(origin);
 
@@ -28,7 +28,7 @@ function coverChat(text, { retry = false } = {}) {
   byId("sign-in-retry").hidden = !retry;
 }
 
-function askHost() {
+function requestTicket() {
   return new Promise((resolve) => {
     const signal = AbortSignal.timeout(HOST_TIMEOUT_MS);
     const receive = (event) => isFromHost(event) && typeof event.data?.token === "string" && resolve(event.data);
@@ -38,7 +38,7 @@ function askHost() {
   });
 }
 
-// Not through api.js, which would answer a 401 by signing in again.
+// Revokes the customer's tokens. It doesn't use api.js, which would answer a 401 by signing in again.
 async function revokeTokens() {
   if (!session.token) return;
   const request = { method: "POST", headers: { Authorization: `Bearer ${session.token}` }, keepalive: true };
@@ -54,24 +54,24 @@ async function restart() {
   await new Promise(() => {});
 }
 
-async function exchange(ticket) {
+async function exchangeTicket(ticket) {
   try {
     return await post("panel-tokens/", { token: ticket });
   } catch (error) {
     if ([400, 403].includes(error.status)) throw error;
-    throw new Unreachable(gettext("The chat can't be reached just now."));
+    throw new UnreachableError(gettext("The chat can't be reached just now."));
   }
 }
 
 async function signIn({ expired }) {
-  const { token: ticket, down } = await askHost();
+  const { token: ticket, down } = await requestTicket();
   const isNew = ticket && ticket !== acceptedTicket;
-  if (down && !isNew) throw new Unreachable(gettext("This site isn't answering, so we can't tell who you are."));
+  if (down && !isNew) throw new UnreachableError(gettext("This site isn't answering, so we can't tell who you are."));
   if (!ticket) throw new Error(gettext("You are signed out. Sign in to this site to chat."));
   if (!isNew && !expired) return;
   // A ticket can be used only once, so another customer's is left unused until the panel has restarted.
   if (acceptedTicket && ticketSubject(ticket) !== ticketSubject(acceptedTicket)) await restart();
-  const granted = await exchange(ticket);
+  const granted = await exchangeTicket(ticket);
   if (boot.user && boot.user !== granted.user) {
     session.token = granted.token; // The customer's account was deleted and made again. Restarting revokes this token.
     await restart();
@@ -88,13 +88,13 @@ async function startChat() {
   });
 }
 
-// With `quietly`, a chat that is in view stays so if the host can't be reached.
+// Signs in and shows the chat. With `quietly`, a chat that is in view stays so if the host can't be reached.
 function connect({ expired = false, quietly = false } = {}) {
   signingIn ??= signIn({ expired })
     .then(
       () => void startChat(),
       (error) => {
-        if (chatStarted && !(error instanceof Unreachable)) return restart();
+        if (chatStarted && !(error instanceof UnreachableError)) return restart();
         if (!quietly || byId("app").inert) coverChat(error.message, { retry: true });
       },
     )
@@ -104,7 +104,7 @@ function connect({ expired = false, quietly = false } = {}) {
   return signingIn;
 }
 
-function open() {
+function onOpened() {
   coverChat(gettext("Signing in…"));
   connect();
 }
@@ -117,7 +117,7 @@ async function signOut() {
 }
 
 const COMMANDS = new Map([
-  ["skilldesk:opened", open],
+  ["skilldesk:opened", onOpened],
   ["skilldesk:closed", () => coverChat("")],
   ["skilldesk:returned", () => connect({ quietly: true })],
   ["skilldesk:sign-out", signOut],
@@ -125,6 +125,6 @@ const COMMANDS = new Map([
 
 session.renew = () => connect({ expired: true });
 addEventListener("message", (event) => isFromHost(event) && COMMANDS.get(event.data)?.());
-addEventListener("online", () => byId("sign-in-retry").checkVisibility() && open());
-byId("sign-in-retry").addEventListener("click", open);
-open();
+addEventListener("online", () => byId("sign-in-retry").checkVisibility() && onOpened());
+byId("sign-in-retry").addEventListener("click", onOpened);
+onOpened();

@@ -5,7 +5,7 @@ import { byId, gettext, h, reconcile } from "./dom.js";
 import { clearNotices } from "./notices.js";
 
 const REFRESH_MS = 2000;
-const PAGE = 50;
+const PAGE_SIZE = 50;
 
 function statusOf({ answer_by, answered }) {
   if (!answer_by) return gettext("Answered");
@@ -19,8 +19,8 @@ export class Queue {
   #latestRequest = 0;
   #timer;
 
-  constructor(open) {
-    this.open = open;
+  constructor(onOpen) {
+    this.onOpen = onOpen;
     byId("more").addEventListener("click", () => {
       this.#pages += 1;
       this.refresh();
@@ -36,7 +36,7 @@ export class Queue {
   async refresh() {
     clearTimeout(this.#timer);
     const request = ++this.#latestRequest;
-    const fetchPage = (_, page) => get("handoffs/", { limit: PAGE, offset: page * PAGE });
+    const fetchPage = (_, page) => get("handoffs/", { limit: PAGE_SIZE, offset: page * PAGE_SIZE });
     try {
       const pages = await Promise.all(Array.from({ length: this.#pages }, fetchPage));
       if (request === this.#latestRequest) this.#show(pages);
@@ -69,7 +69,7 @@ export class Queue {
     const { id, user, title, reason, answer_by } = conversation;
     const onclick = (event) => {
       event.preventDefault();
-      this.open(conversation);
+      this.onOpen(conversation);
     };
     const link = h(
       "a",

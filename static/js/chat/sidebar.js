@@ -22,7 +22,7 @@ export class Sidebar {
   #conversations = [];
   #pages = 1;
   #hasMore = false;
-  #request = 0;
+  #latestRequest = 0;
   #refusedTitles = new Map(); // Offered again when the user next renames that conversation.
 
   // `listener` has deleted(id) and open(id, {found}), where `found` is the number of a message to show.
@@ -34,7 +34,7 @@ export class Sidebar {
   }
 
   async refresh() {
-    const request = ++this.#request;
+    const request = ++this.#latestRequest;
     const found = [];
     let page = { next: true };
     try {
@@ -45,18 +45,18 @@ export class Sidebar {
     } catch {
       return; // The open conversation reports a lost connection.
     }
-    if (request !== this.#request) return;
+    if (request !== this.#latestRequest) return;
     [this.#conversations, this.#hasMore] = [found, Boolean(page.next)];
     this.draw();
   }
 
   draw() {
     const items = [];
-    let last;
+    let lastGroup;
     for (const conversation of this.#conversations.filter((one) => one.title)) {
       const group = groupHeading(conversation);
-      if (group !== last) items.push({ key: group, version: 0, build: () => h("h2", {}, group) });
-      last = group;
+      if (group !== lastGroup) items.push({ key: group, version: 0, build: () => h("h2", {}, group) });
+      lastGroup = group;
       const { id, title, state, unread, pinned, match } = conversation;
       items.push({
         key: id,

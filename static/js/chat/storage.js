@@ -4,23 +4,24 @@ import { boot } from "./dom.js";
 import { onErased, storagePrefix } from "./erasure.js";
 
 const inMemory = new Map(); // For when storage is blocked or full.
-const full = (key) => storagePrefix(boot.user) + key;
+const prefixed = (key) => storagePrefix(boot.user) + key;
 
 // A page that stayed open would go on showing what was erased, and save its draft again.
 onErased((user) => user === String(boot.user) && location.replace(location.pathname.replace(/^\/c\/.*/, "/")));
 
-export function load(key, otherwise) {
+export function load(key, fallback) {
   try {
-    return inMemory.get(key) ?? JSON.parse(localStorage.getItem(full(key))) ?? otherwise;
+    return inMemory.get(key) ?? JSON.parse(localStorage.getItem(prefixed(key))) ?? fallback;
   } catch {
-    return otherwise;
+    return fallback;
   }
 }
 
+// Saving an empty string or list removes the key.
 export function save(key, value) {
   try {
-    if (value.length) localStorage.setItem(full(key), JSON.stringify(value));
-    else localStorage.removeItem(full(key));
+    if (value.length) localStorage.setItem(prefixed(key), JSON.stringify(value));
+    else localStorage.removeItem(prefixed(key));
   } catch {
     inMemory.set(key, value);
   }

@@ -8,8 +8,8 @@ import { markdown } from "./markdown.js";
 import { clearNotices } from "./notices.js";
 
 const REFRESH_MS = 1500;
-const linked = location.hash.slice(1); // The call that a link from elsewhere names, which may have ended by now.
-const shown = new Map(/^[0-9a-f-]{36}$/.test(linked) ? [[linked, { id: linked }]] : []);
+const linkedId = location.hash.slice(1); // The call that a link from elsewhere names, which may have ended by now.
+const shown = new Map(/^[0-9a-f-]{36}$/.test(linkedId) ? [[linkedId, { id: linkedId }]] : []);
 
 function toItem(call) {
   const version = toJson(call);
@@ -23,7 +23,7 @@ function toItem(call) {
   return { key: call.id, version, build: () => h("div.calls", { id: call.id }), update };
 }
 
-async function reload({ id }) {
+async function reloadCall({ id }) {
   try {
     shown.set(id, await get(`calls/${id}/`));
   } catch (error) {
@@ -36,7 +36,7 @@ async function refresh() {
   try {
     const { results } = await get("calls/");
     const noLongerWaiting = (call) => !call.result && !results.some(({ id }) => id === call.id);
-    await Promise.all([...shown.values()].filter(noLongerWaiting).map(reload));
+    await Promise.all([...shown.values()].filter(noLongerWaiting).map(reloadCall));
     for (const call of results) shown.set(call.id, call);
     reconcile(byId("calls"), [...shown.values()].map(toItem));
     byId("none").hidden = shown.size > 0;

@@ -2,24 +2,24 @@
 
 import { watchParameters } from "./parameters.js";
 
-const PAUSE_MS = 400;
+const DEBOUNCE_MS = 400;
 const form = document.getElementById("editor");
-let [timer, latest] = [0, 0];
+let [timer, latestRequest] = [0, 0];
 
-async function inspect() {
-  const request = ++latest;
+async function refreshAdvice() {
+  const request = ++latestRequest;
   const body = new FormData(form);
   body.set("do", "inspect");
   const response = await fetch(location.href, { method: "POST", body }).catch(() => null);
   const html = response?.ok && !response.redirected && (await response.text());
-  if (html && request === latest) document.getElementById("inspection").innerHTML = html;
+  if (html && request === latestRequest) document.getElementById("inspection").innerHTML = html;
 }
 
 form.addEventListener("input", ({ target }) => {
   clearTimeout(timer);
-  timer = setTimeout(inspect, PAUSE_MS);
+  timer = setTimeout(refreshAdvice, DEBOUNCE_MS);
   if (target.name === "reason") return;
-  // The preview on show was for the text as it stood. So was any leave to save anyway.
+  // The preview and the "save anyway" button applied to the text before this change.
   document.getElementById("preview")?.classList.remove("good");
   form.querySelector("[value=force]")?.remove();
 });

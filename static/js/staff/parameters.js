@@ -3,9 +3,9 @@
 import { parseJson, parseNumber, toJson } from "../chat/json.js";
 
 const TYPES = ["", "string", "integer", "number", "boolean", "array", "object"];
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const createElement = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
-function put(rule, key, value) {
+function setOrDelete(rule, key, value) {
   if (value?.length) rule[key] = value;
   else delete rule[key];
 }
@@ -13,22 +13,22 @@ function put(rule, key, value) {
 function buildRow(name, rule, required, fixed) {
   const titles = rule["x-titles"];
   const language = titles && (Object.keys(titles).find((key) => document.documentElement.lang.startsWith(key)) ?? "en");
-  const type = make("select", { disabled: fixed });
-  type.append(...TYPES.map((value) => make("option", { textContent: value, selected: value === rule.type })));
+  const type = createElement("select", { disabled: fixed });
+  type.append(...TYPES.map((value) => createElement("option", { textContent: value, selected: value === rule.type })));
   const cells = {
-    name: make("input", { value: name, disabled: fixed }),
-    title: make("input", { value: (titles ? titles[language] : rule.title) ?? "" }),
+    name: createElement("input", { value: name, disabled: fixed }),
+    title: createElement("input", { value: (titles ? titles[language] : rule.title) ?? "" }),
     type,
-    description: make("input", { value: rule.description ?? "" }),
-    choices: make("input", { value: rule.enum?.join(", ") ?? "", disabled: fixed }),
-    required: make("input", { type: "checkbox", checked: required, disabled: fixed }),
+    description: createElement("input", { value: rule.description ?? "" }),
+    choices: createElement("input", { value: rule.enum?.join(", ") ?? "", disabled: fixed }),
+    required: createElement("input", { type: "checkbox", checked: required, disabled: fixed }),
   };
   const asChoice = (text) => (["integer", "number"].includes(rule.type) ? parseNumber(text) : text);
-  cells.title.oninput = () => put(titles ?? rule, language ?? "title", cells.title.value);
-  cells.type.oninput = () => put(rule, "type", type.value);
-  cells.description.oninput = () => put(rule, "description", cells.description.value);
+  cells.title.oninput = () => setOrDelete(titles ?? rule, language ?? "title", cells.title.value);
+  cells.type.oninput = () => setOrDelete(rule, "type", type.value);
+  cells.description.oninput = () => setOrDelete(rule, "description", cells.description.value);
   cells.choices.oninput = () =>
-    put(
+    setOrDelete(
       rule,
       "enum",
       cells.choices.value
@@ -69,7 +69,7 @@ export function watchParameters(table, box) {
     const named = rows.filter(({ cells }) => cells.name.value.trim());
     schema.properties = Object.fromEntries(named.map(({ cells, rule }) => [cells.name.value.trim(), rule]));
     if (!fixed)
-      put(
+      setOrDelete(
         schema,
         "required",
         named.filter(({ cells }) => cells.required.checked).map(({ cells }) => cells.name.value.trim()),

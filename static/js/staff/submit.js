@@ -1,6 +1,6 @@
 // Guards every form of the admin and the audit: it is sent once, and only while the session can take it.
 
-const RELEASE_MS = 30_000; // The user may have stopped the navigation, which no event reports.
+const BUSY_TIMEOUT_MS = 30_000; // The user may have stopped the navigation, which no event reports.
 const dialog = document.getElementById("not-sent");
 
 /** Returns the session's current CSRF token, or the reason why there is none. */
@@ -17,12 +17,12 @@ function checkSession() {
   return { cause: request.status === 401 ? "signed-out" : "unreachable" };
 }
 
-function explain(cause) {
+function showNotSentDialog(cause) {
   for (const part of dialog.querySelectorAll("[data-cause]")) part.hidden = part.dataset.cause !== cause;
   dialog.showModal();
 }
 
-const release = () => document.body.removeAttribute("aria-busy");
+const allowSubmitting = () => document.body.removeAttribute("aria-busy");
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
@@ -32,11 +32,11 @@ document.addEventListener("submit", (event) => {
   const { token, cause } = checkSession();
   if (cause) {
     event.preventDefault();
-    return explain(cause);
+    return showNotSentDialog(cause);
   }
   tokenInput.value = token; // Signing in again, in any tab, replaces it.
   document.body.ariaBusy = "true";
-  setTimeout(release, RELEASE_MS);
+  setTimeout(allowSubmitting, BUSY_TIMEOUT_MS);
 });
 
-window.addEventListener("pageshow", (event) => event.persisted && release());
+window.addEventListener("pageshow", (event) => event.persisted && allowSubmitting());
