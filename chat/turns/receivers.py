@@ -4,6 +4,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
+from chat.models import Turn
 from chat.streaming import events
 from chat.turns import lifecycle, questions
 from skills.catalogue.snapshot import current_catalogue
@@ -51,6 +52,8 @@ def progressed(call: Call, text: str, **kwargs: Any) -> None:
 def finished(call: Call, **kwargs: Any) -> None:
     if call.in_turn and call.background:
         lifecycle.queue_report(call)
+        if Turn.objects.filter(report_of=call, state=Turn.State.QUEUED).exists():
+            _append(call, "call.resumed", **_about(call))  # Its result comes later, but it waits for nothing now.
     elif call.in_turn:
         lifecycle.announce_result(call, call.trace)
 

@@ -105,3 +105,11 @@ def test_a_client_id_is_unique_only_for_its_sender(staff):
         assert person.post(customer.path + route, text=str(number), client_id=client_id).status_code == status
     stored = [(event["text"], event["client_id"]) for event in customer.events().of("message.created")]
     assert stored == [(str(number), client_id) for number, (_, client_id) in enumerate(sent)]
+
+
+def test_an_approval_that_is_declined_during_a_hand_off_stops_waiting_at_once(staff, user):
+    call = user.say("Cancel ORD-1001").waiting["call"]
+    user.say("xyzzy", seen=user.events()[-1]["seq"])
+    user.post(f"conversations/{user.conversation}/hand-off/")
+    user.post(f"calls/{call}/decline/")
+    assert [event["call"] for event in user.events().of("call.resumed")] == [call]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from chat.models import Turn
 from tests.support.model import HANG, ErrorResponse, calls, says
 
 
@@ -58,3 +59,13 @@ def test_a_write_in_any_version_makes_the_next_one_ask_and_stays_in_the_export(u
     assert user.events(redo(user, first)).waiting["reason"] == "approval"
     assert "Added to your list: milk" in exported(user)
     assert "Noted." not in exported(user)
+
+
+def test_a_version_made_by_release_0_1_0_can_be_regenerated(user, model):
+    model.will(says("One."), says("Two."), says("Three."))
+    first = user.say("count")[0]["turn"]
+    second = Turn.objects.get(pk=redo(user, first))
+    second.plan.replaces = ""  # That release didn't store it.
+    second.save()
+    user.post(f"turns/{first}/select/")
+    assert user.events(redo(user, first)).reply == "Three."
