@@ -1,4 +1,4 @@
-"""Proposals that were made before `quoted_records` existed get their links."""
+"""Proposals that were made before `Quotation` existed are linked to the messages that they quote."""
 
 import glob
 import re
@@ -19,10 +19,10 @@ def link_waiting_proposals(apps: Any, schema_editor: Any) -> None:
             pattern = "*".join(map(glob.escape, pieces))
             for pk, text in list(records.filter(text__contains=max(words, key=len)).values_list("pk", "text")):
                 if any(fnmatchcase(" ".join(part.split()), pattern) for part in (text, *text.splitlines())):
-                    action.quoted_records.add(pk)
+                    action.quotations.create(record_id=pk, text=" ".join(quote.split()))
 
 
 class Migration(migrations.Migration):
-    dependencies = [("skills", "0005_quoted_records")]
+    dependencies = [("skills", "0005_quotation")]
 
     operations = [migrations.RunPython(link_waiting_proposals, migrations.RunPython.noop)]

@@ -1,5 +1,5 @@
 from skills.models.assistant import Assistant
-from skills.models.audits import AuditAction, Keep, SavedAudit
+from skills.models.audits import AuditAction, Keep, Quotation, SavedAudit
 from skills.models.calls import Call, Entrance, Leased, Reason, Scope, Traffic
 from skills.models.catalogue import CatalogueVersion, Domain, Embedding, Revision, Skill
 from skills.models.samples import SampleJob
@@ -19,6 +19,7 @@ __all__ = [
     "Entrance",
     "Keep",
     "Leased",
+    "Quotation",
     "Reason",
     "Revision",
     "RoutingRecord",

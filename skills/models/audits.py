@@ -67,9 +67,6 @@ class AuditAction(models.Model):
         help_text="The message that it took off the review queue. An undo puts it back.",
     )
     earlier_correction = models.CharField(max_length=128, blank=True, help_text="That message's, before the action.")
-    quoted_records = models.ManyToManyField(
-        RoutingRecord, related_name="+", help_text="For a proposal with no `record`, the messages that it quotes."
-    )
     proposed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -84,3 +81,14 @@ class AuditAction(models.Model):
     def subject(self) -> dict[str, str]:
         """The action's arguments, without those that quote users' messages."""
         return {name: value for name, value in self.arguments.items() if name not in ("message", "messages", "history")}
+
+
+class Quotation(models.Model):
+    """One line of a user's message that a proposal with no `record` quotes."""
+
+    action = models.ForeignKey(AuditAction, models.CASCADE, related_name="quotations")
+    record = models.ForeignKey(RoutingRecord, models.CASCADE, related_name="+")
+    text = models.TextField(help_text="The line as it was quoted: masked, and before any rewording.")
+
+    def __str__(self) -> str:
+        return self.text

@@ -47,14 +47,15 @@ def test_a_reworded_quotation_goes_with_its_message(quoted, user, reviewer):
     assert AuditAction.objects.get().arguments == DRAFT | {"messages": "has my parcel left"}
 
 
-def test_retention_removes_quotations(case):
+def test_retention_removes_quotations(case, env):
+    env(SKILLDESK_RETENTION_DAYS=30)
     RoutingRecord.objects.update(created_at=F("created_at") - timedelta(days=9999))
     maintenance.delete_old_calls()
     assert AuditAction.objects.count() == 0
 
 
 def test_the_upgrade_links_proposals_that_wait(case, quoted):
-    AuditAction.objects.get().quoted_records.clear()
+    AuditAction.objects.get().quotations.all().delete()
     import_module("skills.migrations.0006_link_quoted_records").link_waiting_proposals(apps, None)
     quoted.user.delete()
     assert AuditAction.objects.count() == 0
