@@ -16,5 +16,7 @@ def panel_page(request: HttpRequest) -> HttpResponse:
     """Render the same page for everyone. Its script signs the customer in."""
     if not (origins := settings.ENV.SKILLDESK_EMBED_ORIGINS):
         raise Http404
-    boot = {"hosts": origins, "texts": script_translations()}
-    return render(request, "chat/panel.html", {"assistant": Assistant.current(), "boot": boot, **welcome_context()})
+    page_data = {"hosts": origins, "texts": script_translations()}
+    return render(
+        request, "chat/panel.html", {"assistant": Assistant.current(), "page_data": page_data, **welcome_context()}
+    )

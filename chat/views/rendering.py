@@ -31,7 +31,7 @@ def render_page(request: HttpRequest, template: str, role: Role = Role.USER, **c
     shared = {
         "assistant": Assistant.current(),
         "roles": [held.value for held in Role if has_role(user, held)],
-        "boot": {"user": user.pk, "texts": script_translations()},
+        "page_data": {"user": user.pk, "texts": script_translations()},
     }
     return render(request, template, shared | context)
 

@@ -107,7 +107,7 @@ def test_on_a_phone_in_chinese_forms_drafts_input_methods_and_going_offline(inst
     expect(page.locator("#palette li").first).to_contain_text("取消订单")
     page.press("#message", "Enter")
     page.get_by_role("button", name="继续").click()
-    expect(page.locator("form.card .fault")).to_contain_text("必填")
+    expect(page.locator("form.card .error-text")).to_contain_text("必填")
     shoot(page, "phone")
     page.get_by_label("ORD-1001").check()
     page.get_by_role("button", name="继续").click()

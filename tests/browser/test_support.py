@@ -37,7 +37,7 @@ def test_each_reply_reaches_its_own_customer_once(installation, visit):
     page.get_by_role("link", name="Support queue").click()
     rows, box = page.locator("#queue a"), page.locator("#message")
     expect(rows).to_have_count(50)
-    expect(rows.locator(".waits")).to_have_text(["New request"] * 2)
+    expect(rows.locator(".awaits-reply")).to_have_text(["New request"] * 2)
     page.get_by_role("button", name="Show more").click()
     expect(rows).to_have_count(62)
 
@@ -113,7 +113,7 @@ def test_a_hand_off_says_who_has_it_and_ends_without_losing_anything(installatio
     expect(customer.locator("#handoff")).to_contain_text("A person has this conversation.")
 
     ask(customer, "Thanks, that solved it")
-    expect(staff.locator("#queue .waits")).to_have_text(["Wrote again"])
+    expect(staff.locator("#queue .awaits-reply")).to_have_text(["Wrote again"])
     shoot(staff, "support-phone")
     run_out_of_time(installation)
     expect(last_reply(customer)).to_contain_text("Support has left this conversation.")
@@ -121,7 +121,7 @@ def test_a_hand_off_says_who_has_it_and_ends_without_losing_anything(installatio
 
     customer.get_by_role("button", name="Talk to a person").click()
     expect(customer.locator("#handoff")).to_contain_text("Waiting for a person")
-    expect(staff.locator("#queue .waits")).to_have_text(["New request"])
+    expect(staff.locator("#queue .awaits-reply")).to_have_text(["New request"])
     staff.get_by_role("link", name="customer:").click()
     expect(staff.locator(".note").last).to_have_text("Asked for a person")
     staff.fill("#message", "Half a reply")

@@ -64,7 +64,7 @@ export function showError(error, cause = "action") {
 }
 
 // Waits for the request of a user's action, and says whether it worked. Its error replaces that of the action before.
-export async function attempt(request) {
+export async function tryAction(request) {
   clearNotices("action");
   try {
     await request;

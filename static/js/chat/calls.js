@@ -1,6 +1,6 @@
 // A call: one line that opens to its details, and a card when it needs the user.
 
-import { attempt, post } from "./api.js";
+import { post, tryAction } from "./api.js";
 import { dataView, labelledValues } from "./data.js";
 import { button, gettext, h, icon, reconcile, returnFocusToComposer } from "./dom.js";
 import { formCard } from "./form.js";
@@ -31,7 +31,7 @@ const decide = (call, verb) => async (event) => {
   const request = post(`calls/${call.id}/${verb}/`).catch((error) => {
     if (error.status !== 409) throw error; // 409: another tab was quicker.
   });
-  if (!(await attempt(request))) for (const control of buttons) control.disabled = false;
+  if (!(await tryAction(request))) for (const control of buttons) control.disabled = false;
 };
 
 function approvalCard(call) {
@@ -60,7 +60,7 @@ function details(call) {
     "div.call-details",
     {},
     argumentList(call),
-    result && result.status !== "success" && h("p.fault", {}, result.summary),
+    result && result.status !== "success" && h("p.error-text", {}, result.summary),
     hasData && h("div.result", {}, dataView(result.data ?? result.summary, call.labels)),
     result?.truncated &&
       h("a", { href: `/api/v1/calls/${call.id}/` }, gettext("This is only the first part. See all of it")),
@@ -74,7 +74,7 @@ function lineContent(call) {
     icon(iconName),
     h("span.call-title", {}, call.title),
     h("span.call-brief", {}, call.values.map((value) => value.text).join(", ")),
-    h(iconName === "tick" ? "span.unseen" : "span.call-state", {}, status),
+    h(iconName === "tick" ? "span.visually-hidden" : "span.call-state", {}, status),
     ...(call.result ? [h("span.call-time", {}, formatDuration(call.duration_ms))] : []),
   ];
 }

@@ -1,9 +1,11 @@
 // Builds and updates elements. Strings are always inserted as text, never as HTML.
 
-export const boot = JSON.parse(document.getElementById("boot").textContent);
+// What the server put in the page: `texts`, and either `user` or, in a panel, the allowed `hosts`.
+export const pageData = JSON.parse(document.getElementById("page-data").textContent);
 export const byId = (id) => document.getElementById(id);
-export const gettext = (text) => boot.texts[text] ?? text;
+export const gettext = (text) => pageData.texts[text] ?? text;
 
+// Creates an element from a tag with classes, such as "p.quiet". Falsy children are left out.
 export function h(spec, attributes = {}, ...children) {
   const [tag, ...classes] = spec.split(".");
   const element = document.createElement(tag);
@@ -63,7 +65,8 @@ export function reconcile(parent, items) {
   });
 }
 
-// For an element that is about to go away. If the user has moved on to another field, the focus stays there.
+// Moves the focus to the message box from an element that is about to go away.
+// If the user has moved on to another field, the focus stays there.
 export function returnFocusToComposer(element) {
   const focused = document.activeElement;
   if (focused.matches("input, textarea, select") && !element?.contains(focused)) return;

@@ -65,8 +65,8 @@ function field(call, name, initial = "") {
   const { schema } = call.question;
   const [rule, required] = [schema.properties[name], schema.required.includes(name)];
   const id = `${call.id}-${name}`.replace(/\s/g, "-");
-  const { element, text, read } = control(rule, required, { id, name, "aria-describedby": `${id}-fault` }, initial);
-  const error = h("p.fault", { id: `${id}-fault`, role: "alert" });
+  const { element, text, read } = control(rule, required, { id, name, "aria-describedby": `${id}-error` }, initial);
+  const error = h("p.error-text", { id: `${id}-error`, role: "alert" });
   const title = required ? rule.title : `${rule.title} ${gettext("(optional)")}`;
   const row = h(
     "div",

@@ -1,8 +1,8 @@
 // The chat page: connects the sidebar, the feed, the outbox and the composer.
 
-import { attempt, get, patch, post, showError } from "./api.js";
+import { get, patch, post, showError, tryAction } from "./api.js";
 import { joinDrafts, setDraft, watchComposer } from "./composer.js";
-import { boot, byId, gettext, h, returnFocusToComposer, singleClick } from "./dom.js";
+import { byId, gettext, h, pageData, returnFocusToComposer, singleClick } from "./dom.js";
 import { MessageEditor } from "./editor.js";
 import { Feed } from "./feed.js";
 import { discardFormDraft } from "./form.js";
@@ -32,12 +32,12 @@ const shownState = () => (feed?.loaded ? feed.state : emptyState());
 
 const actions = {
   pick: (skill, title) => send(title, { skill }),
-  rate: (turn, rating) => attempt(post(`turns/${turn}/rating/`, { rating })),
-  redo: (turn, text) => attempt(post(`turns/${turn}/redo/`, { text })),
+  rate: (turn, rating) => tryAction(post(`turns/${turn}/rating/`, { rating })),
+  redo: (turn, text) => tryAction(post(`turns/${turn}/redo/`, { text })),
   edit: (turn, text) => editor.open(turn, text),
-  select: (turn) => attempt(post(`turns/${turn}/select/`)),
-  handOff: () => attempt(post(`${apiPath()}hand-off/`)),
-  stop: () => feed?.state.active?.paused === false && attempt(post(`turns/${feed.state.active.id}/stop/`)),
+  select: (turn) => tryAction(post(`turns/${turn}/select/`)),
+  handOff: () => tryAction(post(`${apiPath()}hand-off/`)),
+  stop: () => feed?.state.active?.paused === false && tryAction(post(`turns/${feed.state.active.id}/stop/`)),
 };
 
 const sidebar = new Sidebar({ open: openConversation, deleted: onConversationDeleted });
@@ -125,7 +125,7 @@ function submitEdit(turnId, text) {
 // `keepDraft` is for a new conversation that has just got its id, and `typed` for text from before this script ran.
 function openConversation(id, { found: seq, keepDraft = false, typed = "", pushHistory = true } = {}) {
   const address = conversationPath(id, seq);
-  if (boot.hosts) save("open", id ?? "");
+  if (pageData.hosts) save("open", id ?? "");
   else if (pushHistory && address !== location.pathname + location.hash) history.pushState(null, "", address);
   feed?.close();
   const connected = () => clearNotices("connection", "feed");
@@ -150,7 +150,7 @@ function openConversation(id, { found: seq, keepDraft = false, typed = "", pushH
 // Opens the conversation that the address names.
 // A panel has no address bar, and remembers its conversation as the customer moves about the site.
 function openFromAddress(typed) {
-  const id = boot.hosts ? load("open", null) : (location.pathname.match(/^\/c\/([0-9a-f-]+)/)?.[1] ?? null);
+  const id = pageData.hosts ? load("open", null) : (location.pathname.match(/^\/c\/([0-9a-f-]+)/)?.[1] ?? null);
   const seq = Number(location.hash.match(/^#message-(\d+)$/)?.[1]) || undefined;
   openConversation(id, { found: seq, typed, pushHistory: false });
 }
@@ -190,7 +190,7 @@ function showQuestionAbove() {
 async function showEarlier() {
   const scroller = byId("scroller");
   const fromBottom = scroller.scrollHeight - scroller.scrollTop;
-  await attempt(feed.loadEarlier());
+  await tryAction(feed.loadEarlier());
   scroller.scrollTop = scroller.scrollHeight - fromBottom;
 }
 
@@ -204,9 +204,9 @@ onClick(byId("stop"), actions.stop);
 onClick(byId("person"), actions.handOff);
 onClick(byId("earlier"), showEarlier);
 onClick(byId("show-question"), showQuestionAbove);
-onClick(byId("hand-back"), () => attempt(post(`${apiPath()}hand-back/`)));
+onClick(byId("hand-back"), () => tryAction(post(`${apiPath()}hand-back/`)));
 for (const starter of document.querySelectorAll(".starter")) onClick(starter, () => send(starter.textContent));
-byId("domain").addEventListener("change", () => feed && attempt(patch(apiPath(), { domain: byId("domain").value })));
+byId("domain").addEventListener("change", () => feed && tryAction(patch(apiPath(), { domain: byId("domain").value })));
 addEventListener("popstate", () => openFromAddress());
 document.addEventListener("visibilitychange", markRead);
 

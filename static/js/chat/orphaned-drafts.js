@@ -1,7 +1,7 @@
 // Discards what was typed for a conversation, a form or a hand-off that no longer exists.
 
 import { get } from "./api.js";
-import { boot } from "./dom.js";
+import { pageData } from "./dom.js";
 import { storedKeys } from "./erasure.js";
 import { save } from "./storage.js";
 
@@ -21,5 +21,5 @@ async function isOrphaned(key) {
 
 // It asks the server, so it also covers what was deleted on another device. The draft with the key `except` stays.
 export async function discardOrphanedDrafts({ except } = {}) {
-  for (const key of storedKeys(boot.user)) if (key !== except && (await isOrphaned(key))) save(key, []);
+  for (const key of storedKeys(pageData.user)) if (key !== except && (await isOrphaned(key))) save(key, []);
 }

@@ -2,7 +2,7 @@
 // The host is asked again at each opening, and the chat stays out of sight until it has said who the customer is.
 
 import { post, session } from "./api.js";
-import { boot, byId, gettext } from "./dom.js";
+import { byId, gettext, pageData } from "./dom.js";
 import { eraseStorage } from "./erasure.js";
 import { ticketSubject } from "./ticket.js";
 
@@ -15,7 +15,7 @@ let chatStarted = false;
 // A sign-in that failed without showing that the customer has left.
 class UnreachableError extends Error {}
 
-const isFromHost = ({ source, origin }) => source === parent && boot.hosts.includes(origin);
+const isFromHost = ({ source, origin }) => source === parent && pageData.hosts.includes(origin);
 
 function showChat(shown) {
   byId("app").inert = !shown;
@@ -72,11 +72,11 @@ async function signIn({ expired }) {
   // A ticket can be used only once, so another customer's is left unused until the panel has restarted.
   if (acceptedTicket && ticketSubject(ticket) !== ticketSubject(acceptedTicket)) await restart();
   const granted = await exchangeTicket(ticket);
-  if (boot.user && boot.user !== granted.user) {
+  if (pageData.user && pageData.user !== granted.user) {
     session.token = granted.token; // The customer's account was deleted and made again. Restarting revokes this token.
     await restart();
   }
-  [boot.user, session.token, acceptedTicket] = [granted.user, granted.token, ticket];
+  [pageData.user, session.token, acceptedTicket] = [granted.user, granted.token, ticket];
 }
 
 async function startChat() {
@@ -111,7 +111,7 @@ function onOpened() {
 
 async function signOut() {
   coverChat("");
-  if (boot.user) eraseStorage(boot.user);
+  if (pageData.user) eraseStorage(pageData.user);
   await revokeTokens();
   parent.postMessage("skilldesk:signed-out", "*");
 }

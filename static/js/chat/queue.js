@@ -75,7 +75,7 @@ export class Queue {
       "a",
       { href: "#", onclick, title: reason, "aria-current": id === this.#selected && "page" },
       h("span.title", {}, [user, reason || title].filter(Boolean).join(": ")),
-      h(answer_by ? "span.badge.waits" : "span.badge", {}, statusOf(conversation)),
+      h(answer_by ? "span.badge.awaits-reply" : "span.badge", {}, statusOf(conversation)),
     );
     return h("div.conversation", {}, link);
   }

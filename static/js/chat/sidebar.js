@@ -1,7 +1,7 @@
 // The list of conversations.
 
-import { attempt, get, patch, remove } from "./api.js";
-import { boot, button, byId, gettext, h, icon, reconcile } from "./dom.js";
+import { get, patch, remove, tryAction } from "./api.js";
+import { button, byId, gettext, h, icon, pageData, reconcile } from "./dom.js";
 import { menu, watchMenus } from "./menu.js";
 
 const DAY_MS = 86400000;
@@ -73,7 +73,7 @@ export class Sidebar {
   }
 
   async #update(id, fields) {
-    const saved = await attempt(patch(`conversations/${id}/`, fields));
+    const saved = await tryAction(patch(`conversations/${id}/`, fields));
     this.refresh();
     return saved;
   }
@@ -86,7 +86,7 @@ export class Sidebar {
 
   async #delete({ id, title }) {
     if (!confirm(`${gettext("Delete this conversation for good?")}\n${title}`)) return;
-    if (await attempt(remove(`conversations/${id}/`))) this.listener.deleted(id);
+    if (await tryAction(remove(`conversations/${id}/`))) this.listener.deleted(id);
     this.refresh();
   }
 
@@ -95,8 +95,8 @@ export class Sidebar {
     return [
       button(gettext("Rename"), () => this.#rename(conversation), "plain"),
       button(pinned ? gettext("Unpin") : gettext("Pin"), () => this.#update(id, { pinned: !pinned }), "plain"),
-      !boot.hosts && h("a.button.plain", { href: `/c/${id}/export.md` }, gettext("Export as Markdown")),
-      !boot.hosts && h("a.button.plain", { href: `/c/${id}/export.json` }, gettext("Export as JSON")),
+      !pageData.hosts && h("a.button.plain", { href: `/c/${id}/export.md` }, gettext("Export as Markdown")),
+      !pageData.hosts && h("a.button.plain", { href: `/c/${id}/export.json` }, gettext("Export as JSON")),
       button(gettext("Delete"), () => this.#delete(conversation), "plain.danger"),
     ];
   }
@@ -108,7 +108,7 @@ export class Sidebar {
       event.preventDefault();
       this.listener.open(id, { found: match?.seq });
     };
-    const indicator = (symbol, label) => [symbol, h("span.unseen", {}, label)];
+    const indicator = (symbol, label) => [symbol, h("span.visually-hidden", {}, label)];
     const excerpt = match && match.excerpt !== title && h("span.excerpt", {}, match.excerpt);
     const link = h(
       "a",

@@ -1,13 +1,13 @@
 // What this browser keeps for this user: drafts, and messages that haven't been sent yet.
 
-import { boot } from "./dom.js";
+import { pageData } from "./dom.js";
 import { onErased, storagePrefix } from "./erasure.js";
 
 const inMemory = new Map(); // For when storage is blocked or full.
-const prefixed = (key) => storagePrefix(boot.user) + key;
+const prefixed = (key) => storagePrefix(pageData.user) + key;
 
 // A page that stayed open would go on showing what was erased, and save its draft again.
-onErased((user) => user === String(boot.user) && location.replace(location.pathname.replace(/^\/c\/.*/, "/")));
+onErased((user) => user === String(pageData.user) && location.replace(location.pathname.replace(/^\/c\/.*/, "/")));
 
 export function load(key, fallback) {
   try {

@@ -15,7 +15,7 @@ export function versionSwitchItem({ key, turn }, actions) {
       arrow("previous", gettext("Previous version")),
       h("span"),
       arrow("next", gettext("Next version")),
-      h("span.fault", { role: "status" }),
+      h("span.error-text", { role: "status" }),
     );
   const pointAt = (control, target) => {
     const enabled = Boolean(target && settled);
