@@ -54,8 +54,12 @@ def main(folders: list[Path]) -> None:
             router.semantic.encoder.forget()
             start = time.process_time()
             route = Route(router.test_view, message, Memory(), now)
-            spent, offer = time.process_time() - start, shortlist.build_shortlist(router.test_view, route, 12)
-            request = ModelRequest(prompt.instructions(offer, now), [TextMessage("user", message)], prompt.tools(offer))
+            spent, offer = time.process_time() - start, shortlist.build_shortlist(router.test_view, route)
+            request = ModelRequest(
+                prompt.instructions(offer),
+                [TextMessage("user", f"{message}\n\n{prompt.message_note(now, 'en')}")],
+                prompt.tools(offer),
+            )
             costs[size].append((spent, len(json.dumps(chat_api.body(request), ensure_ascii=False).encode())))
     (small_cpu, small_size), (cpu, size) = (
         [mean(column) for column in zip(*rows, strict=True)] for rows in costs.values()

@@ -75,12 +75,13 @@ class Turn(Leased):
     traffic = models.CharField(max_length=10, choices=Traffic)
 
     plan = PlanField(default=Plan, help_text="What its responder has decided, so that it decides once.")
-    rounds = RoundsField(default=list, help_text="Its calls as a model is sent them: see `chat.rounds`.")
+    rounds = RoundsField(default=list, help_text="Its calls as a model is sent them.")
     reply = models.TextField(blank=True)
     digest = models.TextField(blank=True, help_text="Its ids and amounts, for when it is too old to be sent whole.")
     forgotten = models.BooleanField(default=False, help_text="Left out of what later turns send to the model.")
     input_tokens = models.PositiveIntegerField(default=0)
     output_tokens = models.PositiveIntegerField(default=0)
+    cached_tokens = models.PositiveIntegerField(db_default=0, default=0, help_text="Of its input tokens.")
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)
 

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from skills.lib.shorten import shorten
 from skills.llm.messages import ToolUse
 from skills.models.fields import OrderedJSONField
+from skills.routing.working_set import WorkingSet
 
 T = TypeVar("T")
 
@@ -85,6 +86,27 @@ class TypedLookup:
     search: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Compaction:
+    """How much of each earlier turn the model is sent, by the timestamp of the turn's start."""
+
+    brief_from: float = 0
+    """Turns before this are only a line of notes each."""
+    whole_from: float = 0
+    """Turns before this go without their results' data."""
+
+
+@dataclass(frozen=True)
+class MissedSkill:
+    """A skill that the model called although the working set lacked it."""
+
+    skill: str
+    after: str
+    """The skill that the conversation called before it, if any."""
+    searched: bool
+    """Whether `search_skills` found it first."""
+
+
 @dataclass
 class Plan:
     """What has been decided about a turn. It is stored, so that a resumed or retried turn decides nothing twice."""
@@ -108,6 +130,14 @@ class Plan:
     # Set by the responder.
     offered: list[str] | None = None
     """The skills put before the responder. None until the message has been routed."""
+    carried: list[str] = field(default_factory=list)
+    """Those of `offered` that the message's own words didn't point to."""
+    searched: list[str] = field(default_factory=list)
+    """Those of `offered` that only `search_skills` brought."""
+    missed: list[MissedSkill] = field(default_factory=list)
+    working_set: WorkingSet | None = None
+    """The conversation's working set as this turn left it. None if no model answered the turn."""
+    compaction: Compaction | None = None
     preferred: list[str] = field(default_factory=list)
     """On a near tie that priority or level decides: the winner, then the others."""
     requests: list[PlannedCall] | None = None

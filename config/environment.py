@@ -18,6 +18,7 @@ from filelock import FileLock
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Json, ValidationError
 
 DEFAULT_EMBEDDINGS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_MAX_TOOLS = 24
 
 ENV_TEMPLATE = """\
 # Skilldesk's settings. The environment overrides them. Restart after a change.
@@ -95,7 +96,9 @@ class Environment(BaseModel):
     SKILLDESK_EMBEDDINGS_URL: WebAddress | None = None
     SKILLDESK_EMBEDDINGS_KEY: str | None = None
     SKILLDESK_SHORTLIST: Annotated[int, Field(ge=1, le=100)] = 12
-    SKILLDESK_MAX_STEPS: Annotated[int, Field(ge=1, le=50)] = 6
+    SKILLDESK_MAX_TOOLS: Annotated[int, Field(ge=1, le=120)] | None = None
+    SKILLDESK_LEARNING: bool = True
+    SKILLDESK_MAX_STEPS: Annotated[int, Field(ge=1, le=50)] = 12
     SKILLDESK_MESSAGE_RATE: Annotated[str, AfterValidator(_validate_rate)] = "60/minute"
     SKILLDESK_MAX_QUEUED: Annotated[int, Field(ge=1)] = 500
     SKILLDESK_LOG_FORMAT: Literal["json", "text"] | None = None
@@ -114,6 +117,11 @@ class Environment(BaseModel):
     SKILLDESK_OUTBOUND_ALLOW: Annotated[CommaSeparated, AfterValidator(_validate_networks)] = []
     DATABASE_URL: Annotated[str, _url_validator("postgres://", "postgresql://")] | None = None
     REDIS_URL: Annotated[str, _url_validator("redis://", "rediss://", "unix://")] | None = None
+
+    @property
+    def max_tools(self) -> int:
+        """The most catalogue skills in one request to the model."""
+        return self.SKILLDESK_MAX_TOOLS or max(DEFAULT_MAX_TOOLS, self.SKILLDESK_SHORTLIST)
 
 
 def data_folder() -> Path:

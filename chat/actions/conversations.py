@@ -17,7 +17,7 @@ from chat.actions import personal_data
 from chat.models import Conversation, Event, Outcome, Turn
 from chat.streaming import events
 from chat.turn_data import Plan
-from chat.turns import answers, handoff, lifecycle, questions, versions
+from chat.turns import answers, handoff, lifecycle, outcomes, questions, versions
 from chat.turns.language import reply_language
 from skills.audit import review_queue
 from skills.catalogue.access import Audience, traffic_of, usable_skill
@@ -232,3 +232,4 @@ def rate(user: User, turn_id: UUID, rating: int) -> None:
         asked_in = Turn.objects.get(pk=turn.report_of.trace) if turn.report_of else turn
         review_queue.record_rating(turn.scope_id, asked_in.id, rating, picked_for=asked_in.plan.about)
         events.append(turn.scope_id, "turn.rated", turn.id, rating=rating)
+        outcomes.record_ratings(turn.scope_id)

@@ -38,7 +38,18 @@ from skills.definitions import registry
 from skills.importers import sync
 from skills.jobs import leases, workers
 from skills.lib.errors import Conflict
-from skills.models import Call, DailyTurns, DailyUsage, Revision, RoutingRecord, SampleJob, Scope, Skill, Traffic
+from skills.models import (
+    Call,
+    ConversationOutcome,
+    DailyTurns,
+    DailyUsage,
+    Revision,
+    RoutingRecord,
+    SampleJob,
+    Scope,
+    Skill,
+    Traffic,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -164,7 +175,7 @@ def _generate_history(lease: leases.Lease, progress: ProgressCallback) -> None:
                 _job_row.update(done=number, total=len(samples))
             progress(number, len(samples))
     with lease.atomic():
-        for model in (Turn, Call, RoutingRecord):
+        for model in (Turn, Call, RoutingRecord, ConversationOutcome):
             model.objects.filter(scope__conversation__user=user).update(traffic=Traffic.SAMPLE)
         _delete_counts()
         rebuild_counts(Traffic.SAMPLE)
@@ -216,10 +227,12 @@ def _run_sample_conversation(user: User, text: str, script: list[tuple[str, dict
     runner.run_and_wait(turn.id)
     for model in (Call, RoutingRecord):
         model.objects.filter(trace=turn.id).update(created_at=F("created_at") - age)
+    ConversationOutcome.objects.filter(scope=conversation.pk).update(day=timezone.localdate(timezone.now() - age))
 
 
 def _delete_history() -> None:
     """Delete the sample traffic. Its skills are only retired, since someone may have edited or merged them."""
+    ConversationOutcome.objects.filter(traffic__in=[Traffic.SAMPLE, UNFINISHED_TRAFFIC]).delete()
     Scope.objects.filter(conversation__user__username=USERNAME).delete()
     User.objects.filter(username=USERNAME).delete()
     _delete_counts()

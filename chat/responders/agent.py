@@ -8,81 +8,96 @@ from django.utils.translation import gettext as _
 from chat.models import Outcome, Turn
 from chat.responders import builtins, direct
 from chat.streaming.live_text import LiveReply
-from chat.turns import handoff, rounds
+from chat.turns import handoff, offers, rounds
+from chat.turns.about_user import user_details
 from chat.turns.attempt import TurnAttempt, reasoning
 from chat.turns.lifecycle import TurnEnding
+from chat.turns.transcript import build_transcript, compaction_for
+from skills.definitions.results import Code
 from skills.lib.tracing import short_reference
 from skills.llm import client, prompt
 from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest
 from skills.llm.reply_text import has_call_markup
 from skills.models import Assistant
-from skills.routing import shortlist
 
 logger = logging.getLogger(__name__)
+
+MAX_IDLE_ROUNDS = 5
 
 
 def respond(run: TurnAttempt) -> TurnEnding:
     turn = run.turn
     if turn.plan.offered is None:
-        offer = shortlist.build_shortlist(run.view, run.route, settings.ENV.SKILLDESK_SHORTLIST)
-        turn.plan.preferred = offer.preferred
-        run.decide(offer.entries)
+        turn.plan.compaction = compaction_for(run.history, settings.ENV.SKILLDESK_HISTORY_TOKENS)
+        offers.offer_for_message(run)
     while True:
         run.settle_calls()
         if turn.plan.hand_off is not None:
             return handoff.turn_ending()
+        if turn.rounds:
+            offers.offer_after_calls(run)
         live = LiveReply(turn)
-        out_of_steps = len(turn.rounds) >= settings.ENV.SKILLDESK_MAX_STEPS
+        out_of_steps = _is_out_of_steps(turn)
         try:
-            reply = _ask(run, live, out_of_steps)
+            reply = _ask_model(run, live, out_of_steps)
         except ModelError as error:
-            return _without_the_model(run, error, live.text)
+            return _ending_after_error(run, error, live.text)
         finally:
             live.flush()
         turn.input_tokens += reply.input_tokens
         turn.output_tokens += reply.output_tokens
+        turn.cached_tokens += reply.cached_tokens
         if out_of_steps or not reply.uses or reply.ending == "filtered":
-            return _answer(turn, reply, out_of_steps)
-        run.commit_round(builtins.interpret(run, reply.uses), reply)
+            return _final_reply(turn, reply, out_of_steps)
+        run.commit_round(builtins.call_requests(run, reply.uses), reply)
 
 
-def _ask(run: TurnAttempt, live: LiveReply, out_of_steps: bool) -> ModelReply:
-    turn = run.turn
-    offer = shortlist.shortlist_of(run.view, turn.plan.offered or [], turn.plan.preferred)
-    instructions = prompt.instructions(offer, turn.now, Assistant.current().persona)
+def _is_out_of_steps(turn: Turn) -> bool:
+    """Whether the turn has used all its rounds, or has done nothing lately but repeat calls."""
+    idle = [all(use.outcome.code == Code.REPEATED_CALL for use in stored.uses) for stored in turn.rounds]
+    return len(turn.rounds) >= settings.ENV.SKILLDESK_MAX_STEPS or sum(idle[-MAX_IDLE_ROUNDS:]) == MAX_IDLE_ROUNDS
 
-    def attempt(budget: int) -> ModelReply:
-        transcript = run.history.transcript(budget)
+
+def _ask_model(run: TurnAttempt, live: LiveReply, out_of_steps: bool) -> ModelReply:
+    """Make one request. If it is too long for the model, make it again with far less history."""
+    offer, assistant = offers.current_shortlist(run), Assistant.current()
+    instructions = prompt.instructions(offer, assistant.persona)
+    about_user = prompt.user_note(user_details(run.user, assistant))
+
+    def request_with(budget: int) -> ModelReply:
+        transcript = build_transcript(run.history, budget, about_user)
         if out_of_steps:  # Not streamed, because it may turn out to be call markup.
             return client.complete(ModelRequest(f"{instructions}\n\n{prompt.LAST_STEP}", transcript), lease=run.lease)
         return client.complete(ModelRequest(instructions, transcript, prompt.tools(offer)), live, run.lease)
 
     try:
-        return attempt(settings.ENV.SKILLDESK_HISTORY_TOKENS)
+        return request_with(settings.ENV.SKILLDESK_HISTORY_TOKENS)
     except ModelError as error:
         if error.fault is not Fault.OVERFLOW:
             raise
         live.restart()
-        return attempt(settings.ENV.SKILLDESK_HISTORY_TOKENS // 8)
+        return request_with(settings.ENV.SKILLDESK_HISTORY_TOKENS // 8)
 
 
-def _answer(turn: Turn, reply: ModelReply, out_of_steps: bool) -> TurnEnding:
+def _final_reply(turn: Turn, reply: ModelReply, out_of_steps: bool) -> TurnEnding:
     notes = {
         "complete": "",
         "length": _("The answer was cut short because it was too long."),
         "filtered": _("The model's provider stopped this answer."),
     }
     if out_of_steps and (not reply.text or has_call_markup(reply.text)):
-        return TurnEnding(_join(_("I couldn't finish this in the steps that I have."), *_found(turn)))
+        return TurnEnding(
+            _as_paragraphs(_("I couldn't finish this in the steps that I have."), *_result_summaries(turn))
+        )
     text = (
-        _join(reply.text, notes[reply.ending])
-        or _join(*_found(turn))
+        _as_paragraphs(reply.text, notes[reply.ending])
+        or _as_paragraphs(*_result_summaries(turn))
         or _("I have no answer to that. Please put it another way.")
     )
     return TurnEnding(text, extras=reasoning(reply))
 
 
-def _without_the_model(run: TurnAttempt, error: ModelError, shown: str) -> TurnEnding:
+def _ending_after_error(run: TurnAttempt, error: ModelError, shown: str) -> TurnEnding:
     turn = run.turn
     logger.error("The model couldn't answer: %s", error)
     turn.plan.fault = str(error)
@@ -94,13 +109,13 @@ def _without_the_model(run: TurnAttempt, error: ModelError, shown: str) -> TurnE
     else:
         apology = _("I can't reach the model just now. Please try again in a moment.")
     note = _("Reference: %(reference)s.") % {"reference": short_reference(turn.id)}
-    return TurnEnding(_join(shown, *_found(turn), f"{apology} {note}"), Outcome.FAILED)
+    return TurnEnding(_as_paragraphs(shown, *_result_summaries(turn), f"{apology} {note}"), Outcome.FAILED)
 
 
-def _found(turn: Turn) -> list[str]:
-    """What the turn's calls came to, for when the model doesn't say."""
+def _result_summaries(turn: Turn) -> list[str]:
+    """The summaries of the turn's calls, to show when the model writes no reply."""
     return list(dict.fromkeys(direct.result_summary(use) for use in rounds.uses(turn) if use.call))
 
 
-def _join(*paragraphs: str) -> str:
+def _as_paragraphs(*paragraphs: str) -> str:
     return "\n\n".join(filter(None, paragraphs))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from chat.turns import offers
 from chat.turns.attempt import CallRequest, TurnAttempt
 from skills.definitions import arguments
 from skills.definitions.results import Code, Result, pipeline_error
@@ -15,36 +16,37 @@ from skills.routing import shortlist
 MAX_CALLS_IN_A_ROUND = 20
 
 
-def interpret(run: TurnAttempt, uses: Sequence[ToolUse]) -> list[CallRequest]:
-    wanted = [_interpret(run, use) for use in uses[:MAX_CALLS_IN_A_ROUND]]
+def call_requests(run: TurnAttempt, uses: Sequence[ToolUse]) -> list[CallRequest]:
+    requests = [_call_request(run, use) for use in uses[:MAX_CALLS_IN_A_ROUND]]
     too_many = pipeline_error(
         Code.RATE_LIMITED, f"Not run: a round may have {MAX_CALLS_IN_A_ROUND} calls, and later ones were dropped."
     )
-    return wanted + [CallRequest(_sendable(use), result=too_many.result()) for use in uses[MAX_CALLS_IN_A_ROUND:][:20]]
+    return requests + [
+        CallRequest(_with_valid_name(use), result=too_many.result()) for use in uses[MAX_CALLS_IN_A_ROUND:][:20]
+    ]
 
 
-def _sendable(use: ToolUse) -> ToolUse:
-    """A made-up name goes back to the provider in every later request, so it has to be one that they accept."""
+def _with_valid_name(use: ToolUse) -> ToolUse:
+    """The use under a name that providers accept. Even a made-up name is sent back in every later request."""
     return replace(use, name=tool_name(use.name))
 
 
-def _interpret(run: TurnAttempt, use: ToolUse) -> CallRequest:
+def _call_request(run: TurnAttempt, use: ToolUse) -> CallRequest:
     if use.name == prompt.SEARCH_SKILLS.name:
-        return CallRequest(use, result=_search(run, use))
+        return CallRequest(use, result=_search_skills(run, use))
     if use.name == prompt.HAND_OFF.name:
         run.turn.plan.hand_off = clip(str(use.arguments.get("reason") or ""), 300)
         return CallRequest(use, result=Result("A person has been asked for."))
     originals = {tool_name(name): name for name in run.turn.plan.offered or []}
     hints = {} if use.unparsed is None else {"unparsed": use.unparsed}
-    return CallRequest(_sendable(use), originals.get(use.name, use.name), hints=hints)
+    skill = originals.get(use.name, use.name)
+    offers.note_if_missed(run, skill)
+    return CallRequest(_with_valid_name(use), skill, hints=hints)
 
 
-def _search(run: TurnAttempt, use: ToolUse) -> Result:
+def _search_skills(run: TurnAttempt, use: ToolUse) -> Result:
     given = arguments.coerce(use.arguments, prompt.SEARCH_SKILLS.parameters)
     if faults := arguments.validation_errors(given, prompt.SEARCH_SKILLS.parameters):
         return pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(faults)).result()
-    found = shortlist.search(
-        run.view, given["query"], given.get("domain", ""), already=len(run.turn.plan.offered or [])
-    )
-    run.decide(found)
-    return prompt.search_result(found)
+    found = shortlist.search(run.view, given["query"], given.get("domain", ""))
+    return prompt.search_result(offers.offer_search_results(run, found))

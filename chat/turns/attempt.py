@@ -1,11 +1,12 @@
 """One attempt at a turn: what a responder may do, each thing stored under the turn's lease."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 
 from chat.models import Conversation, Turn
 from chat.turn_data import Round, ToolResult, Use
@@ -63,12 +64,21 @@ class TurnAttempt:
             settings.ENV.SKILLDESK_SHORTLIST + router.DEPTH,
         )
 
-    def decide(self, offered: Sequence[Entry]) -> None:
-        """Store the responder's plan, with the routing record and counts that go with it."""
+    def reload_view(self) -> None:
+        """Read the catalogue and the user's groups again, which may have changed while calls ran."""
+        self.user = User.objects.get(pk=self.user.pk)
+        vars(self).pop("view", None)
+
+    def decide(self, offered: Sequence[Entry], carried: Collection[str] = ()) -> None:
+        """Store the responder's plan, with the routing record and counts that go with it.
+
+        `carried` names the offered skills that the message's own words didn't point to.
+        """
         turn = self.turn
         known = turn.plan.offered
         fresh = [entry for entry in offered if entry.name not in (known or [])]
         turn.plan.offered = [*(known or []), *(entry.name for entry in fresh)]
+        turn.plan.carried += [entry.name for entry in fresh if entry.name in carried]
         record = self._record() if known is None and turn.kind == Turn.Kind.MESSAGE else None
         with self.lease.atomic():
             turn.save(update_fields=["plan", "responder"])
@@ -79,9 +89,9 @@ class TurnAttempt:
                         corrected_to=turn.plan.skill, awaits_review=True, contested=True
                     )
             else:
-                RoutingRecord.objects.filter(pk=turn.id).update(offered=turn.plan.offered)
+                RoutingRecord.objects.filter(pk=turn.id).update(offered=turn.plan.offered, carried=turn.plan.carried)
             if turn.kind == Turn.Kind.MESSAGE:
-                usage.count_offered([entry.id for entry in fresh], turn.traffic, turn.created_at)
+                usage.count_offered({entry.id: entry.name in carried for entry in fresh}, turn.traffic, turn.created_at)
 
     def _record(self) -> RoutingRecord:
         turn = self.turn
@@ -94,6 +104,7 @@ class TurnAttempt:
             mode=self.view.mode,
             ranking=[[match.name, round(match.score, 3)] for match in self.route.matches[:RECORDED_RANKS]],
             offered=turn.plan.offered,
+            carried=turn.plan.carried,
             follow_up=bool(turn.plan.skill or self.route.follow_up),
             created_at=turn.created_at,
         )
@@ -121,7 +132,7 @@ class TurnAttempt:
                     use.call, use.skill, use.key = str(call.id), call.name, item.key
                 stored.uses.append(use)
             turn.rounds.append(stored)
-            turn.save(update_fields=["rounds", "plan", "input_tokens", "output_tokens"])
+            turn.save(update_fields=["rounds", "plan", "input_tokens", "output_tokens", "cached_tokens"])
 
     def advance_calls(self) -> bool:
         """Take each open call as far as it goes, side by side. True if none is left waiting."""

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from accounts.roles import Role, active_members
 from chat.models import Conversation, Outcome, Turn
 from chat.streaming import events
-from chat.turns import lifecycle
+from chat.turns import lifecycle, outcomes
 from skills.jobs import leases
 from skills.models import Assistant
 
@@ -44,6 +44,7 @@ def answer_deadline() -> datetime:
 def start(conversation_id: UUID, reason: str = "", turn_id: UUID | None = None) -> None:
     fields = {"handed_off_at": timezone.now(), "handoff_reason": reason, "answer_by": answer_deadline()}
     Conversation.objects.filter(pk=conversation_id).update(**fields)
+    outcomes.record_handoff(conversation_id)
     events.append(conversation_id, "handoff.started", turn_id)
 
 

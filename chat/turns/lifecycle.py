@@ -1,7 +1,7 @@
 """A turn's changes of state. Each is made under its conversation's lock, together with the event that tells of it."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from chat.models import Conversation, Outcome, Turn
 from chat.streaming import events, live_text
 from chat.turn_data import ToolResult
-from chat.turns import rounds, versions
+from chat.turns import outcomes, rounds, versions
 from chat.turns.summaries import summarise_turn
 from skills.audit import evidence
 from skills.catalogue.snapshot import current_catalogue
@@ -116,6 +116,7 @@ def pause(turn: Turn) -> None:
     turn.save(update_fields=["state", "rounds", "plan"])
     leases.revoke(turn)
     Conversation.objects.filter(pk=turn.scope_id).update(unread=True)
+    outcomes.record_turn(turn, asks_user=True)
     events.append(turn.scope_id, "turn.paused", turn.id)
     begin_next(turn.scope_id)
 
@@ -139,11 +140,14 @@ def finish(turn: Turn, ending: TurnEnding, *, then_next: bool = True) -> None:
     turn.held, turn.due_at, turn.digest = False, None, summarise_turn(turn)
     turn.save()
     _complete_record(turn)
+    if ending.outcome != Outcome.HANDED_OFF:
+        outcomes.record_turn(turn, asks_user=bool(ending.choices))
     versions.restore_if_failed(turn)
     Conversation.objects.filter(pk=turn.scope_id).update(
         unread=ending.outcome != Outcome.STOPPED, updated_at=timezone.now()
     )
     tokens = {"input": turn.input_tokens, "output": turn.output_tokens}
+    tokens |= {"cached": turn.cached_tokens} if turn.cached_tokens else {}
     left_open = {"left_open": ending.left_open} if ending.left_open else {}
     events.append(turn.scope_id, "turn.finished", turn.id, outcome=ending.outcome, tokens=tokens, **left_open)
     if then_next:
@@ -159,7 +163,8 @@ def _complete_record(turn: Turn) -> None:
     chosen = [entry for name in dict.fromkeys(use.skill for use in uses) if (entry := skills.find(name))]
     record.chosen, record.domain = [entry.name for entry in chosen], chosen[0].definition.domain if chosen else ""
     record.outcome, record.fault = turn.outcome, turn.plan.fault
-    record.tokens = turn.input_tokens + turn.output_tokens
+    record.tokens, record.cached_tokens = turn.input_tokens + turn.output_tokens, turn.cached_tokens
+    record.missed = [asdict(miss) for miss in turn.plan.missed] or None
     record.duration_ms = turn.plan.worked_ms + _ms_since_work_began(turn)
     evidence.mark_as_evidence(record)
     record.save()

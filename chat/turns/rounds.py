@@ -5,11 +5,14 @@ from dataclasses import replace
 
 from chat.models import Turn
 from chat.turn_data import Round, ToolResult, Use
+from chat.turns.summaries import ids_and_amounts
 from skills.definitions.results import Status
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps
 from skills.llm.messages import ToolExchange
 from skills.models import Call
+
+MAX_KEPT_VALUES = 60
 
 SUBMITTED = ToolResult(
     Status.SUCCESS,
@@ -46,11 +49,15 @@ def settle(use: Use, call: Call) -> None:
 
 
 def as_exchange(stored: Round, *, brief: bool = False) -> ToolExchange:
-    """A round as the model is sent it. A brief one has each result's summary, without its data."""
+    """A round as the model is sent it."""
+    results = [(use.tool, result_text(use.outcome, brief=brief)) for use in stored.uses]
+    return ToolExchange(stored.text, results, stored.echo)
 
-    def text(result: ToolResult) -> str:
-        if brief:
-            return dumps({"status": result.status, "code": result.code, "summary": clip(result.summary, 500)})
+
+def result_text(result: ToolResult, *, brief: bool) -> str:
+    """A result as JSON. A brief one has only the ids and amounts of its data, which later calls may need."""
+    if not brief:
         return dumps(result.as_json())
-
-    return ToolExchange(stored.text, [(use.tool, text(use.outcome)) for use in stored.uses], stored.echo)
+    values = ids_and_amounts([dumps(result.data)])[:MAX_KEPT_VALUES]
+    summary = {"status": result.status, "code": result.code, "summary": clip(result.summary, 500)}
+    return dumps(summary | ({"values_in_data": " ".join(values)} if values else {}))

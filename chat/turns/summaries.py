@@ -1,11 +1,10 @@
-"""Boils an old turn down to one line that keeps its ids and amounts. No model is involved."""
+"""Summarises a turn in one line that keeps its ids and amounts. No model is involved."""
 
 from collections.abc import Iterable
 
 import regex
 
 from chat.models import Turn
-from chat.turns import rounds
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps
 
@@ -21,16 +20,18 @@ _FACT = regex.compile(
 )
 
 
-def facts(texts: Iterable[str]) -> list[str]:
+def ids_and_amounts(texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(clip(fact, 64) for text in texts for fact in _FACT.findall(text)))
 
 
 def summarise_turn(turn: Turn) -> str:
-    """Empty if the turn has no ids or amounts, so that small talk never pushes them out."""
-    calls = [use for use in rounds.uses(turn) if use.call]
+    """A turn in one line. It is empty if the turn has no ids or amounts, so that small talk never pushes them out."""
+    calls = [use for stored in turn.rounds for use in stored.uses if use.call]
     summaries = [use.outcome.summary for use in calls]
     arguments = [dumps(use.tool.arguments) for use in calls]
-    found = facts([turn.text, *arguments, *summaries, turn.reply, *(dumps(use.outcome.data) for use in calls)])
+    found = ids_and_amounts(
+        [turn.text, *arguments, *summaries, turn.reply, *(dumps(use.outcome.data) for use in calls)]
+    )
     if not found:
         return ""
     parts = [f"{turn.kind}: {clip(turn.text, 100)}"]

@@ -40,8 +40,8 @@ class MergingForm(forms.ModelForm[Any]):
                 self.data = {**dict(self.data.items()), "opened": json.dumps(opened)}
 
 
-def _normalised(text: str) -> str:
-    return text.replace("\r\n", "\n").strip()
+def _normalised(value: Any) -> Any:
+    return value.replace("\r\n", "\n").strip() if isinstance(value, str) else value
 
 
 class MergingAdmin(ModelAdmin):  # type: ignore[misc]

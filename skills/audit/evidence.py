@@ -24,11 +24,13 @@ def losing_skills(record: RoutingRecord) -> set[str]:
     """The skills that didn't get a message although they ranked first or nearly, or were named by a person."""
     if not (record.chosen and record.ranking) or record.follow_up:
         return set()
+    if not record.corrected_to and set(record.chosen) <= set(record.carried):
+        return set()  # The conversation led to these skills. They didn't win this message's words from any other.
     floor = max(max(score for _name, score in record.ranking) - NEAR_TIE, THRESHOLDS[record.mode].plausible * 0.8)
     rivals = (
         {record.corrected_to} if record.corrected_to else {name for name, score in record.ranking if score >= floor}
     )
-    return rivals - set(record.chosen)
+    return rivals - set(record.chosen) - (set() if record.corrected_to else set(record.carried))
 
 
 def mark_as_evidence(record: RoutingRecord) -> None:

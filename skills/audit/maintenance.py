@@ -65,7 +65,7 @@ def rebuild_counts(traffic: str | None = None) -> None:
     for record in RoutingRecord.objects.filter(where).iterator():
         day = usage.day_of(record.created_at)
         for name in record.offered:
-            skills[day, ids[name], record.traffic]["offered"] += 1
+            skills[day, ids[name], record.traffic].update(offered=1, carried=int(name in record.carried))
         if record.outcome:
             turns[day, record.domain, record.traffic].update(usage.amounts_of_turn(record))
     since = where & Q(day__gte=min((key[0] for key in [*skills, *turns]), default=date.max))

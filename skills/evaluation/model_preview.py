@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.conf import settings
-
 from skills.catalogue.editing import Proposal
 from skills.definitions.definition import Case
 from skills.evaluation import preview, trials
@@ -46,6 +44,6 @@ def model_preview(proposal: Proposal, persona: str) -> ModelPreview:
 
 def _rank(view: RouterView, case: Case, edited: set[str]) -> float:
     route = trials.route_case(view, case)
-    offered = {entry.name for entry in shortlist.build_shortlist(view, route, settings.ENV.SKILLDESK_SHORTLIST).entries}
+    offered = {entry.name for entry in shortlist.build_shortlist(view, route).entries}
     places = [place for place, match in enumerate(route.matches) if match.name in edited]
     return min(places, default=len(route.matches)) if edited & offered else float("inf")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.conf import settings
 from django.utils import timezone
 
 from skills.catalogue.snapshot import Catalogue
@@ -95,25 +94,23 @@ def _contenders(route: Route, case: Case) -> frozenset[str]:
 def run_on_model(view: RouterView, case: Case, persona: str = "") -> CaseResult:
     """The model gets what it would in a chat, and its first calls are judged. Raises ModelError."""
     route, expected = route_case(view, case), _present_names(view, case)
-    offer = shortlist.build_shortlist(view, route, settings.ENV.SKILLDESK_SHORTLIST)
+    offer = shortlist.build_shortlist(view, route)
+    preferred = shortlist.preferred_names(route, [entry.name for entry in offer.entries])
+    note = prompt.message_note(time_of_case(case), "", preferred)
     transcript: list[TextMessage | ToolExchange] = [
         item for earlier in case.history for item in (TextMessage("user", earlier), TextMessage("assistant", "OK."))
     ]
-    transcript.append(TextMessage("user", case.message))
+    transcript.append(TextMessage("user", f"{case.message}\n\n{note}"))
     for _search in range(MAX_SEARCHES + 1):
-        reply = client.complete(
-            ModelRequest(prompt.instructions(offer, time_of_case(case), persona), transcript, prompt.tools(offer))
-        )
+        reply = client.complete(ModelRequest(prompt.instructions(offer, persona), transcript, prompt.tools(offer)))
         if not reply.uses or any(use.name != prompt.SEARCH_SKILLS.name for use in reply.uses):
             break
         found = [
             entry
             for use in reply.uses
-            for entry in shortlist.search(
-                view, str(use.arguments.get("query")), str(use.arguments.get("domain") or ""), 0
-            )
+            for entry in shortlist.search(view, str(use.arguments.get("query")), str(use.arguments.get("domain") or ""))
         ]
-        offer = shortlist.shortlist_of(view, [entry.name for entry in offer.entries + found], offer.preferred)
+        offer = shortlist.shortlist_of(view, [entry.name for entry in offer.entries + found])
         transcript.append(
             ToolExchange(
                 reply.text, [(use, dumps(prompt.search_result(found).as_json())) for use in reply.uses], reply.echo

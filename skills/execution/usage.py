@@ -1,23 +1,33 @@
-"""Keeps the daily counts, in the same transactions as the things that they count."""
+"""Keeps the daily counts, in the same transactions as what they count, and the counts of skills called together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from django.db import connection, models
+from django.conf import settings
+from django.db import connection, models, transaction
+from django.db.models import Max
 from django.utils import timezone
 
 from skills.definitions.failures import NOT_FAILURES, NOT_THE_SKILLS_FAULT, is_refusal
 from skills.definitions.results import Code, Status
-from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord
+from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord, SkillPair, Traffic
+
+MAX_PAIRED = 16
+NOT_USABLE = (Code.FORBIDDEN, Code.UNKNOWN_SKILL)
 
 
 def day_of(moment: datetime) -> date:
     return timezone.localdate(moment, timezone.get_default_timezone())
 
 
-def count_offered(skill_ids: Iterable[int], traffic: str, at: datetime) -> None:
-    add(DailyUsage, "skill_id", [(day_of(at), skill_id, traffic) for skill_id in sorted(skill_ids)], {"offered": 1})
+def count_offered(carried_by_id: Mapping[int, bool], traffic: str, at: datetime) -> None:
+    """Count each skill as offered, and as carried if it was. Rows are locked in the order of their skills' ids."""
+    rows = {
+        (day_of(at), skill_id, traffic): {"offered": 1, "carried": int(carried)}
+        for skill_id, carried in sorted(carried_by_id.items())
+    }
+    _add_to_counts(DailyUsage, ("day", "skill_id", "traffic"), rows)
 
 
 def amounts_of_call(call: Call) -> dict[str, int]:
@@ -40,29 +50,55 @@ def amounts_of_call(call: Call) -> dict[str, int]:
 
 def count_call(call: Call) -> None:
     if call.skill_id is not None:
-        add(DailyUsage, "skill_id", [(day_of(call.created_at), call.skill_id, call.traffic)], amounts_of_call(call))
+        key = (day_of(call.created_at), call.skill_id, call.traffic)
+        _add_to_counts(DailyUsage, ("day", "skill_id", "traffic"), {key: amounts_of_call(call)})
+        if _teaches_pairs(call):
+            # Afterwards, so that the turn's transaction holds no lock on these rows. Losing one count does no harm.
+            transaction.on_commit(lambda: _count_pairs(call), robust=True)
+
+
+def _teaches_pairs(call: Call) -> bool:
+    is_request = call.in_turn and call.parent_id is None and call.code not in NOT_USABLE
+    return is_request and call.traffic in (Traffic.REAL, Traffic.STAFF) and settings.ENV.SKILLDESK_LEARNING
+
+
+def _count_pairs(call: Call) -> None:
+    """At a conversation's first call to a skill, pair it with itself and with the skills called before it."""
+    earlier = Call.objects.filter(scope=call.scope_id, parent=None, created_at__lt=call.created_at)
+    skills = earlier.exclude(skill=None).exclude(code__in=NOT_USABLE).values("skill").annotate(last=Max("created_at"))
+    others = [row["skill"] for row in skills.order_by("-last")]
+    if call.skill_id not in others:
+        partners = [call.skill_id, *others[:MAX_PAIRED]]
+        pairs = sorted({pair for other in partners for pair in [(call.skill_id, other), (other, call.skill_id)]})
+        rows = {pair: {"conversations": 1, "day": day_of(call.created_at)} for pair in pairs}
+        _add_to_counts(SkillPair, ("skill_id", "other_id"), rows, overwrite="day")
 
 
 def amounts_of_turn(record: RoutingRecord) -> dict[str, int]:
-    return {"turns": 1, "served": int(bool(record.chosen)), "duration_ms": record.duration_ms, "tokens": record.tokens}
+    sums = {name: getattr(record, name) for name in ("duration_ms", "tokens", "cached_tokens")}
+    return {"turns": 1, "served": int(bool(record.chosen)), **sums}
 
 
 def count_turn(record: RoutingRecord) -> None:
-    add(DailyTurns, "domain", [(day_of(record.created_at), record.domain, record.traffic)], amounts_of_turn(record))
+    key = (day_of(record.created_at), record.domain, record.traffic)
+    _add_to_counts(DailyTurns, ("day", "domain", "traffic"), {key: amounts_of_turn(record)})
 
 
-def add(
-    model: type[models.Model], subject: str, keys: Sequence[tuple[date, Any, str]], amounts: dict[str, int]
+def _add_to_counts(
+    model: type[models.Model], key: Sequence[str], rows: Mapping[Any, Mapping[str, Any]], overwrite: str = ""
 ) -> None:
-    """One upsert, which both databases make atomic. The ORM's can only overwrite, not add."""
-    if not keys:
+    """Add amounts to rows, which are given by their keys, in one atomic upsert. The ORM's can only overwrite."""
+    if not rows:
         return
-    table = model._meta.db_table
-    values = ", ".join([f"({', '.join(['%s'] * (3 + len(amounts)))})"] * len(keys))
-    sums = ", ".join(f"{name} = {table}.{name} + excluded.{name}" for name in amounts)
+    table, names = model._meta.db_table, list(next(iter(rows.values())))
+    places = ", ".join([f"({', '.join(['%s'] * (len(key) + len(names)))})"] * len(rows))
+    updates = ", ".join(
+        f"{name} = excluded.{name}" + ("" if name == overwrite else f" + {table}.{name}") for name in names
+    )
+    values = [value for row_key, amounts in rows.items() for value in (*row_key, *amounts.values())]
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {table} (day, {subject}, traffic, {', '.join(amounts)}) VALUES {values} "
-            f"ON CONFLICT (day, {subject}, traffic) DO UPDATE SET {sums}",
-            [value for day, *rest in keys for value in (day.isoformat(), *rest, *amounts.values())],
+            f"INSERT INTO {table} ({', '.join([*key, *names])}) VALUES {places} "
+            f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {updates}",
+            [value.isoformat() if isinstance(value, date) else value for value in values],
         )

@@ -47,6 +47,9 @@ def read(events: Iterable[Event], writer: ReplyTextBuffer) -> ModelReply:
             reply.input_tokens, reply.output_tokens = (
                 int(usage.get(f"{side}_tokens") or 0) for side in ("prompt", "completion")
             )
+            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+            # DeepSeek and Moonshot have names of their own for it.
+            reply.cached_tokens = int(cached or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens") or 0)
         for choice in (event.get("choices") or [])[:1]:
             finish, delta = choice.get("finish_reason") or finish, choice.get("delta") or {}
             if thought := delta.get("reasoning_content") or delta.get("reasoning"):

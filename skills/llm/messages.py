@@ -76,6 +76,8 @@ class ModelReply:
     ending: Literal["complete", "length", "filtered"] = "complete"
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    """The input tokens that the provider read from its cache."""
 
 
 class Fault(StrEnum):
@@ -84,7 +86,7 @@ class Fault(StrEnum):
     BUSY = "the endpoint is limiting requests"
     DOWN = "the endpoint can't be reached, or failed: check OPENAI_BASE_URL"
     SLOW = "the answer took longer than SKILLDESK_MODEL_TIMEOUT"
-    OVERFLOW = "the request is too long for the model: lower SKILLDESK_HISTORY_TOKENS or SKILLDESK_SHORTLIST"
+    OVERFLOW = "the request is too long for the model: lower SKILLDESK_HISTORY_TOKENS or SKILLDESK_MAX_TOOLS"
     REFUSED = "the provider's content filter refused the text"
     REJECTED = (
         "the endpoint rejected the request: check SKILLDESK_MODEL, SKILLDESK_MODEL_API and SKILLDESK_MODEL_OPTIONS"

@@ -64,6 +64,7 @@ def read(events: Iterable[Event], writer: ReplyTextBuffer) -> ModelReply:
     if reasoning := [item for item in items if item["type"] == "reasoning" and item.get("encrypted_content")]:
         reply.echo = {"responses": to_storable(reasoning)}
     reply.input_tokens, reply.output_tokens = (int(usage.get(f"{side}_tokens") or 0) for side in ("input", "output"))
+    reply.cached_tokens = int((usage.get("input_tokens_details") or {}).get("cached_tokens") or 0)
     if details := response.get("incomplete_details"):
         reply.ending = "filtered" if details.get("reason") == "content_filter" else "length"
     return writer.close()

@@ -106,7 +106,7 @@ def _call_tool(user: User, name: str, given: Arguments, search_only: bool) -> di
 
 def _search(user: User, given: Arguments) -> Result:
     view = current_router().view(access.Audience.of(user))
-    found = shortlist.search(view, given["query"], given.get("domain", ""), already=0)
+    found = shortlist.search(view, given["query"], given.get("domain", ""))
     listed = [asdict(tools.tool(entry.definition)) | {"name": entry.name} for entry in found]
     return Result("These can be called." if found else "Nothing matches. Try other words.", {"skills": listed})
 

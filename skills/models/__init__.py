@@ -4,13 +4,14 @@ from skills.models.calls import Call, Entrance, Leased, Reason, Scope, Traffic
 from skills.models.catalogue import CatalogueVersion, Domain, Embedding, Revision, Skill
 from skills.models.samples import SampleJob
 from skills.models.sources import Credential, Source
-from skills.models.usage import DailyTurns, DailyUsage, RoutingRecord
+from skills.models.usage import ConversationOutcome, DailyTurns, DailyUsage, RoutingRecord, SkillPair
 
 __all__ = [
     "Assistant",
     "AuditAction",
     "Call",
     "CatalogueVersion",
+    "ConversationOutcome",
     "Credential",
     "DailyTurns",
     "DailyUsage",
@@ -27,6 +28,7 @@ __all__ = [
     "SavedAudit",
     "Scope",
     "Skill",
+    "SkillPair",
     "Source",
     "Traffic",
 ]

@@ -29,6 +29,13 @@ class Assistant(models.Model):
         max_length=1000,
         help_text=_("Shown to a user who asks for a person when none is there."),
     )
+    shares_email = models.BooleanField(
+        _("Tell the model the user's e-mail address"),
+        default=False,
+        help_text=_("It is always told their name, language and time zone. Only administrators can share more."),
+    )
+    shares_groups = models.BooleanField(_("Tell the model the user's groups"), default=False)
+    shares_external_id = models.BooleanField(_("Tell the model the user's id in your own system"), default=False)
 
     class Meta:
         verbose_name = verbose_name_plural = _("assistant")

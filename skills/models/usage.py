@@ -18,7 +18,11 @@ class RoutingRecord(models.Model):
     mode = models.CharField(max_length=10)
     ranking = OrderedJSONField(help_text="[name, score] pairs, best first.")
     offered = OrderedJSONField(help_text="The names put before the responder.")
+    carried = OrderedJSONField(default=list, help_text="Those of `offered` that the message didn't point to.")
     chosen = OrderedJSONField(default=list)
+    missed = OrderedJSONField(
+        null=True, help_text="`{skill, after, searched}` for each chosen skill that the working set lacked, or null."
+    )
     outcome = models.CharField(max_length=20, blank=True)
     rating = models.SmallIntegerField(default=0)
     corrected_to = models.CharField(
@@ -34,6 +38,7 @@ class RoutingRecord(models.Model):
     domain = models.CharField(max_length=150, blank=True, help_text="That of its first chosen skill.")
     duration_ms = models.PositiveIntegerField(default=0)
     tokens = models.PositiveIntegerField(default=0)
+    cached_tokens = models.PositiveIntegerField(db_default=0, default=0)
     fault = models.TextField(blank=True, help_text="Why the model couldn't answer.")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
@@ -42,6 +47,7 @@ class RoutingRecord(models.Model):
             models.Index(fields=["-created_at"], condition=models.Q(awaits_review=True), name="review_queue"),
             models.Index(fields=["-created_at"], condition=models.Q(contested=True), name="contested_messages"),
             models.Index(fields=["-created_at"], condition=models.Q(unserved=True), name="unserved_messages"),
+            models.Index(fields=["-created_at"], condition=models.Q(missed__isnull=False), name="missed_messages"),
         ]
 
     def __str__(self) -> str:
@@ -58,6 +64,7 @@ class DailyUsage(models.Model):
     skill = models.ForeignKey(Skill, models.PROTECT, related_name="usage")
     traffic = models.CharField(max_length=10, choices=Traffic)
     offered = models.PositiveIntegerField(db_default=0)
+    carried = models.PositiveIntegerField(db_default=0, help_text="Those of `offered` for which it wasn't ranked.")
     chosen = models.PositiveIntegerField(db_default=0)
     succeeded = models.PositiveIntegerField(db_default=0)
     failed = models.PositiveIntegerField(db_default=0)
@@ -85,9 +92,41 @@ class DailyTurns(models.Model):
     served = models.PositiveIntegerField(db_default=0)
     duration_ms = models.PositiveBigIntegerField(db_default=0)
     tokens = models.PositiveBigIntegerField(db_default=0)
+    cached_tokens = models.PositiveBigIntegerField(db_default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["day", "domain", "traffic"], name="one_turn_count_a_day")]
 
     def __str__(self) -> str:
         return f"{self.domain} on {self.day}"
+
+
+class SkillPair(models.Model):
+    """How many conversations called both of two skills. A skill's pair with itself counts all that called it."""
+
+    skill = models.ForeignKey(Skill, models.CASCADE, related_name="+", db_index=False)
+    other = models.ForeignKey(Skill, models.CASCADE, related_name="+")
+    conversations = models.PositiveIntegerField()
+    day = models.DateField(help_text="When the latest of them did.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["skill", "other"], name="one_count_a_pair")]
+
+    def __str__(self) -> str:
+        return f"{self.skill_id} with {self.other_id}"
+
+
+class ConversationOutcome(models.Model):
+    """How one conversation went. It holds no words and names no user, and so outlives its conversation."""
+
+    scope = models.OneToOneField(Scope, models.SET_NULL, null=True, related_name="+")
+    day = models.DateField(db_index=True, help_text="When the conversation began.")
+    traffic = models.CharField(max_length=10, choices=Traffic)
+    domain = models.CharField(max_length=150, blank=True, help_text="That of the last skill that it called.")
+    succeeded = models.BooleanField(default=False, help_text="Its last call succeeded, and nothing was asked since.")
+    abandoned = models.BooleanField(default=False, help_text="It stands at an unanswered question or approval.")
+    handed_off = models.BooleanField(default=False)
+    rated_down = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"A conversation on {self.day}"

@@ -1,21 +1,21 @@
-"""What a model is offered for a message. Its size doesn't depend on the catalogue's."""
+"""The skills that one request offers to the model. Their number doesn't depend on the catalogue's size."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from weakref import WeakKeyDictionary
 
-from skills.catalogue.snapshot import Entry
-from skills.definitions.params import lookup_of
-from skills.lib.shorten import clip
-from skills.routing import skill_texts
-from skills.routing.decisions import Route, decision_for
-from skills.routing.router import NEAR_TIE, RouterView
+from django.conf import settings
 
-MAX_RECENT = 4
-MAX_COMPANIONS = 4
-MAX_OFFERED = 120
+from skills.catalogue.snapshot import Entry
+from skills.lib.shorten import clip
+from skills.routing.decisions import Route
+from skills.routing.extraction.filling import Memory
+from skills.routing.related_skills import RelatedSkills
+from skills.routing.router import NEAR_TIE, RouterView
+from skills.routing.working_set import WorkingSet, WorkingSetRules
+
 SEARCH_RESULTS = 6
 DIRECTORY_CHARACTERS = 600
 
@@ -23,72 +23,57 @@ DIRECTORY_CHARACTERS = 600
 @dataclass(frozen=True)
 class Shortlist:
     entries: list[Entry]
-    """In the order of their names, which keeps the request's start the same from one turn to the next."""
+    """In the working set's order, which keeps the request's start the same from one turn to the next."""
     directory: str
-    """Empty if there is nothing more to find."""
-    preferred: list[str]
-    """On a near tie that priority or level decides: the winner, then the others."""
+    """The domains that `search_skills` can search. Empty if every skill is offered already."""
 
 
-def build_shortlist(view: RouterView, route: Route, size: int) -> Shortlist:
-    if len(view.entries) <= size:
-        return shortlist_of(view, view.entries, _preferred(route))
-    names = [match.name for match in route.matches]
-    # It may answer a question about the message before.
-    if route.memory.messages and decision_for(route.whole) != "run":
-        names[size // 2 : size // 2] = [
-            match.name for match in view.rank([route.memory.messages[0][:1000]])[0].matches[: size // 4]
-        ]
-    ranked = list(dict.fromkeys(names))[:size]
-    recent = list(dict.fromkeys(call.skill for call in route.memory.calls))[:MAX_RECENT]
-    chosen = [name for name in dict.fromkeys(ranked + recent) if name in view.entries]
-    return shortlist_of(view, chosen + _companions(view, chosen), _preferred(route))
+def working_set_rules(view: RouterView) -> WorkingSetRules:
+    env = settings.ENV
+    return WorkingSetRules(view, RelatedSkills(view), min(env.SKILLDESK_SHORTLIST, env.max_tools), env.max_tools)
 
 
-def shortlist_of(view: RouterView, names: Iterable[str], preferred: list[str]) -> Shortlist:
-    entries = [view.entries[name] for name in sorted(set(names)) if name in view.entries]
-    return Shortlist(entries, _directory(view) if len(entries) < len(view.entries) else "", preferred)
+def shortlist_of(view: RouterView, names: Iterable[str]) -> Shortlist:
+    """The shortlist of those of these skills that the view has."""
+    entries = [view.entries[name] for name in dict.fromkeys(names) if name in view.entries]
+    return Shortlist(entries, _directory(view) if len(entries) < len(view.entries) else "")
 
 
-def search(view: RouterView, query: str, domain: str, already: int) -> list[Entry]:
-    """A domain that the model got wrong is ignored, which serves it better than finding nothing."""
+def build_shortlist(view: RouterView, route: Route) -> Shortlist:
+    """What a conversation would offer for a route's message, after the messages and calls in the route's memory."""
+    rules, current = working_set_rules(view), WorkingSet()
+    for message in reversed(route.memory.messages):
+        current = rules.after_message(current, Route(view, message, Memory(), route.now))
+    current = rules.after_calls(current, (call.skill for call in route.memory.calls))
+    return shortlist_of(view, rules.after_message(current, route).names)
+
+
+def search(view: RouterView, query: str, domain: str) -> list[Entry]:
+    """The skills that match a query, then those that they name. A domain that doesn't exist is ignored."""
     narrowed = view.narrowed(lambda entry: entry.definition.domain.casefold() == domain.casefold()) if domain else view
     matches = (narrowed if narrowed.entries else view).rank([query[:1000]])[0].matches
     names = [match.name for match in matches[:SEARCH_RESULTS] if match.score > 0 or (domain and narrowed.entries)]
-    return [view.entries[name] for name in names + _companions(view, names)][: max(MAX_OFFERED - already, 0)]
+    return [view.entries[name] for name in names + RelatedSkills(view).named_by(names)]
 
 
-def _companions(view: RouterView, names: Sequence[str]) -> list[str]:
-    """The skills that find these skills' arguments, and those that their "when not" points to, best first."""
-
-    def of(entry: Entry) -> Iterator[str]:
-        yield from (lookup.skill for rule in entry.definition.properties.values() if (lookup := lookup_of(rule)))
-        yield from skill_texts.named_in_when_not(entry.definition)
-
-    found = (view.catalogue.find(other) for name in names for other in of(view.entries[name]))
-    fresh = dict.fromkeys(
-        entry.name for entry in found if entry and entry.name in view.entries and entry.name not in names
-    )
-    return list(fresh)[:MAX_COMPANIONS]
-
-
-def _preferred(route: Route) -> list[str]:
+def preferred_names(route: Route, offered: Sequence[str]) -> list[str]:
+    """On a near tie between offered skills that priority or level decides: the winner, then the others."""
     if not route.whole.matches or route.follow_up:
         return []
     best, *others = route.whole.matches
     beaten = [
         other.name
         for other in others[:3]
-        if other.score >= best.score - NEAR_TIE and other.precedence < best.precedence
+        if other.name in offered and other.score >= best.score - NEAR_TIE and other.precedence < best.precedence
     ]
-    return [best.name, *beaten] if beaten and best.score > 0 else []
+    return [best.name, *beaten] if beaten and best.score > 0 and best.name in offered else []
 
 
 _directories: WeakKeyDictionary[RouterView, str] = WeakKeyDictionary()
 
 
 def _directory(view: RouterView) -> str:
-    """The largest domains: with their descriptions if there is room, or else by name."""
+    """A list of the largest domains: with their descriptions if there is room, or else by name."""
     if view not in _directories:
         sizes = Counter(entry.definition.domain for entry in view.entries.values())
         names = sorted(sizes, key=lambda name: (-sizes[name], name))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.model import ScriptedModel, says
+from tests.support.model import ScriptedModel, says, without_notes
 from tests.support.servers import PostgreSQL, Redis
 
 SKILLS = '''
@@ -56,7 +56,7 @@ class Deployment:
     def _script(self, request):
         """`scripts` has, for a message, the answer to each request that is made for it."""
         message = [entry["content"] for entry in request["messages"] if entry["role"] == "user"][-1]
-        planned = self.scripts.get(message)
+        planned = self.scripts.get(without_notes(message))
         return planned.pop(0) if planned else says("OK.")
 
     @property

@@ -151,6 +151,10 @@ class ScriptedModel(LocalServer):
     def tools(self, request=-1):
         return {tool["function"]["name"]: tool["function"] for tool in self.requests[request].get("tools", [])}
 
+    def said(self, request=-1):
+        """What the user and the assistant wrote in a request, without the app's notes."""
+        return [without_notes(message["content"]) for message in self.requests[request]["messages"][1:]]
+
     def results(self, request=-1):
         return [
             json.loads(message["content"])

@@ -128,5 +128,5 @@ def test_redoing_a_turn_asks_before_any_write_and_the_model_still_knows_of_the_f
 def test_an_edited_message_replaces_the_old_one_for_the_model(user, model):
     first = user.say("a typo")[0]["turn"]
     user.wait_for_turn(user.post(f"turns/{first}/redo/", text="fixed").json()["turn"])
-    assert model.requests[-1]["messages"][1:] == [{"role": "user", "content": "fixed"}]
+    assert model.said() == ["fixed"]
     assert user.events(first).of("turn.superseded")

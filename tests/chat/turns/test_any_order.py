@@ -11,7 +11,7 @@ from chat.models import Turn
 from skills import Context, skill
 from skills.jobs import leases, workers
 from skills.models import Call
-from tests.support.model import calls, says
+from tests.support.model import calls, says, without_notes
 from tests.support.people import add_skills
 from tests.support.waiting import until
 
@@ -44,7 +44,7 @@ def test_every_turn_ends_once_every_call_gets_one_result_and_no_write_happens_tw
     choices = random.Random(seed)
 
     def respond(request):
-        if not request["messages"][-1]["content"].endswith("go"):
+        if not without_notes(request["messages"][-1]["content"]).endswith("go"):
             return says("Done.")
         return calls(*((name, {"n": next(numbers)}) for name in choices.sample(["asks", "quiet", "job", "both"], 2)))
 

@@ -12,7 +12,7 @@ def redo(person, turn, **body):
 
 def remembered(person, model):
     person.say("and then?")
-    return [message["content"] for message in model.requests[-1]["messages"][1:-1]]
+    return model.said()[:-1]
 
 
 def exported(person):

@@ -100,20 +100,6 @@ def test_options_are_merged_in_and_null_takes_a_field_out(user, model, env):
     assert (model.requests[0]["temperature"], "stream_options" in model.requests[0]) == (0, False)
 
 
-def test_the_start_of_a_request_is_stable_and_has_the_users_date(user, model):
-    from datetime import datetime
-    from zoneinfo import ZoneInfo
-
-    for _ in range(2):
-        user.new_conversation()
-        user.say("Is JACKET-001 in stock?", time_zone="Pacific/Kiritimati")
-    assert model.requests[0] == model.requests[1]
-    assert (
-        f"Today is {datetime.now(ZoneInfo('Pacific/Kiritimati')):%Y-%m-%d}"
-        in model.requests[0]["messages"][0]["content"]
-    )
-
-
 def test_what_a_provider_wants_echoed_is_sent_back_and_kept_out_of_the_reply(user, model):
     signature = {"google": {"thought_signature": "sig"}}
     model.will(

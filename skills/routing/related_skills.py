@@ -1,0 +1,85 @@
+"""Finds the skills that go with a skill: by its definition, by its domain, and by what conversations have called."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from weakref import WeakKeyDictionary
+
+from django.conf import settings
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from skills.catalogue.snapshot import Entry
+from skills.definitions.params import lookup_of
+from skills.models import SkillPair
+from skills.routing import skill_texts
+from skills.routing.router import RouterView
+
+MAX_NAMED = 4
+SMALL_DOMAIN = 16
+MAX_PARTNERS = 8
+MIN_SHARE = 0.02
+"""A partner has been called in at least this share of the conversations that called the skill."""
+REMEMBERED_DAYS = 90
+
+_domains: WeakKeyDictionary[RouterView, dict[str, list[str]]] = WeakKeyDictionary()
+
+
+class RelatedSkills:
+    """Every name that it returns is in its view, so the user may use that skill."""
+
+    def __init__(self, view: RouterView) -> None:
+        self.view = view
+        self._in_use: dict[str, bool] = {}
+
+    def named_by(self, names: Sequence[str]) -> list[str]:
+        """The skills that find these skills' arguments, and those that their "when not" points to, best first."""
+        found = (self.view.catalogue.find(other) for name in names for other in _mentions(self.view.entries[name]))
+        others = (entry.name for entry in found if entry and entry.name in self.view.entries)
+        return [name for name in dict.fromkeys(others) if name not in names][:MAX_NAMED]
+
+    def used_with(self, names: Sequence[str]) -> list[str]:
+        """For each skill in turn: the rest of its domain if that is small, then those called most often with it."""
+        partners = self._partners(names)
+        related = (other for name in names for other in [*self._small_domain(name), *partners[name]])
+        return list(dict.fromkeys(related))
+
+    def in_use(self, names: Sequence[str]) -> set[str]:
+        """Those of these skills that a conversation has called lately."""
+        if unknown := [name for name in names if name not in self._in_use]:
+            called = set(self._pairs(unknown).filter(other=F("skill")).values_list("skill", flat=True))
+            self._in_use |= {name: self.view.entries[name].id in called for name in unknown}
+        return {name for name in names if self._in_use[name]}
+
+    def _small_domain(self, name: str) -> list[str]:
+        if self.view not in _domains:
+            by_domain = defaultdict(list)
+            for entry in self.view.entries.values():
+                by_domain[entry.definition.domain].append(entry.name)
+            _domains[self.view] = by_domain
+        members = _domains[self.view][self.view.entries[name].definition.domain]
+        return members if len(members) <= SMALL_DOMAIN else []
+
+    def _partners(self, names: Sequence[str]) -> dict[str, list[str]]:
+        counts: dict[str, dict[str, int]] = defaultdict(dict)
+        pairs = self._pairs(names).order_by("-conversations", "other__name")
+        for name, other, conversations in pairs.values_list("skill__name", "other__name", "conversations"):
+            counts[name][other] = conversations
+        return {
+            name: [
+                other
+                for other, conversations in counts[name].items()
+                if other != name and other in self.view.entries
+                if conversations >= MIN_SHARE * counts[name].get(name, 0)
+            ][:MAX_PARTNERS]
+            for name in names
+        }
+
+    def _pairs(self, names: Sequence[str]) -> QuerySet[SkillPair]:
+        ids = [self.view.entries[name].id for name in names] if settings.ENV.SKILLDESK_LEARNING else []
+        return SkillPair.objects.filter(skill__in=ids, day__gte=timezone.localdate() - timedelta(days=REMEMBERED_DAYS))
+
+
+def _mentions(entry: Entry) -> Iterator[str]:
+    yield from (lookup.skill for rule in entry.definition.properties.values() if (lookup := lookup_of(rule)))
+    yield from skill_texts.named_in_when_not(entry.definition)
