@@ -94,6 +94,8 @@ class Compaction:
     """Turns before this are only a line of notes each."""
     whole_from: float = 0
     """Turns before this go without their results' data."""
+    notes_size: int = 0
+    """The tokens that the notes take."""
 
 
 @dataclass(frozen=True)

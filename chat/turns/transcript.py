@@ -18,6 +18,7 @@ KEPT_TURNS = 8
 """The most turns that a compaction leaves as messages."""
 FIRST_NOTES, LAST_NOTES = 4, 20
 """How a conversation began often matters at its end, so its first notes stay."""
+NOTES_HEADING = "[Notes from earlier in this conversation]"
 
 Item = TextMessage | ToolExchange
 
@@ -27,11 +28,10 @@ def compaction_for(history: History, budget: int) -> Compaction:
     stored = (turn.plan.compaction for turn in [history.turn, *history.recent])
     current = next(filter(None, stored), Compaction())
     kept = [turn for turn in history.recent if _start_of(turn) >= current.brief_from]
-    room = budget - budget // 3 if current.brief_from else budget
-    if len(kept) < LOADED_TURNS and _size(_earlier_items(kept, current)) <= room:
+    if len(kept) < LOADED_TURNS and _size(_earlier_items(kept, current)) + current.notes_size <= budget:
         return current
     whole_from = brief_from = _start_of(history.turn)
-    used = 0
+    oldest_kept, used = history.turn, 0
     for turn in kept[:KEPT_TURNS]:
         whole, brief = (_size(_turn_items(turn, brief_rounds=count)) for count in (0, None))
         is_latest = turn is kept[0]
@@ -41,15 +41,15 @@ def compaction_for(history: History, budget: int) -> Compaction:
             used += brief
         else:
             break
-        brief_from = _start_of(turn)
-    return Compaction(brief_from, whole_from)
+        oldest_kept, brief_from = turn, _start_of(turn)
+    return Compaction(brief_from, whole_from, _size(_notes(history, oldest_kept, budget)))
 
 
 def build_transcript(history: History, budget: int, about_user: str) -> list[Item]:
     """The notes, then the earlier turns, then this turn. `about_user` goes after the first message."""
     compaction = compaction_for(history, budget)
     kept = [turn for turn in history.recent if _start_of(turn) >= compaction.brief_from]
-    notes = _notes(history, before=[history.turn, *kept][-1], room=budget // 3) if compaction.brief_from else []
+    notes = _notes(history, [history.turn, *kept][-1], budget) if compaction.brief_from else []
     own = _turn_items(history.turn, brief_rounds=_rounds_to_shorten(history.turn, budget))
     items = [*notes, *_earlier_items(kept, compaction), *own]
     first = next(at for at, item in enumerate(items) if isinstance(item, TextMessage) and item.role == "user")
@@ -113,15 +113,15 @@ def _turn_items(turn: Turn, *, brief_rounds: int | None) -> list[Item]:
     return items
 
 
-def _notes(history: History, before: Turn, room: int) -> list[Item]:
-    """One message with the summaries of the turns that are no longer sent. If they don't fit, the middle ones go."""
+def _notes(history: History, before: Turn, budget: int) -> list[Item]:
+    """One message that summarises the turns that are no longer sent. Past a third of the budget, the middle ones go."""
     older = history.earlier_turns.filter(started_at__lt=before.started_at).exclude(digest="")
     digests = older.values_list("digest", flat=True)
     first, last = digests.order_by("started_at")[:FIRST_NOTES], digests.order_by("-started_at")[:LAST_NOTES]
     lines = list(dict.fromkeys([*first, *list(last)[::-1]]))
-    while sum(map(_estimate_tokens, lines)) > room:
+    while lines and sum(map(_estimate_tokens, [NOTES_HEADING, *lines])) > budget // 3:
         del lines[min(FIRST_NOTES, len(lines) // 2)]
-    return [TextMessage("user", "[Notes from earlier in this conversation]\n" + "\n".join(lines))] if lines else []
+    return [TextMessage("user", "\n".join([NOTES_HEADING, *lines]))] if lines else []
 
 
 def _with_alternating_roles(items: Sequence[Item]) -> list[Item]:

@@ -15,6 +15,10 @@ def chunk(finish=None, **delta):
     return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
 
 
+def without_notes(content):
+    return re.sub(r"\n\n\[(Sent on |The user: ).*]", "", content)
+
+
 def says(*pieces):
     """Return the chunks of a reply that streams these pieces of text."""
     return [*(chunk(content=piece) for piece in pieces), chunk("stop")]

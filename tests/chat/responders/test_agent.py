@@ -45,7 +45,8 @@ def test_a_permitted_skill_runs_though_it_was_not_offered_and_a_forbidden_one_ne
     add_skills({"name": "payroll", "description": "Is it in stock", "text": "secret", "groups": ["hr"]})
     model.will(calls(("list_todos", {}), ("payroll", {}), ("notify_warehouse", {"order_id": "ORD-1003"})))
     user.say("Is it in stock?")
-    assert not {"list_todos", "payroll"} & model.tools().keys()
+    assert not {"list_todos", "payroll"} & model.tools(0).keys()
+    assert "payroll" not in model.tools()
     assert [result["code"] for result in model.results()] == [None, "forbidden", "forbidden"]
 
 

@@ -52,7 +52,7 @@ def test_history_is_compacted_rarely_and_keeps_its_ids(user, model, env):
 
 @pytest.mark.usefixtures("look_up")
 def test_a_long_turns_own_results_are_shortened_together(user, model, env):
-    env(SKILLDESK_HISTORY_TOKENS=1500)
+    env(SKILLDESK_HISTORY_TOKENS=2000)
     model.will(*(calls(("look_up", {"number": number})) for number in range(100, 110)))
     user.say("All the files")
     assert sum(not grows(*pair) for pair in pairwise(model.requests)) == 1
@@ -69,7 +69,7 @@ def test_the_model_knows_who_asks_and_only_an_administrator_shares_more(user, op
     notes = []
     for person in (operator, admin):
         assert person.browser.post(page, form).status_code == 302
-        user.start_afresh()
+        user.new_conversation()
         user.say("hello")
         notes.append(model.requests[-1]["messages"][1]["content"].splitlines()[-1])
     assert notes == [

@@ -55,7 +55,7 @@ class TestWorkingSet:
         user.say("flint")
         user.say("once more")
         assert user.client.delete(f"/api/v1/conversations/{user.conversation}/").status_code == 204
-        user.start_afresh()
+        user.new_conversation()
         user.say("flint")
         assert offered(model) == expected
         assert list(SkillPair.objects.values_list("conversations", flat=True)) == [1] * 4 * learning
@@ -72,7 +72,7 @@ class TestWorkingSet:
         model.will(calls(("search_skills", {"query": "opal ruby slate"})))
         user.say("amber")
         user.say("thanks")
-        assert offered(model) == [skill["name"] for skill in model.results()[0]["data"]["skills"]]
+        assert offered(model) == sorted(skill["name"] for skill in model.results()[0]["data"]["skills"])
         assert len(offered(model)) == 2
 
     def test_a_disabled_or_forbidden_skill_leaves_at_the_next_request_even_within_a_turn(self, user, operator, model):
@@ -99,7 +99,7 @@ class TestWorkingSet:
     def test_an_edited_message_leaves_no_skill_behind(self, user, model):
         user.say("amber")
         turn = user.say("basalt")[0]["turn"]
-        user.settled(user.post(f"turns/{turn}/edit/", text="cobalt").json()["turn"])
+        user.wait_for_turn(user.post(f"turns/{turn}/redo/", text="cobalt").json()["turn"])
         assert offered(model) == ["amber", "cobalt"]
 
     def test_any_changes_keep_the_order_and_the_cap_and_include_what_was_just_needed(self):
@@ -121,7 +121,7 @@ class TestWorkingSet:
 
 
 def test_a_turn_that_makes_progress_gets_twelve_rounds_and_one_that_repeats_itself_six(user, model):
-    model.otherwise = lambda request: calls(("add_todo", {"text": f"item {len(model.requests)}"}))
+    model.default_script = lambda request: calls(("add_todo", {"text": f"item {len(model.requests)}"}))
     assert len(user.say("go").calls) == 12
-    model.otherwise = calls(("list_todos", {}))
+    model.default_script = calls(("list_todos", {}))
     assert user.say("again").codes == [None, *["repeated_call"] * 5]

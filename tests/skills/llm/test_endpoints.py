@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from skills.llm import client
 from skills.llm.reply_text import ReplyTextBuffer
 from skills.models import RoutingRecord
-from tests.support.model import HANG, ErrorResponse, calls, chunk, says, tool_call_chunk
+from tests.support.model import HANG, ErrorResponse, calls, chunk, says, tool_call_chunk, without_notes
 from tests.support.people import add_skills, run_command
 
 A, B = '{"sku_id": "JACKET-001"}', '{"sku_id": "PANTS-002"}'
@@ -249,7 +249,8 @@ def test_the_responses_api_carries_calls_results_and_reasoning(user, model, env)
     events = user.say("stock?")
     asked, echoed, made, result = model.requests[1]["input"]
     assert (events.reply, events.of("turn.finished")[0]["tokens"]) == ("25 left", {"input": 10, "output": 4})
-    assert (asked, echoed, made["call_id"]) == ({"role": "user", "content": "stock?"}, thought, result["call_id"])
+    assert (asked["role"], without_notes(asked["content"])) == ("user", "stock?")
+    assert (echoed, made["call_id"]) == (thought, result["call_id"])
     assert json.loads(result["output"])["data"]["total"] == 25
     assert model.requests[0]["store"] is False
 
