@@ -49,7 +49,7 @@ def note_if_missed(attempt: TurnAttempt, name: str) -> None:
     if entry.name in plan.searched or entry.name not in _current(attempt.turn).names:
         turns = [attempt.turn, *attempt.history.recent]
         earlier = (use.skill for turn in turns for use in reversed(list(rounds.uses(turn))))
-        previous = next((skill for skill in earlier if skill not in ("", entry.name)), "")
+        previous = next((skill for skill in earlier if skill != entry.name and attempt.view.catalogue.find(skill)), "")
         plan.missed.append(MissedSkill(entry.name, previous, entry.name in plan.searched))
 
 

@@ -11,7 +11,7 @@ from skills.api.base import AuthenticatedView, ListView, api_schema
 from skills.api.pagination import Pagination
 from skills.audit import counts, report
 from skills.audit.counts import Counts, Period
-from skills.catalogue.snapshot import current_catalogue
+from skills.catalogue.snapshot import Entry, current_catalogue
 
 
 class DaysSerializer(serializers.Serializer[Any]):
@@ -26,6 +26,8 @@ class AuditFilterSerializer(serializers.Serializer[Any]):
 class UsageSerializer(serializers.Serializer[Any]):
     skill = serializers.CharField()
     offered = serializers.IntegerField()
+    ranked = serializers.IntegerField()
+    carried = serializers.IntegerField()
     chosen = serializers.IntegerField()
     succeeded = serializers.IntegerField()
     failed = serializers.IntegerField()
@@ -57,9 +59,12 @@ class UsageView(ListView):
     def get(self, request: Request) -> Response:
         found = counts.by_skill(Period.of_days(self.validated_query(DaysSerializer)["days"]))
         entries = list(current_catalogue().entries.values())
-        return self.paginated_response(
-            entries, lambda entry: {"skill": entry.name, **vars(found.get(entry.id, Counts()))}
-        )
+
+        def row(entry: Entry) -> dict[str, Any]:
+            own = found.get(entry.id, Counts())
+            return {"skill": entry.name, **vars(own), "ranked": own.ranked}
+
+        return self.paginated_response(entries, row)
 
 
 class AuditView(AuthenticatedView):

@@ -18,7 +18,7 @@ from skills.definitions.definition import Invalid
 from skills.models import Keep, SavedAudit
 
 STATES = ("new", "resolved", "remaining", "still_kept", "not_judged_yet")
-ABOUT_CALLS = ("failing", "slow", "bad_arguments", "repeated", "bloated")
+ABOUT_CALLS = ("failing", "missed", "slow", "bad_arguments", "repeated", "bloated")
 
 FindingJSON = dict[str, Any]
 Comparison = dict[str, list[FindingJSON]]

@@ -4,11 +4,13 @@ from dataclasses import dataclass, fields
 from datetime import date, datetime, time, timedelta
 from typing import Any, Self
 
-from django.db.models import Q, Sum
+from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
 from skills.execution.usage import day_of
-from skills.models import DailyTurns, DailyUsage, SavedAudit, Traffic
+from skills.models import ConversationOutcome, DailyTurns, DailyUsage, SavedAudit, Traffic
+
+CONVERSATION_OUTCOMES = ("succeeded", "handed_off", "abandoned", "rated_down")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Period:
 @dataclass(frozen=True)
 class Counts:
     offered: int = 0
+    carried: int = 0
     chosen: int = 0
     succeeded: int = 0
     failed: int = 0
@@ -69,6 +72,11 @@ class Counts:
     slow: int = 0
     cut: int = 0
     duration_ms: int = 0
+
+    @property
+    def ranked(self) -> int:
+        """The offers for a message that pointed to the skill. In the others, its conversation only carried it along."""
+        return max(0, self.offered - self.carried)
 
     @property
     def calls(self) -> int:
@@ -120,7 +128,7 @@ def by_day(period: Period, skill_id: int | None = None) -> dict[date, Counts]:
 
 
 def turns_by(period: Period, key: str) -> dict[Any, dict[str, int]]:
-    names = ("turns", "served", "duration_ms", "tokens")
+    names = ("turns", "served", "duration_ms", "tokens", "cached_tokens")
     rows = DailyTurns.objects.filter(period.rows, Q(domain=period.domain) if period.domain else Q())
     return {
         found: dict(zip(names, map(int, sums), strict=True))
@@ -131,6 +139,13 @@ def turns_by(period: Period, key: str) -> dict[Any, dict[str, int]]:
 def turns(period: Period) -> int:
     total = DailyTurns.objects.filter(period.rows).aggregate(turns=Sum("turns"))["turns"] or 0
     return int(max(0, total + sum(sign * saved.counts["turns"] for saved, sign in _partial_days(period))))
+
+
+def conversations(period: Period) -> dict[str, int]:
+    """How many conversations began in the period (`total`), and how many of them had each outcome."""
+    rows = ConversationOutcome.objects.filter(period.rows, Q(domain=period.domain) if period.domain else Q())
+    outcomes = {f"all_{name}": Count("pk", filter=Q((name, True))) for name in CONVERSATION_OUTCOMES}
+    return {name.removeprefix("all_"): count for name, count in rows.aggregate(total=Count("pk"), **outcomes).items()}
 
 
 def has_traffic() -> bool:

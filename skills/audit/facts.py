@@ -72,6 +72,7 @@ class Facts:
     unserved: Sequence[RoutingRecord]
     grouped_outside_period: Sequence[RoutingRecord]
     """Unserved messages from other times, by which a known group of demand is recognised."""
+    with_missed_skills: Sequence[RoutingRecord]
     open_calls: Counter[int]
     """For each skill's id, the calls that still run or wait. The daily counts have only finished ones."""
     heirs: set[str]
@@ -141,6 +142,7 @@ def gather(router: Router, viewer: MessageViewer, period: Period, grace_days: in
         list(records.filter(contested=True)[:MAX_RECORDS]),
         list(records.filter(unserved=True)[:MAX_RECORDS]),
         list(grouped.exclude(period.records)[:MAX_RECORDS]),
+        list(records.filter(missed__isnull=False)[:MAX_RECORDS]),
         Counter(open_calls.values_list("skill", flat=True)),
         _heirs(router.catalogue, by_skill),
         _audiences(),

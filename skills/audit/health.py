@@ -95,7 +95,7 @@ def rarely_used(entry: Entry, facts: Facts) -> Finding | None:
         [entry.name],
         {"summary": summary},
         _("Keep it if it matters when it is needed. If not, retire it."),
-        weight=counts.offered,
+        weight=counts.ranked,
     )
 
 
@@ -108,7 +108,7 @@ def description(entry: Entry, facts: Facts) -> Finding | None:
         [entry.name],
         {"summary": summary, "advice": advice},
         advice[0],
-        weight=len(advice) * (1 + facts.of(entry).offered),
+        weight=len(advice) * (1 + facts.of(entry).ranked),
     )
 
 

@@ -13,6 +13,7 @@ from skills.audit.counts import Period
 from skills.audit.demand import DemandGroup, demand_groups, unmet_demand
 from skills.audit.facts import Finding, gather
 from skills.audit.health import health
+from skills.audit.missed import missed
 from skills.audit.overlap import overlap
 from skills.audit.unused import not_called, unused
 from skills.evaluation.privacy import MessageViewer
@@ -24,6 +25,7 @@ KINDS = (
     "failing",
     "unused",
     "overlap",
+    "missed",
     "bad_arguments",
     "unmet_demand",
     "slow",
@@ -71,7 +73,7 @@ def audit(user: User | None, period: Period, grace_days: int | None = None) -> R
     facts = gather(ranker, MessageViewer.of(user, ranker.catalogue), period, grace)
     demand = demand_groups(facts)
     _store_demand_groups(demand)
-    found = [*unused(facts), *overlap(facts), *health(facts), *unmet_demand(demand, facts)]
+    found = [*unused(facts), *overlap(facts), *missed(facts), *health(facts), *unmet_demand(demand, facts)]
     found.sort(key=lambda finding: (KINDS.index(finding.kind), -finding.weight, finding.key))
     keeps = {keep.finding: keep for keep in Keep.objects.filter(until__gte=timezone.localdate())}
     if period == Period.of_days(DEFAULT_DAYS) and grace_days is None:

@@ -11,6 +11,7 @@ URGENCY = {
     "unreachable": 70,
     "unmet_demand": 60,
     "shadowed": 55,
+    "missed": 52,
     "bad_arguments": 50,
     "unfindable": 45,
     "overlap": 40,

@@ -98,7 +98,7 @@ def no_demand(entry: Entry, facts: Facts) -> Finding | None:
     return Finding(
         "unused",
         [entry.name],
-        {"summary": summary, "offered": facts.of(entry).offered},
+        {"summary": summary, "offered": facts.of(entry).offered, "ranked": facts.of(entry).ranked},
         step,
         "no_demand",
         1,

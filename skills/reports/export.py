@@ -10,7 +10,7 @@ from skills.audit import report
 from skills.audit.facts import Finding
 from skills.importers import tables
 from skills.reports.filters import Filters
-from skills.reports.usage_table import COLUMNS, usage_rows
+from skills.reports.usage_table import EXPORTED_COLUMNS, usage_rows
 from skills.staff.pages import download, role_required
 
 FINDING_COLUMNS = ["kind", "cause", "skills", "summary", "suggestion", "messages", "topic"]
@@ -22,7 +22,7 @@ def export(request: HttpRequest, user: User, name: str) -> HttpResponse:
     subject, _dot, kind = name.partition(".")
     if subject == "usage":
         records = usage_rows(filters.period, "skill")
-        rows = [list(COLUMNS), *(list(record.values()) for record in records)]
+        rows = [EXPORTED_COLUMNS, *([record[column] for column in EXPORTED_COLUMNS] for record in records)]
     else:
         findings = report.audit(user, filters.period, filters.grace).findings
         records = [finding.as_json() for finding in findings]

@@ -44,6 +44,7 @@ def overview(request: HttpRequest, user: User) -> HttpResponse:
         health=_health(states),
         priorities=[_card(finding, skills) for finding in summary.priorities(found)],
         charts=_charts(period),
+        conversations=_conversations(period),
         sections=_sections(found.findings, skills, request.GET.get("all")),
         kept=[_card(finding, skills) | {"keep": keep} for finding, keep in found.kept],
         domains=sorted(domains.items(), key=lambda item: -item[1]["turns"])[:20],
@@ -66,6 +67,14 @@ def _health(states: dict[str, str]) -> dict[str, Any]:
             {"state": state, "title": titles.SKILL_STATES[state], "count": sizes[state]} for state in summary.STATES
         ],
     }
+
+
+def _conversations(period: Period) -> dict[str, Any]:
+    found = counts.conversations(period)
+    figures = [
+        {"name": name, "title": title, "count": found[name]} for name, title in titles.CONVERSATION_OUTCOMES.items()
+    ]
+    return {"total": found["total"], "figures": figures}
 
 
 def _card(finding: Finding, skills: Catalogue) -> dict[str, Any]:
@@ -114,5 +123,9 @@ def _charts(period: Period) -> list[dict[str, Any]]:
         for_each_turn(_("Served by a skill"), "served", "%"),
         charts.success(days, counts.by_day(period)),
         for_each_turn(_("Time for a turn"), "duration_ms", " ms"),
-        *([total(_("Tokens"), "tokens")] if any(sums["tokens"] for sums in turns.values()) else []),
+        *(
+            total(title, name)
+            for name, title in {"tokens": _("Tokens"), "cached_tokens": _("Cached tokens")}.items()
+            if any(sums[name] for sums in turns.values())
+        ),
     ]

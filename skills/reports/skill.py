@@ -30,6 +30,7 @@ def skill(request: HttpRequest, user: User, name: str) -> HttpResponse:
         filters=filters,
         charts=[
             charts.total(_("Offered"), days, {day: own.offered for day, own in found.items()}, edited),
+            charts.total(_("Ranked"), days, {day: own.ranked for day, own in found.items()}, edited),
             charts.total(_("Chosen"), days, {day: own.chosen for day, own in found.items()}, edited),
             charts.success(days, found, edited),
         ],

@@ -6,6 +6,7 @@ KINDS = {
     "failing": _("Failing"),
     "unused": _("Unused"),
     "overlap": _("Overlap"),
+    "missed": _("Missed"),
     "bad_arguments": _("Bad arguments"),
     "unmet_demand": _("Unmet demand"),
     "slow": _("Slow"),
@@ -26,6 +27,12 @@ SKILL_STATES = {
     "broken": _("Not working"),
     "unused": _("Unused"),
     "not_called_yet": _("Not called yet"),
+}
+CONVERSATION_OUTCOMES = {
+    "succeeded": _("Ended with a successful call"),
+    "handed_off": _("Handed off"),
+    "abandoned": _("Abandoned at a question or an approval"),
+    "rated_down": _("Rated down"),
 }
 FINDING_STATES = {
     "new": _("New"),

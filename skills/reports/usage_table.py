@@ -11,6 +11,8 @@ from skills.catalogue.snapshot import current_catalogue
 
 COUNT_COLUMNS = {
     "offered": _("Offered"),
+    "ranked": _("Ranked"),
+    "carried": _("Carried"),
     "chosen": _("Chosen"),
     "succeeded": _("Succeeded"),
     "failed": _("Failed"),
@@ -19,6 +21,8 @@ COUNT_COLUMNS = {
     "refused": _("Refused"),
 }
 COLUMNS = {"skill": _("Skill"), "domain": _("Domain"), **COUNT_COLUMNS}
+EXPORTED_COLUMNS = sorted(COLUMNS, key=lambda name: name in ("ranked", "carried"))
+"""Newer columns go last, so that a program which reads an export by position keeps working."""
 
 
 def usage_rows(period: Period, order: str) -> list[dict[str, Any]]:
