@@ -61,6 +61,12 @@ class AdministratorsOnlyAdmin(ModelAdmin):  # type: ignore[misc]
             return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
 
 
+def _describe_user(user: User) -> str:
+    """The user name, with the person's own name and external id, since a host's customer has a random user name."""
+    details = [user.get_full_name(), user.identity.external_id if hasattr(user, "identity") else ""]
+    return f"{user} ({', '.join(filter(None, details))})" if any(details) else str(user)
+
+
 class IdentityInline(StackedInline):  # type: ignore[misc]
     model = ExternalIdentity
 
@@ -72,7 +78,7 @@ class UserAdmin(auth_admin.UserAdmin[User], AdministratorsOnlyAdmin):
     change_password_form = forms.SetUserPasswordForm
     inlines = [IdentityInline]
     fieldsets = (
-        (None, {"fields": ("username", "password")}),
+        (None, {"fields": ("username", "password", "opened_values")}),
         (_("Personal info"), {"fields": ("first_name", "last_name", "email")}),
         (_("Permissions"), {"fields": ("is_active", "groups", "is_staff", "user_permissions")}),
         (_("Important dates"), {"fields": ("last_login", "date_joined")}),
@@ -98,7 +104,8 @@ class UserAdmin(auth_admin.UserAdmin[User], AdministratorsOnlyAdmin):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, ...]:
         """List only the accounts. Django would also list their conversations, which administrators may not read."""
         actions.check_administrator_remains(objs)
-        lines = [_("%(name)s, with all their conversations, calls and tokens") % {"name": user} for user in objs]
+        line = _("%(name)s, with all their conversations, calls and tokens")
+        lines = [line % {"name": _describe_user(user)} for user in objs]
         return lines, {self.opts.verbose_name_plural: len(lines)}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: User) -> None:
@@ -116,7 +123,7 @@ class GroupAdmin(auth_admin.GroupAdmin, AdministratorsOnlyAdmin):
         return ["name"] if obj and obj.name in GROUPS_WITH_ROLE else []
 
     def get_fields(self, request: HttpRequest, obj: Group | None = None) -> list[Any]:
-        return ["name", "permissions"]
+        return ["name", "permissions", "opened_values"]
 
     def get_deleted_objects(self, objs: Collection[Group], request: HttpRequest) -> Any:
         for group in objs:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
-from django.contrib.auth.models import Group, Permission, User
+from django.contrib.auth.models import Permission, User
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -33,6 +33,35 @@ class UniqueNameMixin:
         return name
 
 
+class MergingForm(forms.ModelForm[Any]):
+    """Saves only what was changed on its page, so that a page left open doesn't undo what others have done since."""
+
+    opened_values = forms.JSONField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._current = {
+            name: field.prepare_value(self.initial[name])
+            for name, field in self.fields.items()
+            if name in self.initial and not field.disabled
+        }
+        self.initial["opened_values"] = self._current
+
+    def clean(self) -> None:
+        super().clean()
+        opened = self.cleaned_data.get("opened_values")
+        for name in self._current.keys() & self.cleaned_data.keys() & set(opened if isinstance(opened, dict) else ()):
+            self.cleaned_data[name] = self._merged_value(name, self.cleaned_data["opened_values"][name])
+
+    def _merged_value(self, name: str, opened: Any) -> Any:
+        field, submitted, current = self.fields[name], self.cleaned_data[name], self._current[name]
+        if not (isinstance(field, forms.ModelMultipleChoiceField) and isinstance(opened, list)):
+            return current if submitted == opened else submitted
+        chosen = [row.pk for row in submitted]
+        kept = [pk for pk in current if pk in chosen or pk not in opened]
+        return field.clean(kept + [pk for pk in chosen if pk not in opened])
+
+
 class FirstAdministratorForm(UniqueNameMixin, UserCreationForm[User]):
     pass
 
@@ -41,7 +70,7 @@ class AddUserForm(UniqueNameMixin, unfold_forms.UserCreationForm):  # type: igno
     pass
 
 
-class ChangeUserForm(UniqueNameMixin, unfold_forms.UserChangeForm):  # type: ignore[misc]
+class ChangeUserForm(UniqueNameMixin, MergingForm, unfold_forms.UserChangeForm):  # type: ignore[misc]
     class Meta(unfold_forms.UserChangeForm.Meta):  # type: ignore[misc]
         help_texts = {
             "groups": gettext_lazy("The groups support, reviewer, operator and admin are the roles."),
@@ -65,7 +94,7 @@ class SetUserPasswordForm(unfold_forms.AdminPasswordChangeForm):  # type: ignore
         self.fields.pop("usable_password", None)
 
 
-class GroupForm(forms.ModelForm[Group]):
+class GroupForm(MergingForm):
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         check_group_name(self.instance, name)

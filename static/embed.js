@@ -4,10 +4,12 @@
 (() => {
   const TOKEN_TIMEOUT_MS = 10000;
   const SIGN_OUT_TIMEOUT_MS = 3000;
+  const BACKUP_KEY = "skilldesk:panel";
 
   const { src, dataset } = document.currentScript;
   const { origin } = new URL(src);
-  const label = dataset.label ?? (navigator.language.startsWith("zh") ? "在线咨询" : "Chat");
+  const isChinese = navigator.language.startsWith("zh");
+  const label = dataset.label ?? (isChinese ? "在线咨询" : "Chat");
   const otherTabs = new BroadcastChannel("skilldesk:sign-out");
   let panelLoaded = false;
   let confirmSignOut = () => {};
@@ -50,8 +52,30 @@
 
   const postToPanel = (message) => frame.contentWindow?.postMessage(message, origin);
 
+  // The backup is what a panel that is denied its own storage would have kept there.
+  function readBackup() {
+    try {
+      return JSON.parse(sessionStorage.getItem(BACKUP_KEY));
+    } catch {
+      return null;
+    }
+  }
+
+  function writeBackup(backup) {
+    try {
+      sessionStorage.setItem(BACKUP_KEY, JSON.stringify(backup));
+    } catch {
+      // This page is denied storage too.
+    }
+  }
+
+  function markUnread() {
+    toggle.textContent = `${label} ●`;
+    toggle.ariaLabel = `${label} (${isChinese ? "有新回复" : "new reply"})`;
+  }
+
   function setOpen(open) {
-    toggle.ariaExpanded = String(open);
+    Object.assign(toggle, { ariaExpanded: String(open), ariaLabel: label, textContent: open ? "✕" : label });
     frame.style.display = open ? "block" : "none";
     if (panelLoaded) postToPanel(open ? "skilldesk:opened" : "skilldesk:closed");
     else if (open) frame.src = `${origin}/panel/`; // Also after a load that failed.
@@ -90,6 +114,7 @@
       const old = frame;
       [frame, panelLoaded, signingOut] = [createFrame(), false, null];
       old.replaceWith(frame);
+      writeBackup(null);
       setOpen(toggle.ariaExpanded === "true");
     });
     return signingOut;
@@ -98,10 +123,12 @@
   addEventListener("message", async ({ source, origin: sender, data }) => {
     if (source !== frame.contentWindow || sender !== origin) return;
     if (data === "skilldesk:signed-out") confirmSignOut();
+    if (data === "skilldesk:reply" && toggle.ariaExpanded === "false") markUnread();
+    if (data?.backup) writeBackup(data.backup);
     if (data === "skilldesk:sign-in" && !signingOut) {
       panelLoaded = true;
       const answer = await fetchToken();
-      if (source === frame.contentWindow && !signingOut) postToPanel(answer);
+      if (source === frame.contentWindow && !signingOut) postToPanel({ ...answer, backup: readBackup() });
     }
   });
   toggle.addEventListener("click", () => setOpen(toggle.ariaExpanded === "false"));

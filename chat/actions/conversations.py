@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from accounts import rates
 from chat import access
-from chat.actions import personal_data
+from chat.actions import personal_data, titles
 from chat.models import Conversation, Event, Outcome, Turn
 from chat.streaming import events
 from chat.turn_data import Plan
@@ -27,12 +27,10 @@ from skills.definitions.params import active_language
 from skills.execution import call_state
 from skills.jobs import leases, workers
 from skills.lib.errors import Conflict, RateLimited
-from skills.lib.shorten import clip
 from skills.lib.storable import storable_text
 from skills.models import Scope
 
 MAX_MESSAGE = 20_000
-TITLE_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -171,7 +169,7 @@ def _zone(name: str) -> str:
 
 
 def _open(conversation: Conversation, turn: Turn, message: Message) -> None:
-    conversation.title = conversation.title or clip(" ".join(turn.text.split()), TITLE_LENGTH)
+    conversation.title = conversation.title or titles.default_title(turn.text)
     conversation.updated_at = timezone.now()
     if conversation.handed_off_at:
         conversation.answer_by = conversation.answer_by or handoff.answer_deadline()
@@ -209,6 +207,7 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
         if active:
             lifecycle.end_paused(active, leave_open=[])
         versions.hide_from_model(old.id)
+        titles.update_default_title(conversation, old, turn.text)
         turn.plan = Plan(skill=old.plan.skill, about=old.plan.about) if message.skill else Plan()
         turn.plan.replaces, turn.plan.redone = str(old.id), versions.began_a_write(*versions.for_turn(old).turns)
         events.append(conversation.pk, "turn.superseded", old.id)
@@ -223,6 +222,8 @@ def select_version(user: User, turn_id: UUID) -> None:
         if Turn.objects.filter(pk__in=versions.for_turn(turn).turns, state__in=Turn.ACTIVE).exists():
             raise Conflict(_("This message is still being answered. Wait for the reply, or stop it."))
         turn.refresh_from_db()
+        selected = Turn.objects.get(pk=versions.for_turn(turn).selected)
+        titles.update_default_title(Conversation.objects.get(pk=turn.scope_id), selected, turn.text)
         versions.select(turn)
 
 

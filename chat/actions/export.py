@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import Any
+from uuid import UUID
 
 from django.utils.translation import gettext as _
 
@@ -22,18 +23,29 @@ def as_markdown(conversation: Conversation) -> str:
 
 
 def _paragraphs(conversation: Conversation) -> Iterator[str]:
-    log = list(conversation.events.order_by("seq"))
-    replaced = {turn for turn, found in versions.by_turn(conversation.pk).items() if turn != found.selected}
+    versions_by_turn = versions.by_turn(conversation.pk)
+    replaced = {turn for turn, found in versions_by_turn.items() if turn != found.selected}
+    log = _in_page_order(list(conversation.events.order_by("seq")), versions_by_turn)
+    handoff_notes = {"handoff.started": _("Asked for a person"), "handoff.ended": _("Back with the assistant")}
     calls: dict[str, dict[str, Any]] = {}
     for event in log:
         if event.type.startswith("call."):
             calls.setdefault(event.data["call"], {}).update(event.data)
     heading = ""
     for event in log:
-        if text := _paragraph(event, calls, is_replaced=event.turn in replaced):
+        if event.type in handoff_notes:
+            yield f"*{handoff_notes[event.type]}*"
+        elif text := _paragraph(event, calls, is_replaced=event.turn in replaced):
             if (speaker := _speaker(event)) != heading:
                 yield f"## {(heading := speaker)}"
             yield text
+
+
+def _in_page_order(log: list[Event], versions_by_turn: dict[UUID, versions.Versions]) -> list[Event]:
+    """The events, with the selected wording of each message moved to where its first version stood."""
+    requests = {event.turn: event for event in reversed(log) if event.data.get("role") == "user"}
+    positions = {requests[found.selected].seq: requests[found.turns[0]].seq for found in versions_by_turn.values()}
+    return sorted(log, key=lambda event: positions.get(event.seq, event.seq))
 
 
 def _speaker(event: Event) -> str:

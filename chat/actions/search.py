@@ -1,6 +1,7 @@
 """Finds the conversations that hold all the words of a query, and the message in each that matches best."""
 
 import re
+import unicodedata
 from typing import Any
 
 import regex
@@ -39,17 +40,23 @@ def find_conversations(conversations: QuerySet[Conversation], query: str) -> tup
     """
     if not (words := split_words(query)):
         return conversations, []
-    terms = [[word] for word in words]
+    terms = [_spellings(word) for word in words]
     split_terms = [term for word in words for term in _split_chinese(word)]
     if split_terms != terms and not _having_all(conversations, terms).exists():
-        terms, words = split_terms, list(dict.fromkeys(word for term in split_terms for word in term))
+        terms = split_terms
+    words = list(dict.fromkeys(word for term in terms for word in term))
     return _annotate_best_message(_having_all(conversations, terms), words), words
+
+
+def _spellings(word: str) -> Term:
+    """The word as typed, and with any full-width letters and digits made ordinary."""
+    return list(dict.fromkeys([word, unicodedata.normalize("NFKC", word)]))
 
 
 def _split_chinese(word: str) -> list[Term]:
     """A term for each character of a run of Chinese: it must be found with the one before it or the one after it."""
     if not (2 < len(word) <= MAX_SPLIT_LENGTH and regex.fullmatch(r"\p{Han}+", word)):
-        return [[word]]
+        return [_spellings(word)]
     pairs = [word[start : start + 2] for start in range(len(word) - 1)]
     return [pairs[max(index - 1, 0) : index + 1] for index in range(len(word))]
 

@@ -1,8 +1,10 @@
 """The routes of a hand-off: asking for a person, the support queue, replying and handing back."""
 
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -26,6 +28,12 @@ class QueueEntrySerializer(serializers.Serializer[Any]):
     reason = serializers.CharField(source="handoff_reason")
     handed_off_at = serializers.DateTimeField()
     answer_by = serializers.DateTimeField(allow_null=True, help_text="Set while the user is waiting for a reply.")
+    waiting_since = serializers.SerializerMethodField(help_text="When the user began to wait for a reply, or null.")
+
+    def get_waiting_since(self, conversation: Conversation) -> datetime | None:
+        return conversation.answer_by and conversation.answer_by - timedelta(
+            seconds=settings.ENV.SKILLDESK_HANDOFF_SECONDS
+        )
 
     def get_user(self, conversation: Conversation) -> str:
         return conversation.user.first_name or conversation.user.username

@@ -18,8 +18,7 @@ from accounts.access import requester
 from accounts.host import is_customer
 from accounts.names import name_key
 from chat.actions import personal_data
-from skills.catalogue.snapshot import current_catalogue
-from skills.definitions.params import active_language
+from skills.api.calls import serialize_call
 
 NEW_TOKEN_COOKIE = "new_token"
 """Carries a new token across the redirect. The session would put it in the database, which holds only digests."""
@@ -51,16 +50,12 @@ def account_page(request: HttpRequest) -> HttpResponse:
 def _render_page(request: HttpRequest, user: User, form: PasswordChangeForm | None = None) -> HttpResponse:
     form = form or PasswordChangeForm(user)
     form.fields["old_password"].widget.attrs.pop("autofocus")
-    skills, language = current_catalogue(), active_language()
     context = {
         "form": form,
         "customer": is_customer(user),
         "tokens": user.tokens.filter(expires_at=None).order_by("-created_at"),
         "secret": request.get_signed_cookie(NEW_TOKEN_COOKIE, "", salt=str(user.pk), max_age=60),
-        "unfinished": [
-            {"title": entry.title(language) if (entry := skills.find(name)) else name, "in_turn": in_turn}
-            for name, in_turn in personal_data.unfinished_calls(user).values_list("name", "in_turn")
-        ],
+        "unfinished": [serialize_call(call) for call in personal_data.unfinished_calls(user)],
         "erased_user": user.pk if request.session.pop("erased", False) else None,
     }
     response = render(request, "accounts/account.html", context)

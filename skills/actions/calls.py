@@ -88,11 +88,12 @@ def decline(user: User, call_id: UUID) -> Call:
 def answer(user: User, call_id: UUID, values: Arguments, *, partly: bool = False) -> Call:
     """Fill in a call's missing arguments. With `partly`, it then asks again for any that are left."""
     call = access.own_call(user, call_id)
-    skills = current_catalogue()
+    skills, page_language = current_catalogue(), active_language()
     with _answering(call, Reason.INPUT):
         call_state.set_arguments(call, call.arguments | values, skills)
         if definition := skills.definition(call.name):
-            faults = arguments.validation_errors(call.arguments, definition.parameters)
+            with translation.override(call.language if partly else page_language):
+                faults = arguments.validation_errors(call.arguments, definition.parameters)
             if faults := {name: fault for name, fault in faults.items() if not partly or name in call.arguments}:
                 raise Invalid(faults)
         call.save(update_fields=["arguments", "digest"])

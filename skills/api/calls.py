@@ -40,6 +40,7 @@ class CallSerializer(serializers.Serializer[Any]):
     labels = serializers.DictField(help_text="Labels for the keys of the result's data.")
     duration_ms = serializers.IntegerField(help_text="Time spent running, without waits.")
     trace = serializers.UUIDField()
+    conversation = serializers.UUIDField(allow_null=True)
     created_at = serializers.DateTimeField()
 
 
@@ -72,6 +73,7 @@ def serialize_call(call: Call) -> dict[str, Any]:
         "labels": result_labels(entry.definition, data, call.language) if entry else {},
         "duration_ms": call.duration_ms,
         "trace": call.trace,
+        "conversation": call.scope_id if call.in_turn else None,
         "created_at": call.created_at,
     }
 

@@ -16,7 +16,7 @@ from skills.api.base import AuthenticatedView, ListView, api_schema
 from skills.catalogue import access, versions
 from skills.catalogue.editing import Edit
 from skills.catalogue.snapshot import Catalogue, Entry, current_catalogue
-from skills.definitions.definition import Case, Invalid
+from skills.definitions.definition import DEFAULT_DOMAIN, Case, Invalid
 from skills.definitions.params import active_language, humanize, in_language
 from skills.routing import explain, router
 from skills.routing.router import current_router
@@ -159,7 +159,8 @@ class DomainListView(ListView):
             domains,
             lambda definition: {
                 "name": definition.domain,
-                "title": in_language(definition.title, language) or humanize(definition.domain),
+                "title": in_language(definition.title, language)
+                or (_("General") if definition.domain == DEFAULT_DOMAIN else humanize(definition.domain)),
             },
         )
 

@@ -82,6 +82,15 @@ def test_a_permission_given_by_hand_opens_the_admin_but_never_the_pages_for_peop
     assert flags(user) == (False, False)
 
 
+def test_a_form_that_was_left_open_changes_only_what_was_changed_in_it(admin):
+    sue, gold, browser = Person("sue", "support").user, Group.objects.create(name="gold"), admin.browser
+    opened = browser.get(f"/admin/auth/user/{sue.pk}/change/").context["adminform"].form["opened_values"].value()
+    edit(browser, sue, is_active=False, groups=[group("reviewer").pk])
+    edit(browser, sue, opened_values=opened, first_name="Sue", is_active=True, groups=[group("support").pk, gold.pk])
+    sue.refresh_from_db()
+    assert (sue.first_name, sue.is_active, set(sue.groups.all())) == ("Sue", False, {gold, group("reviewer")})
+
+
 def test_createsuperuser_makes_an_administrator_whose_role_can_be_taken():
     run_command("createsuperuser", "--noinput", "--username", "root", "--email", "")
     root = User.objects.get()

@@ -7,8 +7,12 @@ from playwright.sync_api import expect
 from tests.browser.conftest import shoot
 from tests.support.model import JSONHandler, LocalServer
 from tests.support.processes import RemotePerson
+from tests.support.waiting import until
 
 SECRET = "a secret that only the shop and Skilldesk know"
+DENY_STORAGE_TO_FRAMES = """
+if (self !== top) Object.defineProperty(self, "localStorage", { get() { throw new DOMException("Denied") } })
+"""
 
 
 def test_one_script_tag_puts_the_chat_on_a_listed_site_with_no_cookies(installation, browser):
@@ -25,6 +29,7 @@ def test_one_script_tag_puts_the_chat_on_a_listed_site_with_no_cookies(installat
         listed = f"http://localhost:{shop.server_port}"  # Another site than 127.0.0.1, as far as a browser can tell.
         installation.serve(SKILLDESK_JWT_SECRET=SECRET, SKILLDESK_EMBED_ORIGINS=listed)
         page = browser.new_page(locale="en-US")
+        page.add_init_script(DENY_STORAGE_TO_FRAMES)
         page.goto(listed)
         page.get_by_role("button", name="Chat").click()
         panel = page.frame_locator("iframe")
@@ -37,6 +42,30 @@ def test_one_script_tag_puts_the_chat_on_a_listed_site_with_no_cookies(installat
         panel.locator("#message").press("Enter")
         expect(panel.locator(".message.assistant").last).to_contain_text("paid, not shipped")
         assert page.context.cookies() == []
+
+        panel.locator("#message").fill("A draft")  # The frame is denied storage, so the shop's page keeps this.
+        until(lambda: "A draft" in page.evaluate("JSON.stringify(sessionStorage)"))
+        page.reload()
+        page.get_by_role("button", name="Chat").click()
+        expect(panel.locator("#message")).to_have_value("A draft")
+        (staff,) = installation.people("support")
+        panel.get_by_role("button", name="Talk to a person").click()
+        expect(panel.locator("#handoff")).to_be_visible()
+
+        page = browser.new_page(locale="zh-CN", viewport={"width": 360, "height": 740})
+        page.goto(listed)
+        panel, launcher = page.frame_locator("iframe"), page.get_by_role("button", name="在线咨询")
+        launcher.click()
+        expect(panel.locator("#handoff")).to_be_visible()
+        launcher.click()
+        (waiting,) = staff.get("handoffs/").json()["results"]
+        staff.post(f"conversations/{waiting['id']}/replies/", text="标签在https://shop.example/label。")
+        expect(launcher).to_have_text("在线咨询 ●")
+        launcher.click()
+        expect(panel.locator(".message.staff a")).to_have_attribute("href", "https://shop.example/label")
+        expect(panel.locator(".message.staff")).to_be_visible()
+        shoot(page, "panel-phone")
+        page = browser.new_page(locale="en-US")
 
         page.goto(shop.address)
         with page.expect_console_message(lambda line: "frame-ancestors" in line.text):

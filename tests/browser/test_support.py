@@ -122,7 +122,7 @@ def test_a_hand_off_says_who_has_it_and_ends_without_losing_anything(installatio
     customer.get_by_role("button", name="Talk to a person").click()
     expect(customer.locator("#handoff")).to_contain_text("Waiting for a person")
     expect(staff.locator("#queue .awaits-reply")).to_have_text(["New request"])
-    staff.get_by_role("link", name="customer:").click()
+    expect(staff.locator("#ended")).to_be_hidden()
     expect(staff.locator(".note").last).to_have_text("Asked for a person")
     staff.fill("#message", "Half a reply")
     customer.get_by_role("button", name="Back to the assistant").click()

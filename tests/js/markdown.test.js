@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { marked } from "../../static/js/chat/markdown-syntax.js";
+import { marked, splitAddresses } from "../../static/js/chat/markdown-syntax.js";
 
 const unescaped = (text) => text.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code));
 const html = (text) => unescaped(marked.parse(text)).trim();
@@ -40,6 +40,10 @@ const UNCHANGED = [
   String.raw`so $$ {a}_1 \\ {b}_2 $$ holds`,
   "$5 and $10, or 5$ and 10$",
   "snake_case_name",
+  "^_^ 好 ^_^ -_- -_-",
+  String.raw`在C:\Users\_a\*.txt里`,
+  "see __init__.py and __len__()",
+  "2024. 年度",
   "[注意]: 周末不发货",
 ];
 for (const text of UNCHANGED) test(`${text} is shown as written`, () => assert.equal(inline(text), text));
@@ -52,6 +56,7 @@ const FORMATTED = [
   ["**数量：**3件，**折扣（%）**5", "<strong>数量：</strong>3件，<strong>折扣（%）</strong>5"],
   ["*重点*内容，**长*宽*高**", "<em>重点</em>内容，<strong>长*宽*高</strong>"],
   ["USD**20** off, un**believ**able", "USD<strong>20</strong> off, un<strong>believ</strong>able"],
+  ["**总计： **20元，**Tax: **2", "<strong>总计： </strong>20元，<strong>Tax: </strong>2"],
   ["**2**x**3**", "<strong>2</strong>x<strong>3</strong>"],
   ["x**2 和 **注意**", "x**2 和 <strong>注意</strong>"],
   ["原价~~100~~80元", "原价<del>100</del>80元"],
@@ -108,4 +113,19 @@ test("no prefix of a streaming reply loses a digit", () => {
   const digits = (text) => text.replace(/\D/g, "");
   for (let end = 0; end <= reply.length; end++)
     assert.equal(digits(html(reply.slice(0, end))), digits(reply.slice(0, end)));
+});
+
+test("a bar in a table's formula or code doesn't end its cell, and one between prices does", () => {
+  const cells = html("|a|b|\n|-|-|\n|$|x|$|`p|q`|\n|$5|6$|\n\nEnd").match(/(?<=<td>).*(?=<\/td>)|<p>.*/g);
+  assert.deepEqual(cells, ["$|x|$", "<code>p|q</code>", "$5", "6$", "<p>End</p>"]);
+});
+
+test("only the web addresses of plain text become links", () => {
+  const text = "*见*https://a.example/label?id=7。(http://b.example/x). javascript:alert(1)";
+  const pieces = splitAddresses(text);
+  assert.equal(pieces.map((piece) => piece.text).join(""), text);
+  assert.deepEqual(
+    pieces.flatMap(({ href }) => href ?? []),
+    ["https://a.example/label?id=7", "http://b.example/x"],
+  );
 });

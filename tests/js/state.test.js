@@ -133,3 +133,9 @@ test("an edit is outdated by a new message, but not by another version of its ow
     [true, true, false, true],
   );
 });
+
+test("the note that regenerating failed ends with the next message", () => {
+  const restored = [REGENERATED, event("turn.selected", "a", { after_failure: true })];
+  const hasNote = (...events) => stateOf(log(events.flat())).turns.get("a").versions.failed;
+  assert.deepEqual([hasNote(...restored), hasNote(...restored, ask("c", "more"))], [true, false]);
+});

@@ -8,14 +8,14 @@ import { toJson } from "./json.js";
 import { waitsForUser } from "./state.js";
 
 // The name of an icon, and the same in words.
-function statusOf(call) {
+function statusOf(call, readOnly) {
   const { result } = call;
   if (result?.status === "success") return ["tick", gettext("Done")];
   if (result?.code === "declined") return ["dash", gettext("Declined")];
   if (result?.code === "stopped") return ["dash", gettext("Stopped")];
   if (result?.code === "outcome_unknown") return ["cross", gettext("Outcome unknown")];
   if (result) return ["cross", gettext("Failed")];
-  if (waitsForUser(call)) return ["clock", gettext("Waiting for you")];
+  if (waitsForUser(call)) return ["clock", readOnly ? gettext("Waiting for the customer") : gettext("Waiting for you")];
   return ["spinner", call.progress ?? (call.background ? gettext("In the background") : gettext("Running"))];
 }
 
@@ -68,8 +68,8 @@ function details(call) {
   );
 }
 
-function lineContent(call) {
-  const [iconName, status] = statusOf(call);
+function lineContent(call, readOnly) {
+  const [iconName, status] = statusOf(call, readOnly);
   return [
     icon(iconName),
     h("span.call-title", {}, call.title),
@@ -91,7 +91,7 @@ function controlsItem(call) {
 // An item for `reconcile`, which is updated in place whenever `version` changes.
 export function callItem(call, version, readOnly = false) {
   const container = (key, tag, update) => ({ key, version, build: () => h(tag), update });
-  const line = container("line", "summary", (element) => element.replaceChildren(...lineContent(call)));
+  const line = container("line", "summary", (element) => element.replaceChildren(...lineContent(call, readOnly)));
   const body = { key: "body", version, build: () => details(call) };
   const steps = call.children.map((step) => callItem(step, version, readOnly));
   return container(call.id, "div.call", (element) => {

@@ -1,6 +1,13 @@
 // The message box.
 
-import { byId, isComposing } from "./dom.js";
+import { byId, isComposing, pageData } from "./dom.js";
+import { save } from "./storage.js";
+
+export function submitOnEnter(event) {
+  if (event.key !== "Enter" || event.shiftKey || event.defaultPrevented || isComposing(event)) return;
+  event.preventDefault();
+  event.target.form.requestSubmit();
+}
 
 export function watchComposer(send) {
   const box = byId("message");
@@ -8,11 +15,7 @@ export function watchComposer(send) {
     event.preventDefault();
     if (box.value.trim()) send(box.value);
   });
-  box.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.defaultPrevented || isComposing(event)) return;
-    event.preventDefault();
-    byId("composer").requestSubmit();
-  });
+  box.addEventListener("keydown", submitOnEnter);
   box.addEventListener("input", fitHeight);
 }
 
@@ -28,4 +31,19 @@ function fitHeight() {
   const box = byId("message");
   box.style.height = "auto";
   box.style.height = `${box.scrollHeight}px`;
+}
+
+const sentInOtherTabs = new BroadcastChannel("skilldesk:sent");
+
+export const announceSent = (draftKey, text) => sentInOtherTabs.postMessage({ user: pageData.user, draftKey, text });
+
+// Tabs that show one conversation share its stored draft, which sending clears. If another tab has sent what is in this
+// box, it is cleared here too. If it has sent something else, this draft is stored again.
+export function watchOtherTabs(currentDraftKey) {
+  sentInOtherTabs.addEventListener("message", ({ data: { user, draftKey, text } }) => {
+    const draft = byId("message").value;
+    if (user !== pageData.user || draftKey !== currentDraftKey() || !draft) return;
+    if (text.startsWith(draft)) setDraft("");
+    else save(draftKey, draft);
+  });
 }

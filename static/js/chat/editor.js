@@ -1,5 +1,6 @@
 // The box in which a sent message is edited. Its text is stored, so it outlasts redrawing, reloading and errors.
 
+import { submitOnEnter } from "./composer.js";
 import { button, gettext, h, returnFocusToComposer } from "./dom.js";
 import { load, save } from "./storage.js";
 
@@ -42,10 +43,15 @@ export class MessageEditor {
 
   view() {
     const oninput = () => this.#store(this.turnId, box.value, this.#originalText);
-    const box = h("textarea", { "aria-label": gettext("Message"), rows: 3, oninput }, this.#text);
+    const box = h(
+      "textarea",
+      { "aria-label": gettext("Message"), rows: 3, oninput, onkeydown: submitOnEnter },
+      this.#text,
+    );
     const send = h("button.primary", {}, gettext("Send"));
     const onsubmit = async (event) => {
       event.preventDefault();
+      if (send.disabled) return;
       send.disabled = true;
       if (await this.listener.submit(this.turnId, box.value)) this.#close();
       send.disabled = false;

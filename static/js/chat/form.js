@@ -5,6 +5,7 @@ import { button, gettext, h, returnFocusToComposer } from "./dom.js";
 import { parseJson, toJson } from "./json.js";
 import { clearNotices } from "./notices.js";
 import { load, save } from "./storage.js";
+import { normalizeNumber } from "./typed-number.js";
 
 const INPUT_TYPES = { date: "date", email: "email", uri: "url", "date-time": "datetime-local" };
 const MAX_RADIOS = 8;
@@ -45,7 +46,7 @@ function textControl(rule, attributes, initial) {
   element.value = initial;
   function read(text) {
     if (isList) return text.split("\n").filter((line) => line.trim());
-    return isNumber ? text.normalize("NFKC").trim() : text.trim();
+    return isNumber ? normalizeNumber(text) : text.trim();
   }
   return { element, text: () => element.value, read };
 }
@@ -76,13 +77,13 @@ function field(call, name, initial = "") {
     element,
     error,
   );
-  return { name, row, error, text, value: () => (text().trim() ? read(text()) : undefined) };
+  return { name, title: rule.title, row, error, text, value: () => (text().trim() ? read(text()) : undefined) };
 }
 
 function showErrors(fields, failure) {
-  for (const { name, error, value } of fields) {
+  for (const { name, title, error, value } of fields) {
     const message = Object.hasOwn(failure.fields ?? {}, name) ? failure.fields[name] : "";
-    error.textContent = message && value() === undefined ? gettext("This is required.") : message;
+    error.textContent = message && (value() === undefined ? gettext("This is required.") : `${title} ${message}`);
   }
   const first = fields.find(({ error }) => error.textContent);
   if (first) first.row.querySelector("[name]").focus();

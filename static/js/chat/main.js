@@ -1,12 +1,12 @@
 // The chat page: connects the sidebar, the feed, the outbox and the composer.
 
 import { get, patch, post, showError, tryAction } from "./api.js";
-import { joinDrafts, setDraft, watchComposer } from "./composer.js";
+import { announceSent, joinDrafts, setDraft, watchComposer, watchOtherTabs } from "./composer.js";
 import { byId, gettext, h, pageData, returnFocusToComposer, singleClick } from "./dom.js";
 import { MessageEditor } from "./editor.js";
 import { Feed } from "./feed.js";
 import { discardFormDraft } from "./form.js";
-import { clearNotices } from "./notices.js";
+import { clearNotices, showNotice } from "./notices.js";
 import { discardOrphanedDrafts } from "./orphaned-drafts.js";
 import { Outbox } from "./outbox.js";
 import { watchPalette } from "./palette.js";
@@ -27,6 +27,7 @@ let handedOff = false; // As the server said on opening: the event that says so 
 let seenWhenTyped = null; // The latest event that was shown when the user last changed the draft.
 
 const currentId = () => feed?.id ?? "new";
+const draftKey = () => `draft:${currentId()}`;
 const apiPath = () => `conversations/${currentId()}/`;
 const shownState = () => (feed?.loaded ? feed.state : emptyState());
 
@@ -50,6 +51,7 @@ const outbox = new Outbox({
     if (conversation === currentId()) setDraft(joinDrafts(text, byId("message").value));
     else save(key, joinDrafts(text, load(key, "")));
     showError(error, "message");
+    if (error.status === 404) markRead(); // It finds out whether the conversation is gone.
   },
 });
 
@@ -88,6 +90,13 @@ function onConversationDeleted(id) {
   discardOrphanedDrafts();
 }
 
+// What was typed moves to a new conversation.
+function onDeletedElsewhere() {
+  openConversation(null, { typed: joinDrafts(byId("message").value, editor.abandon() ?? "") });
+  showNotice("action", gettext("This conversation was deleted."));
+  discardOrphanedDrafts();
+}
+
 function onFeedChanged(event) {
   const isFirstDraw = !byId("transcript").querySelector(".message:not(.unsent)");
   draw();
@@ -100,6 +109,8 @@ function onFeedChanged(event) {
   // A screen reader hears whole messages, never tokens.
   if (event?.type === "message.created" && event.role !== "user")
     announce(byId("transcript").querySelector(`[data-key="${event.seq}"]`)?.innerText);
+  if (event?.after_failure) announce(gettext("Regenerating failed, so this reply is kept."));
+  if (event?.role === "staff" && pageData.hosts) parent.postMessage("skilldesk:reply", "*");
   if (event?.type === "turn.paused") announce(gettext("Waiting for you"));
 }
 
@@ -107,13 +118,15 @@ const announce = (text) => byId("announcer").replaceChildren(h("p", {}, text));
 
 async function markRead() {
   const opened = feed;
-  const conversation = opened && !document.hidden && (await patch(apiPath(), { unread: false }).catch(() => null));
+  const onError = (error) => void (error.status === 404 && opened === feed && onDeletedElsewhere());
+  const conversation = opened && !document.hidden && (await patch(apiPath(), { unread: false }).catch(onError));
   if (conversation && opened === feed) {
     handedOff = Boolean(conversation.handed_off_at);
     byId("domain").value = conversation.domain;
     draw();
   }
   sidebar.refresh();
+  sidebar.refreshWaitingCount();
 }
 
 function submitEdit(turnId, text) {
@@ -129,7 +142,8 @@ function openConversation(id, { found: seq, keepDraft = false, typed = "", pushH
   else if (pushHistory && address !== location.pathname + location.hash) history.pushState(null, "", address);
   feed?.close();
   const connected = () => clearNotices("connection", "feed");
-  feed = id && new Feed(id, { changed: onFeedChanged, connected, failed: (error) => showError(error, "feed") }, seq);
+  const failed = (error) => (error.status === 404 ? onDeletedElsewhere() : showError(error, "feed"));
+  feed = id && new Feed(id, { changed: onFeedChanged, connected, failed }, seq);
   editor = new MessageEditor(currentId(), { changed: draw, submit: submitEdit });
   [sidebar.current, found, handedOff] = [id, seq && String(seq), false];
   byId("transcript").replaceChildren();
@@ -140,7 +154,7 @@ function openConversation(id, { found: seq, keepDraft = false, typed = "", pushH
     byId("domain").value = "";
     shell.closeMenu();
     clearNotices("action", "feed", "message");
-    setDraft(joinDrafts(load(`draft:${currentId()}`, ""), typed));
+    setDraft(joinDrafts(load(draftKey(), ""), typed));
     if (matchMedia("(hover: hover)").matches && !document.activeElement.matches("input")) byId("message").focus();
   }
   draw();
@@ -150,9 +164,16 @@ function openConversation(id, { found: seq, keepDraft = false, typed = "", pushH
 // Opens the conversation that the address names.
 // A panel has no address bar, and remembers its conversation as the customer moves about the site.
 function openFromAddress(typed) {
-  const id = pageData.hosts ? load("open", null) : (location.pathname.match(/^\/c\/([0-9a-f-]+)/)?.[1] ?? null);
+  const id = pageData.hosts ? load("open", "") || null : (location.pathname.match(/^\/c\/([0-9a-f-]+)/)?.[1] ?? null);
   const seq = Number(location.hash.match(/^#message-(\d+)$/)?.[1]) || undefined;
   openConversation(id, { found: seq, typed, pushHistory: false });
+}
+
+// A panel in a new tab may not know of a hand-off that is under way, so it asks the server.
+async function openHandedOffConversation() {
+  const { results } = await get("conversations/").catch(() => ({ results: [] }));
+  const conversation = results.find((candidate) => candidate.handed_off_at);
+  if (conversation && !feed && outbox.isEmpty && !byId("message").value) openConversation(conversation.id);
 }
 
 function send(text, fields = {}) {
@@ -164,13 +185,14 @@ function send(text, fields = {}) {
 function sendDraft(text) {
   const seen = seenWhenTyped ?? shownState().seq;
   setDraft("");
+  announceSent(draftKey(), text);
   send(text, { seen });
   returnFocusToComposer(byId("send"));
 }
 
 function onDraftInput({ isTrusted }) {
   seenWhenTyped = isTrusted ? shownState().seq : null;
-  save(`draft:${currentId()}`, byId("message").value);
+  save(draftKey(), byId("message").value);
   clearNotices("message");
   drawButtons();
 }
@@ -198,6 +220,7 @@ const shell = watchShell({ startNew: () => openConversation(null), stop: actions
 const onClick = (element, handler) => element.addEventListener("click", singleClick(handler));
 watchPalette(actions.pick, domainTitles);
 watchComposer(sendDraft);
+watchOtherTabs(draftKey);
 byId("message").addEventListener("input", onDraftInput);
 onClick(byId("send"), disableStopBriefly);
 onClick(byId("stop"), actions.stop);
@@ -211,6 +234,7 @@ addEventListener("popstate", () => openFromAddress());
 document.addEventListener("visibilitychange", markRead);
 
 openFromAddress(byId("message").value);
+if (pageData.hosts && !feed) openHandedOffConversation();
 outbox.flush();
 discardOrphanedDrafts();
 get("domains/").then(({ results }) => {

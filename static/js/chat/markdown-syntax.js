@@ -15,11 +15,12 @@ const FORMULA_OPENER = /\$|\\[([]/;
 const FORMULA_BLOCK = new RegExp(`^ {0,3}(${DISPLAY_FORMULA.source}) *(?:\\n|$)`);
 const FORMULA_BLOCK_AHEAD = new RegExp(`\\n {0,3}(?:${DISPLAY_FORMULA.source}) *(?:\\n|$)`);
 
-// These asterisks neither open nor close emphasis.
-const MULTIPLICATIONS = anyOf(
+// These characters neither open nor close emphasis.
+const NOT_A_DELIMITER = anyOf(
   [
     /(?<=[A-Za-z\d)）%])\*(?=[A-Za-z(（]|[-.¥￥$€£]?\d)/u, // 2*3, (a+b)*c
     /(?<=\d\p{sc=Han}{1,2})\*(?=[¥￥$€£]?\d)/u, // 5元*3
+    /(?<=[\^>@=-])_(?=[\^<@=-])/u, // ^_^
   ],
   "gu",
 );
@@ -55,7 +56,7 @@ function matchAt(stickyPattern, text, index) {
 }
 
 // Marked looks for closing delimiters in `masked`, a copy of the paragraph that ends with as many characters as `rest`.
-// Returns that copy with the delimiters of formulas and products hidden.
+// Returns that copy with the delimiters of formulas, products and emoticons hidden.
 function maskFormulas(rest, masked) {
   const offset = masked.length - rest.length;
   const pieces = [];
@@ -65,7 +66,7 @@ function maskFormulas(rest, masked) {
     pieces.push(masked.slice(end, start), hideMarkup(masked.slice(start, start + formula.length)));
     end = start + formula.length;
   }
-  return [...pieces, masked.slice(end)].join("").replace(MULTIPLICATIONS, "a");
+  return [...pieces, masked.slice(end)].join("").replace(NOT_A_DELIMITER, "a");
 }
 
 // Every delimiter of a paragraph needs the same mask, so each run of the lexer makes it once.
@@ -89,10 +90,30 @@ function readDelimited(context, read, rest, masked, previous) {
   return read.call(context, rest, withoutFormulas, previous) || undefined;
 }
 
+// Marked drops the cells that a row has too many of. In such a row, a bar in a formula or in code is no separator.
+function escapeInnerBars(row, columns) {
+  const bars = /(?<!\\)\|/g;
+  const cells = row
+    .trim()
+    .replace(/^\||\|$/g, "")
+    .split(bars);
+  return cells.length > columns
+    ? row.replace(anyOf([FORMULAS, /`[^`]+`/], "g"), (span) => span.replace(bars, "\\|"))
+    : row;
+}
+
 // A tokenizer returns undefined for "not here", and false to let Marked's own decide.
 const tokenizer = {
   emStrong(rest, masked, previous) {
     return "*_".includes(rest[0]) ? readDelimited(this, cjk.emStrong, rest, masked, previous) : undefined;
+  },
+  // A line that starts with a year is no list.
+  list: (rest) => (/^ {0,3}\d{4,}[.)]/.test(rest) ? undefined : false),
+  table(rest) {
+    const table = Tokenizer.prototype.table.call(this, rest);
+    if (!table) return undefined;
+    const rows = table.raw.split("\n").map((row) => escapeInnerBars(row, table.header.length));
+    return { ...Tokenizer.prototype.table.call(this, rows.join("\n")), raw: table.raw };
   },
   // One tilde is a range, as in 3~5.
   del(rest, masked, previous) {
@@ -142,6 +163,31 @@ const inlineFormula = {
   renderer: ({ raw }) => escapeHtml(raw),
 };
 
+// Models often leave a space before the closing asterisks of a label: **Total: **20.
+const LABEL_WITH_A_SPACE = /^\*\*([^*\s][^*\n`]*[:：] +)\*\*/;
+const boldLabel = {
+  name: "boldLabel",
+  level: "inline",
+  tokenizer(rest) {
+    const [raw, text] = LABEL_WITH_A_SPACE.exec(rest) ?? [];
+    return raw ? { type: "strong", raw, text, tokens: this.lexer.inlineTokens(text) } : undefined;
+  },
+};
+
+// A Windows path, or a Python name such as __init__.py, is shown as written.
+const PATH = /\b[A-Za-z]:\\(?!\\)[^\s`\u3000-\u303f\uff00-\uff65]*|\b__[a-z][a-z_]*__(?=\.[a-z]|\()/;
+const PATH_AT_START = new RegExp(PATH.source, "y");
+const path = {
+  name: "path",
+  level: "inline",
+  start: (rest) => PATH.exec(rest)?.index,
+  tokenizer(rest) {
+    const raw = matchAt(PATH_AT_START, rest, 0);
+    return raw ? { type: "path", raw } : undefined;
+  },
+  renderer: ({ raw }) => escapeHtml(raw),
+};
+
 // Marked looks for "www." only after a space or another token, so the Chinese character before it is made a token.
 const beforeAddress = {
   name: "beforeAddress",
@@ -162,5 +208,14 @@ export const marked = new Marked({
   breaks: true,
   tokenizer,
   renderer,
-  extensions: [formulaBlock, inlineFormula, beforeAddress],
+  extensions: [formulaBlock, inlineFormula, boldLabel, path, beforeAddress],
 });
+
+// Splits plain text into pieces {text, href}. Only a web address has an `href`.
+export function splitAddresses(text) {
+  const start = text.search(/https?:\/\/\w/i);
+  const [link] = start < 0 ? [] : marked.Lexer.lexInline(text.slice(start).match(/^\S+/)[0], marked.defaults);
+  if (link?.type !== "link") return [{ text }];
+  const rest = text.slice(start + link.raw.length);
+  return [{ text: text.slice(0, start) }, { text: link.raw, href: link.raw }, ...splitAddresses(rest)];
+}

@@ -2,6 +2,7 @@
 
 import { button, gettext, h, icon, iconButton } from "./dom.js";
 import { markdown } from "./markdown.js";
+import { splitAddresses } from "./markdown-syntax.js";
 
 const COPIED_MS = 1500;
 
@@ -49,8 +50,18 @@ function assistantMessage(item, actions, canRedo) {
   );
 }
 
+const withLinks = (plainText) =>
+  splitAddresses(plainText).map(({ text, href }) =>
+    href ? h("a", { href, target: "_blank", rel: "noopener noreferrer" }, text) : text,
+  );
+
 const staffMessage = ({ event }) =>
-  h("div.message.staff", {}, h("p.quiet", {}, event.name || gettext("Support")), h("p.bubble", {}, event.text));
+  h(
+    "div.message.staff",
+    {},
+    h("p.quiet", {}, event.name || gettext("Support")),
+    h("p.bubble", {}, withLinks(event.text)),
+  );
 
 const noteText = (item) =>
   ({

@@ -4,6 +4,7 @@
 import { post, session } from "./api.js";
 import { byId, gettext, pageData } from "./dom.js";
 import { eraseStorage } from "./erasure.js";
+import { backUpMemory } from "./storage.js";
 import { ticketSubject } from "./ticket.js";
 
 const HOST_TIMEOUT_MS = 25000;
@@ -31,7 +32,8 @@ function coverChat(text, { retry = false } = {}) {
 function requestTicket() {
   return new Promise((resolve) => {
     const signal = AbortSignal.timeout(HOST_TIMEOUT_MS);
-    const receive = (event) => isFromHost(event) && typeof event.data?.token === "string" && resolve(event.data);
+    const receive = (event) =>
+      isFromHost(event) && typeof event.data?.token === "string" && resolve({ ...event.data, origin: event.origin });
     addEventListener("message", receive, { signal });
     signal.addEventListener("abort", () => resolve({ token: "", down: true }));
     parent.postMessage("skilldesk:sign-in", "*");
@@ -63,8 +65,14 @@ async function exchangeTicket(ticket) {
   }
 }
 
+// A browser may deny this frame its storage. The host's page then keeps the drafts and the open conversation.
+function useHostAsBackup(user, backup, origin) {
+  const entries = backup?.user === user ? backup.entries : [];
+  backUpMemory(entries, (changed) => parent.postMessage({ backup: { user, entries: changed } }, origin));
+}
+
 async function signIn({ expired }) {
-  const { token: ticket, down } = await requestTicket();
+  const { token: ticket, down, backup, origin } = await requestTicket();
   const isNew = ticket && ticket !== acceptedTicket;
   if (down && !isNew) throw new UnreachableError(gettext("This site isn't answering, so we can't tell who you are."));
   if (!ticket) throw new Error(gettext("You are signed out. Sign in to this site to chat."));
@@ -76,6 +84,7 @@ async function signIn({ expired }) {
     session.token = granted.token; // The customer's account was deleted and made again. Restarting revokes this token.
     await restart();
   }
+  if (!pageData.user) useHostAsBackup(granted.user, backup, origin);
   [pageData.user, session.token, acceptedTicket] = [granted.user, granted.token, ticket];
 }
 

@@ -12,6 +12,11 @@ function statusOf({ answer_by, answered }) {
   return answered ? gettext("Wrote again") : gettext("New request");
 }
 
+function waitingTime({ waiting_since }) {
+  const minutes = waiting_since ? Math.floor((Date.now() - new Date(waiting_since)) / 60000) : 0;
+  return minutes > 0 && gettext("%s min").replace("%s", minutes);
+}
+
 export class Queue {
   #conversations = [];
   #pages = 1;
@@ -19,8 +24,9 @@ export class Queue {
   #latestRequest = 0;
   #timer;
 
-  constructor(onOpen) {
-    this.onOpen = onOpen;
+  // `listener` has open(conversation) and refreshed(conversations).
+  constructor(listener) {
+    this.listener = listener;
     byId("more").addEventListener("click", () => {
       this.#pages += 1;
       this.refresh();
@@ -54,12 +60,13 @@ export class Queue {
     byId("none").hidden = unique.size > 0;
     clearNotices("queue");
     this.#draw();
+    this.listener.refreshed(this.#conversations);
   }
 
   #draw() {
     const rows = this.#conversations.map((conversation) => ({
       key: conversation.id,
-      version: JSON.stringify([conversation, conversation.id === this.#selected]),
+      version: JSON.stringify([conversation, waitingTime(conversation), conversation.id === this.#selected]),
       build: () => this.#row(conversation),
     }));
     reconcile(byId("queue"), rows);
@@ -69,12 +76,13 @@ export class Queue {
     const { id, user, title, reason, answer_by } = conversation;
     const onclick = (event) => {
       event.preventDefault();
-      this.onOpen(conversation);
+      this.listener.open(conversation);
     };
     const link = h(
       "a",
       { href: "#", onclick, title: reason, "aria-current": id === this.#selected && "page" },
       h("span.title", {}, [user, reason || title].filter(Boolean).join(": ")),
+      h("span.quiet.waiting-time", {}, waitingTime(conversation)),
       h(answer_by ? "span.badge.awaits-reply" : "span.badge", {}, statusOf(conversation)),
     );
     return h("div.conversation", {}, link);

@@ -1,6 +1,7 @@
-// What surrounds the conversation: the menu on a phone, the theme and the keyboard shortcuts.
+// What surrounds the conversation: the menu on a phone, the theme, signing out and the keyboard shortcuts.
 
-import { byId, isComposing } from "./dom.js";
+import { byId, isComposing, pageData } from "./dom.js";
+import { eraseStorage } from "./erasure.js";
 
 function showMenu(shown) {
   byId("app").classList.toggle("menu-open", shown);
@@ -32,6 +33,7 @@ export function watchShell({ startNew, stop }) {
   byId("menu").addEventListener("click", () => showMenu(true));
   byId("backdrop").addEventListener("click", () => showMenu(false));
   byId("theme").addEventListener("click", switchTheme);
+  byId("sign-out")?.addEventListener("submit", () => eraseStorage(pageData.user));
   byId("new").addEventListener("click", (event) => {
     event.preventDefault();
     startNew();

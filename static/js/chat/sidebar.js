@@ -50,6 +50,13 @@ export class Sidebar {
     this.draw();
   }
 
+  async refreshWaitingCount() {
+    const page = !pageData.hosts && (await get("calls/").catch(() => null));
+    if (!page) return;
+    const count = page.results.filter((call) => call.waiting !== "background").length;
+    Object.assign(byId("waiting-count"), { textContent: `${count}${page.next ? "+" : ""}`, hidden: !count });
+  }
+
   draw() {
     const items = [];
     let lastGroup;

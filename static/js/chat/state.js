@@ -37,6 +37,7 @@ function select(turn, failed = false) {
 
 function beginRequest(state, item) {
   const { turn } = item;
+  if (state.lastRequest?.versions) state.lastRequest.versions.failed = false;
   [turn.request, state.lastRequest] = [item, turn];
   if (!state.superseded) return;
   turn.versions = state.superseded.versions;

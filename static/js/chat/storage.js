@@ -9,6 +9,14 @@ const prefixed = (key) => storagePrefix(pageData.user) + key;
 // A page that stayed open would go on showing what was erased, and save its draft again.
 onErased((user) => user === String(pageData.user) && location.replace(location.pathname.replace(/^\/c\/.*/, "/")));
 
+let onMemoryChanged = () => {};
+
+// For a panel that is denied storage: starts from `entries`, and gives the listener all entries at each change.
+export function backUpMemory(entries, listener) {
+  for (const [key, value] of entries) inMemory.set(key, value);
+  onMemoryChanged = listener;
+}
+
 export function load(key, fallback) {
   try {
     return inMemory.get(key) ?? JSON.parse(localStorage.getItem(prefixed(key))) ?? fallback;
@@ -24,5 +32,6 @@ export function save(key, value) {
     else localStorage.removeItem(prefixed(key));
   } catch {
     inMemory.set(key, value);
+    onMemoryChanged([...inMemory]);
   }
 }

@@ -1,7 +1,7 @@
 // The support page: one conversation of the queue, with its live transcript and a reply box.
 
 import { post, showError } from "./api.js";
-import { joinDrafts, setDraft, watchComposer } from "./composer.js";
+import { announceSent, joinDrafts, setDraft, watchComposer, watchOtherTabs } from "./composer.js";
 import { button, byId, gettext, h } from "./dom.js";
 import { Feed } from "./feed.js";
 import { clearNotices, showNotice } from "./notices.js";
@@ -19,7 +19,7 @@ let typingSentAt = -Infinity;
 
 const draftKey = (id) => `reply:${id}`;
 
-const queue = new Queue(openConversation);
+const queue = new Queue({ open: openConversation, refreshed: reopenIfHandedOffAgain });
 const outbox = new Outbox(
   {
     changed: draw,
@@ -68,6 +68,7 @@ function onFeedChanged(event) {
   if (feed.state.first > 1 && !event) feed.loadEarlier().catch(showError);
   draw();
   if (feed.state.handedOff === false) showEnded();
+  else if (event?.type === "message.created") queue.refresh();
 }
 
 function setEnded(value) {
@@ -106,6 +107,11 @@ function openConversation({ id, user, account, reason }) {
   if (matchMedia("(hover: hover)").matches) byId("message").focus();
 }
 
+function reopenIfHandedOffAgain(conversations) {
+  const conversation = ended && conversations.find(({ id }) => id === feed.id);
+  if (conversation) openConversation(conversation);
+}
+
 function onDraftInput(event) {
   save(draftKey(feed.id), byId("message").value);
   if (!event.isTrusted || ended || event.timeStamp - typingSentAt < TYPING_EVERY_MS) return;
@@ -126,11 +132,13 @@ async function handBack() {
 watchComposer((text) => {
   if (ended) return;
   setDraft("");
+  announceSent(draftKey(feed.id), text);
   clearNotices("action");
   typingSentAt = -Infinity;
   outbox.add(feed.id, text, { customer: byId("customer").textContent });
   byId("scroller").scrollTop = byId("scroller").scrollHeight;
 });
+watchOtherTabs(() => draftKey(feed?.id));
 byId("message").addEventListener("input", onDraftInput);
 byId("hand-back").addEventListener("click", handBack);
 

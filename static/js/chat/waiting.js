@@ -2,7 +2,7 @@
 
 import { get, showError } from "./api.js";
 import { callItem } from "./calls.js";
-import { byId, h, reconcile } from "./dom.js";
+import { byId, gettext, h, reconcile } from "./dom.js";
 import { toJson } from "./json.js";
 import { markdown } from "./markdown.js";
 import { clearNotices } from "./notices.js";
@@ -10,6 +10,20 @@ import { clearNotices } from "./notices.js";
 const REFRESH_MS = 1500;
 const linkedId = location.hash.slice(1); // The call that a link from elsewhere names, which may have ended by now.
 const shown = new Map(/^[0-9a-f-]{36}$/.test(linkedId) ? [[linkedId, { id: linkedId }]] : []);
+
+// When the call was made, as a link to its conversation if it has one.
+function originLine({ created_at, conversation }) {
+  const time = new Date(created_at).toLocaleString(document.documentElement.lang, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
+  return h(
+    "p.quiet",
+    {},
+    time,
+    conversation && [" · ", h("a", { href: `/c/${conversation}/` }, gettext("Open the conversation"))],
+  );
+}
 
 function toItem(call) {
   const version = toJson(call);
@@ -19,7 +33,8 @@ function toItem(call) {
     background: call.waiting === "background",
   };
   const summary = call.result && { key: "summary", version: 0, build: () => markdown(call.result.summary) };
-  const update = (element) => reconcile(element, [callItem({ ...call, ...fields }, version), summary]);
+  const origin = { key: "origin", version: 0, build: () => originLine(call) };
+  const update = (element) => reconcile(element, [origin, callItem({ ...call, ...fields }, version), summary]);
   return { key: call.id, version, build: () => h("div.calls", { id: call.id }), update };
 }
 

@@ -1,5 +1,7 @@
 // Guards every form of the admin and the audit: it is sent once, and only while the session can take it.
 
+import { eraseStorage } from "../chat/erasure.js";
+
 const BUSY_TIMEOUT_MS = 30_000; // The user may have stopped the navigation, which no event reports.
 const dialog = document.getElementById("not-sent");
 
@@ -34,6 +36,7 @@ document.addEventListener("submit", (event) => {
     event.preventDefault();
     return showNotSentDialog(cause);
   }
+  if (form.getAttribute("action")?.endsWith("/logout/")) eraseStorage(dialog.dataset.user);
   tokenInput.value = token; // Signing in again, in any tab, replaces it.
   document.body.ariaBusy = "true";
   setTimeout(allowSubmitting, BUSY_TIMEOUT_MS);

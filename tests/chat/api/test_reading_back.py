@@ -19,7 +19,7 @@ def test_search_takes_all_the_words_in_any_order_and_names_the_best_message(user
     user.say("The tent leaks")
     wanted = user.say("A blue tent from École 冲锋衣还有货吗")[0]["seq"]
     user.say("Is it 100% blue?")
-    for query in ("tent blue", "BLUE,  tent?", "école", "有货，冲锋衣", "tent冲锋衣"):
+    for query in ("tent blue", "BLUE,  tent?", "école", "有货，冲锋衣", "tent冲锋衣", "ｂｌｕｅ ｔｅｎｔ"):
         assert [one["match"]["seq"] for one in found(user, query)] == [wanted], query
     assert len(found(user, "leaks 100%")) == 1
     assert found(user, "tent red") == found(user, "t_nt") == found(user, " ".join(map(str, range(70)))) == []
@@ -32,7 +32,7 @@ def test_chinese_is_found_without_spaces_and_a_whole_phrase_comes_first(user):
     for query in ("退货运费", "退货冲锋衣", "冲锋衣退货 多少"):
         assert [one["match"]["seq"] for one in found(user, query)] == [wanted], query
     assert found(user, "退货地址") == []
-    user.start_afresh()
+    user.new_conversation()
     user.say("退货运费谁出")
     assert [one["title"] for one in found(user, "退货运费")] == ["退货运费谁出"]
 

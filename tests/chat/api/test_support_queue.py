@@ -113,3 +113,11 @@ def test_an_approval_that_is_declined_during_a_hand_off_stops_waiting_at_once(st
     user.post(f"conversations/{user.conversation}/hand-off/")
     user.post(f"calls/{call}/decline/")
     assert [event["call"] for event in user.events().of("call.resumed")] == [call]
+
+
+def test_the_export_says_where_a_hand_off_began_and_ended(staff):
+    customer = asking("customer")
+    staff.post(f"{customer.path}replies/", text="Hello")
+    customer.post(f"{customer.path}hand-back/")
+    text = customer.browser.get(f"/c/{customer.conversation}/export.md").text
+    assert text.endswith("*Asked for a person*\n\n## Support\n\nHello\n\n*Back with the assistant*\n")

@@ -28,7 +28,7 @@ def test_the_model_and_the_export_follow_the_selected_version(user, model):
     assert user.post(f"turns/{second}/redo/").status_code == 409
     redo(user, first)
     user.post(f"turns/{second}/select/")
-    assert exported(user) == "# count\n\n## You\n\ncount again\n\n## Assistant\n\nTwo.\n"
+    assert exported(user) == "# count again\n\n## You\n\ncount again\n\n## Assistant\n\nTwo.\n"
     assert remembered(user, model) == ["count again", "Two."]
 
 
@@ -59,6 +59,7 @@ def test_a_write_in_any_version_makes_the_next_one_ask_and_stays_in_the_export(u
     assert user.events(redo(user, first)).waiting["reason"] == "approval"
     assert "Added to your list: milk" in exported(user)
     assert "Noted." not in exported(user)
+    assert exported(user).startswith("# note milk\n\n## You\n\nnote milk\n\n## Assistant")
 
 
 def test_a_version_made_by_release_0_1_0_can_be_regenerated(user, model):
@@ -69,3 +70,18 @@ def test_a_version_made_by_release_0_1_0_can_be_regenerated(user, model):
     second.save()
     user.post(f"turns/{first}/select/")
     assert user.events(redo(user, first)).reply == "Three."
+
+
+def test_a_title_follows_the_first_message_until_the_user_sets_one(user, model):
+    def title():
+        return user.get(f"conversations/{user.conversation}/").json()["title"]
+
+    first = user.say("original")[0]["turn"]
+    second = redo(user, first, text="reworded")
+    assert title() == "reworded"
+    user.post(f"turns/{first}/select/")
+    redo(user, user.say("original")[0]["turn"], text="a later message")
+    assert title() == "original"
+    user.patch(f"conversations/{user.conversation}/", title="Mine")
+    user.post(f"turns/{second}/select/")
+    assert title() == "Mine"
