@@ -65,7 +65,7 @@ def _check_domain(user: User, name: str) -> None:
 
 
 def delete_conversation(user: User, conversation_id: UUID) -> None:
-    """Its events, calls and routing records go with it. The daily counts stay."""
+    """Delete the conversation with its events, calls and routing records. The daily counts stay."""
     conversation = access.own_conversation(user, conversation_id)
     with leases.lock_scope(conversation.pk):
         personal_data.delete_scopes(Scope.objects.filter(pk=conversation.pk))
@@ -182,8 +182,8 @@ def _open(conversation: Conversation, turn: Turn, message: Message) -> None:
         lifecycle.begin(turn)
 
 
-def stop(user: User, turn_id: UUID) -> None:
-    """Stopping a turn that has just ended is no error: the user couldn't have known."""
+def stop_turn(user: User, turn_id: UUID) -> None:
+    """Stop the turn if it is running or paused. One that has just ended is no error: the user couldn't have known."""
     turn = access.own_turn(user, turn_id)
     with leases.lock_scope(turn.scope_id):
         turn.refresh_from_db()
@@ -227,7 +227,7 @@ def select_version(user: User, turn_id: UUID) -> None:
         versions.select(turn)
 
 
-def rate(user: User, turn_id: UUID, rating: int) -> None:
+def rate_turn(user: User, turn_id: UUID, rating: int) -> None:
     turn = access.own_turn(user, turn_id)
     with leases.lock_scope(turn.scope_id):
         asked_in = Turn.objects.get(pk=turn.report_of.trace) if turn.report_of else turn

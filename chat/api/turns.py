@@ -53,7 +53,7 @@ class MessagesView(AuthenticatedView):
 class StopView(AuthenticatedView):
     @api_schema({200: TurnSerializer})
     def post(self, request: Request, id: UUID) -> Response:
-        conversations.stop(self.user, id)
+        conversations.stop_turn(self.user, id)
         return Response({"turn": id})
 
 
@@ -77,5 +77,5 @@ class SelectVersionView(AuthenticatedView):
 class RatingView(AuthenticatedView):
     @api_schema({200: TurnSerializer}, RatingSerializer)
     def post(self, request: Request, id: UUID) -> Response:
-        conversations.rate(self.user, id, self.validated_body(RatingSerializer)["rating"])
+        conversations.rate_turn(self.user, id, self.validated_body(RatingSerializer)["rating"])
         return Response({"turn": id})

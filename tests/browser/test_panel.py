@@ -63,7 +63,7 @@ def test_one_script_tag_puts_the_chat_on_a_listed_site_with_no_cookies(installat
         expect(launcher).to_have_text("在线咨询 ●")
         launcher.click()
         expect(panel.locator(".message.staff a")).to_have_attribute("href", "https://shop.example/label")
-        expect(panel.locator(".message.staff")).to_be_visible()
+        expect(panel.locator(".message.staff a")).to_be_in_viewport()
         shoot(page, "panel-phone")
         page = browser.new_page(locale="en-US")
 

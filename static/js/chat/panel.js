@@ -19,6 +19,8 @@ class UnreachableError extends Error {}
 const isFromHost = ({ source, origin }) => source === parent && pageData.hosts.includes(origin);
 
 function showChat(shown) {
+  // A reply that came while the panel was closed is below what was in view.
+  if (shown && byId("app").inert) byId("scroller").scrollTop = byId("scroller").scrollHeight;
   byId("app").inert = !shown;
   byId("sign-in").hidden = shown;
 }
