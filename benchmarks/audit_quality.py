@@ -47,7 +47,7 @@ def measure_duplicate_detection(folder: Path) -> None:
 
 
 def measure_learning(folder: Path) -> None:
-    from skills.evaluation import preview, trials
+    from skills.evaluation import case_runner, preview
     from skills.routing.router import Router
 
     catalogue, cases = harness.read_test_set(folder)
@@ -66,7 +66,7 @@ def measure_learning(folder: Path) -> None:
             router = Router.prepared(catalogue.changed(with_examples))
             preview.embed_cases(router, shuffled[400:])
             scores[confirmed].append(
-                mean(trials.run_on_router(router.test_view, case, quick=True).passed for case in shuffled[400:])
+                mean(case_runner.run_on_router(router.test_view, case, quick=True).passed for case in shuffled[400:])
             )
     for confirmed, shares in scores.items():
         print(f"Top-1 on {len(single) - 400} other messages after {confirmed} confirmed ones: {mean(shares):.1%}")

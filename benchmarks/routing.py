@@ -13,8 +13,8 @@ COLUMNS = ("top1", "recall_at_8", "run", "run_rightly", "false_calls", "argument
 
 def main(folders: list[Path]) -> None:
     harness.install()
-    from skills.evaluation import preview, trials
-    from skills.evaluation.trial_summary import summarise
+    from skills.evaluation import case_runner, preview
+    from skills.evaluation.case_summary import summarise
     from skills.routing.embeddings.provider import Embeddings
     from skills.routing.router import Router
 
@@ -23,7 +23,7 @@ def main(folders: list[Path]) -> None:
         catalogue, cases = harness.read_test_set(folder)
         for router in (Router(catalogue, Embeddings("off")), Router.prepared(catalogue)):
             preview.embed_cases(router, cases)
-            report = summarise([trials.run_on_router(router.test_view, case) for case in cases], catalogue)
+            report = summarise([case_runner.run_on_router(router.test_view, case) for case in cases], catalogue)
             figures = ["" if report[name] is None else f"{100 * report[name]:.1f}" for name in COLUMNS]
             print(f"| {folder.name} | {len(catalogue.entries)} | {router.mode} |", " | ".join(figures), "|", flush=True)
 

@@ -60,7 +60,7 @@ def update_conversation(user: User, conversation_id: UUID, **fields: Any) -> Con
 
 def _check_domain(user: User, name: str) -> None:
     domain = current_catalogue().domains.get(name) if name else None
-    if name and not (domain and Audience.of(user).admits(domain.groups)):
+    if name and not (domain and Audience.of(user).passes_group_check(domain.groups)):
         raise Invalid({"domain": _("There is no domain named %(name)s.") % {"name": name}})
 
 

@@ -197,7 +197,7 @@ def _sample_handlers(modules: list[ModuleType]) -> Iterator[list[str]]:
 
 
 def _store_skills(names: list[str], missing_names: list[str]) -> None:
-    with store.locked():
+    with store.lock_catalogue():
         rows = store.skill_rows(names)
         if taken := [name for name, row in rows.items() if row.origin != ORIGIN]:
             raise Conflict(

@@ -13,7 +13,7 @@ from skills.audit import evidence
 from skills.audit.quotes import link_quoted_records
 from skills.audit.remedies import remedy
 from skills.catalogue import editing, store
-from skills.catalogue.editing import Edit, Goal, Proposal
+from skills.catalogue.editing import Edit, Proposal, RoutingGoal
 from skills.catalogue.snapshot import Catalogue, current_catalogue
 from skills.evaluation.preview_result import Preview
 from skills.lib.errors import Conflict
@@ -26,7 +26,9 @@ def _edit(action: AuditAction, skills: Catalogue) -> Edit:
     """The action's edit. An example is meant to mend the message as its user wrote it, before it was masked."""
     edit = remedy(action.kind, skills, action.arguments)
     if record := action.record:
-        return replace(edit, goals=[Goal(record.text, goal.skill, group_names(record.user)) for goal in edit.goals])
+        return replace(
+            edit, goals=[RoutingGoal(record.text, goal.skill, group_names(record.user)) for goal in edit.goals]
+        )
     return edit
 
 

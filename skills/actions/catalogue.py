@@ -53,7 +53,7 @@ def propose(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -
         require_role(author, Role.OPERATOR)
     proposal = editing.propose(edit, current_catalogue(), keep_saved)
     if not edit.is_undo:
-        loosening.authorise(author, proposal)
+        loosening.authorise_edit(author, proposal)
     return proposal
 
 
@@ -62,7 +62,7 @@ def preview(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -
 
 
 def preview_of(viewer: User | None, proposal: Proposal) -> Preview:
-    return previewing.preview(proposal, viewer)
+    return previewing.build_preview(proposal, viewer)
 
 
 def save_previewed(
@@ -102,7 +102,7 @@ def _keeps_changing() -> Conflict:
 
 
 def _write_if_current(proposal: Proposal, note: store.RevisionNote, on_save: Callable[[Proposal], None]) -> bool:
-    with store.locked() as version:
+    with store.lock_catalogue() as version:
         if proposal.before.version not in (version.token, None):
             return False
         _write(proposal, note)

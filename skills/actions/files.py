@@ -103,8 +103,10 @@ def _from_exported_versions(edit: Edit, entries: Entries, catalogue: Catalogue, 
         name for name, row in store.skill_rows(named.keys() - catalogue.entries.keys()).items() if row.retired_at
     ]
     notes += [_("Skipped %(name)s: %(why)s") % {"name": name, "why": _("it was retired")} for name in retired]
-    skills = {name: versions.skill_at(name, named[name], catalogue) for name in named if name in catalogue.entries}
-    domains = {name: versions.domain_at(name, version) for name, version in entries.domain_versions.items()}
+    skills = {
+        name: versions.skill_at_version(name, named[name], catalogue) for name in named if name in catalogue.entries
+    }
+    domains = {name: versions.domain_at_version(name, version) for name, version in entries.domain_versions.items()}
     if edited := [name for name, base in skills.items() if base and base != catalogue.entries[name].definition]:
         message = _("These were edited after the export. Fields that the file leaves as exported keep those edits: %s")
         notes.append(message % clip(", ".join(edited), 300))

@@ -59,7 +59,7 @@ class DomainForm(forms.Form):
 
 @role_required(Role.OPERATOR)
 def edit_domain(request: HttpRequest, user: User, row: Domain | None) -> HttpResponse:
-    base = (versions.domain_at(row.name, request.POST.get("version", "")) or row.definition) if row else None
+    base = (versions.domain_at_version(row.name, request.POST.get("version", "")) or row.definition) if row else None
     form = DomainForm(request.POST or None, base)
     context: dict[str, Any] = {}
     consent = consent_from(request)

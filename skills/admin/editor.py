@@ -68,7 +68,7 @@ class Editor:
         version = self.request.POST.get("version", "")
         if self.row is None or version == NOT_IN_CATALOGUE:
             return None
-        opened = versions.skill_at(self.row.name, version, self.skills) if version else None
+        opened = versions.skill_at_version(self.row.name, version, self.skills) if version else None
         return opened or (None if self.row.retired_at else self.row.definition)
 
     def handle(self, wish: str) -> HttpResponse | None:

@@ -20,7 +20,9 @@ from skills.staff.pages import field_diffs, render_staff_page, role_required
 @role_required(Role.OPERATOR)
 def history(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
     if (number := request.POST.get("revert", "")).isdecimal() and len(number) < 9:
-        seen = versions.skill_at(row.name, request.POST.get("version", ""), current_catalogue()) or row.definition
+        seen = (
+            versions.skill_at_version(row.name, request.POST.get("version", ""), current_catalogue()) or row.definition
+        )
         fields = _reverted(seen, get_object_or_404(row.revisions, number=number).parsed)
         edit = Edit({row.name: fields}, base_skills={row.name: None if row.retired_at else seen})
         return save_or_preview(request, user, PendingEdit(edit, f"Reverted to #{number}", request.path))

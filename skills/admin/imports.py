@@ -30,7 +30,7 @@ from skills.importers import formats, parsing
 from skills.importers.formats import ImportFile, ParsedFile
 from skills.lib.errors import Conflict
 from skills.models import Credential, DailyUsage, Skill, Source
-from skills.staff.pages import download, render_staff_page, role_required
+from skills.staff.pages import download_response, render_staff_page, role_required
 
 MAX_NOTES = 20
 REFUSALS = (Invalid, NeedsAdministrator, Conflict, SkillError)
@@ -142,7 +142,7 @@ def export(request: HttpRequest, user: User, kind: str) -> HttpResponse:
     if kind not in files.FORMATS:
         raise Http404
     try:
-        return download(
+        return download_response(
             files.export(current_catalogue(), kind, with_versions=True), f"skills.{kind}", files.FORMATS[kind]
         )
     except Invalid as error:

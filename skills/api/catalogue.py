@@ -96,7 +96,7 @@ class CatalogueView(AuthenticatedView):
         name = self.get_entry(name, skills).name
         if not (version := self.validated_body(ChangesSerializer).get("version")):
             return Edit({name: fields})
-        if not (base := versions.skill_at(name, version, skills)):
+        if not (base := versions.skill_at_version(name, version, skills)):
             raise Invalid({"version": _("this skill has never had that version")})
         return Edit({name: fields}, base_skills={name: base})
 

@@ -102,8 +102,8 @@ class Facts:
         """For each skill, the messages that it lost. A merge settles the contest between its two skills."""
         lost = defaultdict(list)
         for record in self.contested:
-            winners = set(map(self.catalogue.present_name, record.chosen))
-            for name in set(map(self.catalogue.present_name, losing_skills(record))) - winners:
+            winners = set(map(self.catalogue.current_name, record.chosen))
+            for name in set(map(self.catalogue.current_name, losing_skills(record))) - winners:
                 lost[name].append(record)
         return dict(lost)
 

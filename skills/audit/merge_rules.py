@@ -24,7 +24,7 @@ def why_not_mergeable(skill: Entry, target: Entry, catalogue: Catalogue) -> str:
 def _reasons(skill: Entry, target: Entry, catalogue: Catalogue) -> Iterator[str]:
     if skill.sample != target.sample:
         yield _("one of them is a sample, which goes when the sample history is removed.")
-    if not target.sample and (not target.has_handler or catalogue.dead_step(target)):
+    if not target.sample and (not target.has_handler or catalogue.unavailable_step(target)):
         yield _("that skill has no handler that works.")
     if not target.definition.enabled:
         yield _("that skill is disabled.")

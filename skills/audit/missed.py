@@ -16,7 +16,7 @@ def missed(facts: Facts) -> Iterator[Finding]:
     by_skill: dict[str, list[Miss]] = defaultdict(list)
     for record in facts.with_missed_skills:
         for miss in record.missed or []:
-            by_skill[facts.catalogue.present_name(miss["skill"])].append((record, miss))
+            by_skill[facts.catalogue.current_name(miss["skill"])].append((record, miss))
     yield from (_finding(entry.name, by_skill[entry.name], facts) for entry in facts.judged if entry.name in by_skill)
 
 

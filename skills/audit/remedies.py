@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from skills.audit.merge_rules import why_not_mergeable
-from skills.catalogue.editing import Edit, Goal
+from skills.catalogue.editing import Edit, RoutingGoal
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions import editable_text
 from skills.definitions.definition import Definition, Invalid
@@ -73,7 +73,7 @@ def draft(catalogue: Catalogue, given: Given) -> Edit:
 
 def example(catalogue: Catalogue, given: Given) -> Edit:
     skill = _skill(catalogue, given)
-    goal = Goal(given.get("message", "").strip(), skill.name)
+    goal = RoutingGoal(given.get("message", "").strip(), skill.name)
     return Edit({skill.name: {"examples": list(dict.fromkeys([*skill.examples, goal.message]))}}, goals=[goal])
 
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from skills.audit.facts import MAX_RECORDS, Facts, Finding
 from skills.catalogue.snapshot import Entry
-from skills.evaluation import preview, trials
+from skills.evaluation import case_runner, preview
 
 
 def not_called(facts: Facts) -> list[Entry]:
@@ -38,7 +38,7 @@ def unused(facts: Facts) -> Iterator[Finding]:
 def unreachable(entry: Entry, facts: Facts) -> Finding | None:
     if entry.missing:
         summary, step = _("Its handler is missing."), _("Deploy its code again, or retire it.")
-    elif dead := facts.catalogue.dead_step(entry):
+    elif dead := facts.catalogue.unavailable_step(entry):
         summary = _("Its step %(name)s is disabled or has no handler.") % {"name": dead}
         step = _("Bring that skill back, or take it out of the flow.")
     elif facts.audiences and not any(audience.may_run(entry, facts.catalogue) for audience in facts.distinct_audiences):
@@ -69,7 +69,9 @@ def unfindable(entry: Entry, facts: Facts) -> Finding | None:
     view, size = facts.router.test_view, settings.ENV.SKILLDESK_SHORTLIST
     cases = [case for case in entry.definition.cases if entry.name in case.skills and not entry.definition.internal]
     lost = [
-        case.message for case in cases if entry.name not in trials.run_on_router(view, case, quick=True).ranked[:size]
+        case.message
+        for case in cases
+        if entry.name not in case_runner.run_on_router(view, case, quick=True).ranked[:size]
     ]
     if len(lost) * 2 <= len(cases):
         return None

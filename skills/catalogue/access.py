@@ -15,13 +15,13 @@ from skills.models import Call, Skill, Traffic
 
 @dataclass(frozen=True)
 class Audience:
-    """All that access depends on. Users with the same audience share the router's caches."""
+    """Everything about a user that decides their access. Users with the same audience share the router's caches."""
 
     groups: frozenset[str] = frozenset()
     operator: bool = False
     unrestricted: bool = False
     sample: bool = False
-    """It is the account that makes the sample history, and the only one that is offered sample skills."""
+    """Whether this is the account that makes the sample history, the only one that is offered sample skills."""
 
     @classmethod
     def of(cls, user: User) -> "Audience":
@@ -29,28 +29,29 @@ class Audience:
             group_names(user), has_role(user, Role.OPERATOR), has_role(user, Role.ADMIN), user.username == Skill.SAMPLE
         )
 
-    def admits(self, groups: list[str]) -> bool:
+    def passes_group_check(self, groups: list[str]) -> bool:
+        """Whether this audience may use something that is limited to these groups. No groups means everyone."""
         return self.unrestricted or not groups or not self.groups.isdisjoint(groups)
 
     def may_see(self, definition: Definition, catalogue: Catalogue) -> bool:
         """Whether the groups of the skill, and those of its domain, let this audience in."""
         domain = catalogue.domains.get(definition.domain)
-        return self.admits(definition.groups) and self.admits(domain.groups if domain else [])
+        return self.passes_group_check(definition.groups) and self.passes_group_check(domain.groups if domain else [])
 
     def may_run(self, entry: Entry, catalogue: Catalogue) -> bool:
-        """A flow needs every one of its steps, so that it is refused whole rather than half-way."""
+        """Whether this audience may run the skill and all its steps, so that no flow is refused half-way."""
         parts = catalogue.parts(entry)
         return all(self.may_see(part, catalogue) and (self.operator or not part.trial) for part in parts)
 
     def may_choose(self, entry: Entry, catalogue: Catalogue) -> bool:
         """Whether the skill is offered, listed and callable by name."""
         definition = entry.definition
-        works = definition.enabled and entry.has_handler and not (definition.flow and catalogue.dead_step(entry))
+        works = definition.enabled and entry.has_handler and not (definition.flow and catalogue.unavailable_step(entry))
         hidden = definition.internal or (entry.sample and not self.sample)
         return works and not hidden and self.may_run(entry, catalogue)
 
 
-EVERYONE = Audience(operator=True, unrestricted=True)
+UNRESTRICTED_AUDIENCE = Audience(operator=True, unrestricted=True)
 
 
 def traffic_of(user: User) -> Traffic:

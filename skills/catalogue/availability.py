@@ -14,11 +14,11 @@ def credentials_by_name() -> dict[str, Credential]:
 
 
 def why_out_of_service(entry: Entry, catalogue: Catalogue, credentials: Mapping[str, Credential]) -> str:
-    """The cause as a sentence. It is empty if the skill works, or is a draft or disabled and so isn't meant to."""
+    """Return the cause as a sentence, or "" if the skill works, is a draft or is disabled."""
     skill = entry.definition
     if not skill.enabled or skill.kind is Kind.DRAFT:
         return ""
-    if step := catalogue.dead_step(entry):
+    if step := catalogue.unavailable_step(entry):
         return _("Its step %(step)s is disabled or has no handler.") % {"step": step}
     for part in catalogue.parts(entry):
         if part.trial and not skill.trial:

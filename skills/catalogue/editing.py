@@ -1,4 +1,4 @@
-"""Works out what an edit would make of the catalogue. Stores nothing."""
+"""Applies an edit to a copy of the catalogue, and checks the result. It saves nothing."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,17 +18,18 @@ Fields = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class SourceChange:
-    """What an import leaves behind besides its skills, so that the next one can merge three ways."""
+    """What an import stores about its source, so that the next import can do a three-way merge."""
 
     name: str
     columns: Fields
     skills: Mapping[str, Fields]
-    """For each skill that the source has changed: its `baseline` and `clashes`."""
+    """The new `baseline` and `clashes` of each skill that the source has changed."""
     gone: Sequence[str]
+    """The names of the skills that the source no longer has."""
 
 
 @dataclass(frozen=True)
-class Goal:
+class RoutingGoal:
     """A message that an edit is meant to send to a skill."""
 
     message: str
@@ -39,27 +40,27 @@ class Goal:
 
 @dataclass(frozen=True)
 class Edit:
-    """Changed fields by name. Fields that are left out keep their values, and an unknown name is a new skill."""
+    """The changed fields of skills and domains, by name. Omitted fields keep their values. A new name adds a skill."""
 
     skills: Mapping[str, Fields] = field(default_factory=dict)
     domains: Mapping[str, Fields] = field(default_factory=dict)
     retire: Sequence[str] = ()
     base_skills: Mapping[str, Definition | None] = field(default_factory=dict)
-    """What its author began from, or None for a new skill. What others have saved since is merged in.
+    """The definition that the author started from, or None for a new skill. Later edits by others are merged in.
 
-    A skill that isn't listed is changed as it stands.
+    A skill that isn't listed here is changed from its current definition.
     """
     base_domains: Mapping[str, DomainDefinition] = field(default_factory=dict)
     places: Mapping[str, str] = field(default_factory=dict)
-    """Where in a file each skill stands, for error messages."""
+    """Where each skill is in an imported file, for error messages."""
     sources: Sequence[SourceChange] = ()
-    goals: Sequence[Goal] = ()
-    """Messages that it is meant to mend. The preview says if it doesn't."""
+    goals: Sequence[RoutingGoal] = ()
+    """The messages whose routing the edit is meant to fix. The preview warns if it doesn't."""
     is_undo: bool = False
-    """It only puts back what was there, so it needs no administrator."""
+    """Whether the edit only restores earlier values, in which case it needs no administrator."""
 
     def based_on(self, catalogue: Catalogue) -> "Edit":
-        """This edit, beginning from the catalogue wherever it names no version of its own."""
+        """Return this edit with the catalogue's definitions as its base, wherever it has no base of its own."""
         entries = catalogue.entries
         skills = {name: entries[name].definition if name in entries else None for name in self.skills}
         domains = {name: catalogue.domain(name) for name in self.domains}
@@ -68,14 +69,16 @@ class Edit:
 
 @dataclass(frozen=True)
 class Proposal:
+    """The catalogue before and after an edit that hasn't been saved. It is false if nothing changes."""
+
     before: Catalogue
     after: Catalogue
     skills: list[Definition]
-    """Only those that differ from what is there."""
+    """The new definitions of the skills that change."""
     domains: list[DomainDefinition]
     retired: list[str]
     sources: Sequence[SourceChange]
-    goals: Sequence[Goal]
+    goals: Sequence[RoutingGoal]
     clashes: list[Clash]
     saved_since: Mapping[str, tuple[dict[str, Any], dict[str, Any]]]
 
@@ -90,7 +93,7 @@ class Proposal:
 def propose(edit: Edit, catalogue: Catalogue, keep_saved: Collection[str] = ()) -> Proposal:
     """Apply an edit to a copy of the catalogue. Raises Invalid, naming the entry and the field.
 
-    `keep_saved` has the keys of the clashes in which the other side's value stands.
+    `keep_saved` has the keys of the clashes in which the saved value wins over the edit's.
     """
     edit, rebaser = edit.based_on(catalogue), Rebaser(keep_saved)
     skills = []
@@ -123,7 +126,7 @@ def propose(edit: Edit, catalogue: Catalogue, keep_saved: Collection[str] = ()) 
         rebaser.clashes,
         rebaser.saved_since,
     )
-    _check_names(proposal)
+    _check_names_not_merged(proposal)
     _check_flows(proposal)
     return proposal
 
@@ -131,39 +134,39 @@ def propose(edit: Edit, catalogue: Catalogue, keep_saved: Collection[str] = ()) 
 def _rebased_skill(
     name: str, base: Definition | None, saved: Definition | None, fields: Fields, rebaser: Rebaser
 ) -> Definition | None:
-    edited = _edited(name, base, fields)
+    edited = _apply_fields(name, base, fields)
     if saved == base:
         return edited
     if saved is None:
-        return edited if edited != base and rebaser.restores(name) else None
+        return edited if edited != base and rebaser.should_restore(name) else None
     merged = rebaser.rebase(name, (base or Definition.blank(name)).as_json(), saved.as_json(), edited.as_json())
-    return _edited(name, saved, merged)
+    return _apply_fields(name, saved, merged)
 
 
 def _may_retire(saved: Definition, edit: Edit, rebaser: Rebaser) -> bool:
     base = edit.base_skills.get(saved.name) or saved
-    return base == saved or rebaser.retires(saved.name, base.as_json(), saved.as_json())
+    return base == saved or rebaser.should_retire(saved.name, base.as_json(), saved.as_json())
 
 
 def _rebased_domain(
     base: DomainDefinition, saved: DomainDefinition, fields: Fields, rebaser: Rebaser
 ) -> DomainDefinition:
-    """A field that a file leaves blank takes its default."""
+    """Apply the fields to a domain, and merge in what was saved since. A blank field takes its default."""
     given = {name: value for name, value in {**base.as_json(), **fields}.items() if value is not None}
     edited = parse_record(DomainDefinition, given, base.domain)
     return DomainDefinition(**rebaser.rebase(base.domain, base.as_json(), saved.as_json(), edited.as_json()))
 
 
-def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
+def _apply_fields(name: str, old: Definition | None, fields: Fields) -> Definition:
     if fields.get("name", name) != name:
         raise Invalid({"name": _("a skill keeps its name: add a new skill and merge this one into it")}, name)
     kept = old.as_json() if old else {"name": name}
     if old and any(fields.get(handler) is not None for handler in HANDLER_FIELDS):
         kept |= dict.fromkeys(HANDLER_FIELDS)
-    if old and old.effect == "read" and fields.get("effect", _effect_that_follows(old, fields)) == "write":
+    if old and old.effect == "read" and fields.get("effect", _implied_effect(old, fields)) == "write":
         del kept["approval"]
         kept["effect"] = "write"
-    new = parse_record(Definition, {**kept, **fields, **(_with_bound_kept(old, fields) if old else {})}, name)
+    new = parse_record(Definition, {**kept, **fields, **(_restore_bound_parameters(old, fields) if old else {})}, name)
     if old and old.python and new.python != old.python:
         field = new.kind.value if new.kind in HANDLER_FIELDS else "python"
         raise Invalid({field: _("a Python skill's handler is set in its code")}, name)
@@ -174,13 +177,13 @@ def _edited(name: str, old: Definition | None, fields: Fields) -> Definition:
     return new
 
 
-def _effect_that_follows(old: Definition, fields: Fields) -> str:
-    """A skill that becomes a POST becomes a write. One that was a POST and was marked as a read stays one."""
+def _implied_effect(old: Definition, fields: Fields) -> str:
+    """Return "write" if the edit makes the skill a POST. A POST that was already marked as a read stays one."""
     return "write" if writes_by_default(dict(fields)) and not writes_by_default(old.as_json()) else old.effect
 
 
-def _with_bound_kept(old: Definition, fields: Fields) -> Fields:
-    """REST shows a schema without its bound arguments, so sending that back must not drop them."""
+def _restore_bound_parameters(old: Definition, fields: Fields) -> Fields:
+    """Put the bound arguments back into an edited schema. The REST API hides them, so its callers omit them."""
     given = fields.get("parameters")
     if not (isinstance(given, dict) and isinstance(rules := given.get("properties"), dict)):
         return {}
@@ -197,29 +200,29 @@ def _with_bound_kept(old: Definition, fields: Fields) -> Fields:
     return {"parameters": given | {"properties": hidden | rules} | ({"required": needed} if needed else {})}
 
 
-def _check_names(proposal: Proposal) -> None:
-    """A new skill would take the calls that a merged skill's name sends to its successor."""
+def _check_names_not_merged(proposal: Proposal) -> None:
+    """Refuse a new skill with a merged skill's name, since it would take the calls meant for the successor."""
     for new in proposal.skills:
         if (successor := proposal.after.successors.get(new.name)) and not proposal.old(new.name):
             raise Invalid({"name": _("it was merged into %(name)s") % {"name": successor.name}}, new.name)
 
 
-def _shape(skill: Definition) -> tuple[Any, ...]:
+def _flow_interface(skill: Definition) -> tuple[Any, ...]:
     return skill.flow, skill.effect, skill.aliases, without_wording(skill.parameters)
 
 
 def _check_flows(proposal: Proposal) -> None:
     """Check the edited flows, and the flows around any skill whose arguments, effect, names or steps have changed."""
-    reshaped = set(proposal.retired)
+    changed = set(proposal.retired)
     for new in proposal.skills:
         old = proposal.old(new.name)
-        if not old or _shape(old) != _shape(new):
-            reshaped.add(new.name)
-    if not reshaped:
+        if not old or _flow_interface(old) != _flow_interface(new):
+            changed.add(new.name)
+    if not changed:
         return
     flows = [
         entry.definition for entry in proposal.after.entries.values() if entry.definition.flow and not entry.missing
     ]
-    for flow in sorted(flows, key=lambda flow: flow.name not in reshaped):
-        if reshaped & {part.name for part in [flow, *descendants(flow, proposal.before.definition)]}:
+    for flow in sorted(flows, key=lambda flow: flow.name not in changed):
+        if changed & {part.name for part in [flow, *descendants(flow, proposal.before.definition)]}:
             check_flow(flow, proposal.after.definition)

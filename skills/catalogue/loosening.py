@@ -1,4 +1,4 @@
-"""Which edits take a safeguard away. Only an administrator may make those, by whatever way in."""
+"""Detects edits that remove a safeguard. Only an administrator may make those, through any entrance."""
 
 from collections.abc import Iterator
 
@@ -15,19 +15,19 @@ from skills.definitions.remote import READING_METHODS
 
 
 def widens_groups(before: list[str], after: list[str]) -> bool:
-    """No groups means everyone."""
+    """Whether a change of groups lets more users in. An empty list means everyone."""
     return bool(before) and (not after or not set(after) <= set(before))
 
 
 def loosened_fields(
     old: Definition | None, new: Definition, before: Catalogue, after: Catalogue
 ) -> Iterator[tuple[str, str]]:
-    """Each field that the edit loosens, with how."""
+    """Yield each field that the edit loosens, with a description of how."""
     if new.flow and new.flow != (old and old.flow):
         steps = [after.definition(step.skill) for step in [*new.flow, *((old and old.flow) or [])]]
         if any(step and step.internal for step in steps):
             yield "flow", _("write a flow around internal steps")
-    yield from _remote(old, new)
+    yield from _loosened_remote_fields(old, new)
     if old is None:
         if new.effect == "write" and not new.approval and not new.flow:
             yield "approval", _("let a write run without approval")
@@ -50,8 +50,8 @@ def loosened_fields(
         yield "domain", _("move a skill to a domain that is open to more groups")
 
 
-def _remote(old: Definition | None, new: Definition) -> Iterator[tuple[str, str]]:
-    """A new request could spend a credential, or leave a binding behind, as surely as taking a safeguard off."""
+def _loosened_remote_fields(old: Definition | None, new: Definition) -> Iterator[tuple[str, str]]:
+    """Yield what an HTTP or MCP edit loosens. A changed request could misuse a credential or bypass a binding."""
     if new.mcp and new.mcp != (old and old.mcp):
         yield "mcp", _("choose an MCP server's tool")
     if not new.http or new.http.request_fields == (old and old.http and old.http.request_fields):
@@ -66,13 +66,13 @@ def _remote(old: Definition | None, new: Definition) -> Iterator[tuple[str, str]
         yield "approval", _("let a write run without approval")
 
 
-def authorise(author: User | None, proposal: Proposal) -> None:
-    """Raise Loosens if the author may not make this edit. No author means the command line, which may."""
+def authorise_edit(author: User | None, proposal: Proposal) -> None:
+    """Raise NeedsAdministrator if the author may not make this edit. No author means the command line, which may."""
     if author is None or has_role(author, Role.ADMIN):
         return
     retired = store.skill_rows(new.name for new in proposal.skills if not proposal.old(new.name))
     for new in proposal.skills:
-        # A retired skill that comes back has the safeguards that it left with. With another kind, it is a new skill.
+        # A restored skill is compared with what it was when retired. With another kind, it counts as new.
         revived = row.definition if (row := retired.get(new.name)) and row.kind == new.kind else None
         for name, how in loosened_fields(proposal.old(new.name) or revived, new, proposal.before, proposal.after):
             raise NeedsAdministrator(new.name, name, how)

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 ITEM_LISTS = ("examples", "aliases", "cases", "required")
-"""Lists in which each item stands alone. `groups` isn't one: two removals could empty it, which means everyone."""
+"""The lists that are merged item by item. `groups` isn't one: two removals could empty it, and so admit everyone."""
 
 _ABSENT = object()
 
@@ -16,14 +16,14 @@ class MergedValue(NamedTuple):
 
 
 def merge_value(field: str, base: Any, theirs: Any, ours: Any) -> MergedValue:
-    """Combine two changes to one field. A side that left it as it was follows the other."""
+    """Combine two changes to one field. If only one side changed it, that side wins."""
     if ours == base:
         return MergedValue(theirs)
     if theirs in (base, ours):
         return MergedValue(ours)
     sides = (base, theirs, ours)
     if field == "title" and any(isinstance(side, dict) for side in sides):
-        return _merge_mappings(*(side if isinstance(side, dict) else {"en": side} if side else {} for side in sides))
+        return _merge_mappings(*map(_titles_by_language, sides))
     if field in ITEM_LISTS and all(isinstance(side, list) for side in sides):
         return _merge_cases(*sides) if field == "cases" else MergedValue(_merge_items(*sides))
     if base and all(isinstance(side, str) for side in sides):
@@ -32,6 +32,12 @@ def merge_value(field: str, base: Any, theirs: Any, ours: Any) -> MergedValue:
     if all(isinstance(side, dict) and (field != "handler" or "text" in side) for side in sides):
         return _merge_mappings(*sides)
     return MergedValue(ours, clashed=True)
+
+
+def _titles_by_language(title: Any) -> dict[str, Any]:
+    if isinstance(title, dict):
+        return title
+    return {"en": title} if title else {}
 
 
 def _merge_mappings(base: dict[str, Any], theirs: dict[str, Any], ours: dict[str, Any]) -> MergedValue:
@@ -48,7 +54,7 @@ def _merge_items(base: list[Any], theirs: list[Any], ours: list[Any]) -> list[An
 
 
 def _merge_cases(base: list[Any], theirs: list[Any], ours: list[Any]) -> MergedValue:
-    """Two new cases clash if they expect different things of the same message."""
+    """Merge two lists of cases. Two new cases clash if they expect different things of the same message."""
     our_messages = [(case["message"], case.get("history")) for case in ours if case not in base]
     clashing = [
         case
@@ -72,7 +78,7 @@ def _replacements(base: list[str], text: str) -> Iterator[_Replacement]:
 
 
 def _merge_lines(base: str, theirs: str, ours: str) -> MergedValue:
-    """Changes to different lines combine, and lines that both added at one place are all kept."""
+    """Merge changes to different lines of a text. If both sides add lines at one place, all are kept."""
     lines = base.split("\n")
     changes = dict.fromkeys([*_replacements(lines, theirs), *_replacements(lines, ours)])
     merged: list[str] = []

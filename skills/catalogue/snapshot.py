@@ -20,12 +20,14 @@ from skills.models import CatalogueVersion, Domain, Revision, Skill
 
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """One skill in the catalogue."""
+
     definition: Definition
     id: int = 0
     revision_id: UUID | None = None
     missing: bool = False
     sample: bool = False
-    """It came with the sample history, and goes with it."""
+    """Whether the skill belongs to the sample history, and is removed with it."""
 
     @property
     def name(self) -> str:
@@ -60,7 +62,7 @@ class Catalogue:
         domains: Iterable[DomainDefinition] = (),
         retired: Iterable[str] = (),
     ) -> "Catalogue":
-        """What the catalogue would be after an edit. Nothing is stored."""
+        """Return a copy of the catalogue with these changes. Nothing is saved."""
         entries = dict(self.entries)
         for definition in definitions:
             known = entries.get(definition.name)
@@ -73,14 +75,15 @@ class Catalogue:
 
     @cached_property
     def successors(self) -> dict[str, Entry]:
+        """The skill that each merged skill became part of, by the merged skill's name."""
         return {alias: entry for entry in self.entries.values() for alias in entry.definition.aliases}
 
     def find(self, name: str) -> Entry | None:
-        """By its name, or by the name of a skill that was merged into it."""
+        """Find a skill by its name, or by the name of a skill that was merged into it."""
         return self.entries.get(name) or self.successors.get(name)
 
-    def present_name(self, name: str) -> str:
-        """That of the skill into which this one was merged, if it was."""
+    def current_name(self, name: str) -> str:
+        """Return the name of the skill that this one was merged into, or else the same name."""
         entry = self.find(name)
         return entry.name if entry else name
 
@@ -92,11 +95,11 @@ class Catalogue:
         return self.domains.get(name) or DomainDefinition(domain=name)
 
     def parts(self, entry: Entry) -> list[Definition]:
-        """A skill's own definition, and for a flow those of its steps at every depth."""
+        """Return a skill's own definition and, for a flow, those of its steps at every depth."""
         return [entry.definition, *descendants(entry.definition, self.definition)]
 
-    def dead_step(self, entry: Entry, *, allow_drafts: bool = False) -> str | None:
-        """The first skill in a flow, at any depth, that is gone, disabled or without a handler."""
+    def unavailable_step(self, entry: Entry, *, allow_drafts: bool = False) -> str | None:
+        """Return the name of the first skill in a flow, at any depth, that is gone, disabled or has no handler."""
         for step in (step for part in self.parts(entry) for step in part.flow or []):
             found = self.find(step.skill)
             if not (found and found.definition.enabled and (not found.missing if allow_drafts else found.has_handler)):
@@ -110,7 +113,7 @@ class Catalogue:
         return any(part.background for part in self.parts(entry))
 
     def fingerprint(self, entry: Entry) -> str:
-        """What an approval covers besides the arguments: the handlers and schemas of everything that would run."""
+        """Return a hash of the handlers and schemas of everything that would run. An approval is tied to it."""
         return content_hash([_behaviour(part) for part in self.parts(entry)])
 
 
@@ -121,31 +124,33 @@ def _behaviour(definition: Definition) -> list[Any]:
 
 
 @dataclass
-class _Latest:
+class _SnapshotCache:
     snapshot: Catalogue = field(default_factory=lambda: Catalogue({}))
     refreshing: threading.Lock = field(default_factory=threading.Lock)
 
 
-_latest = PerProcess(_Latest, is_cache=True)
+_snapshot_cache = PerProcess(_SnapshotCache, is_cache=True)
 
 
 def current_catalogue() -> Catalogue:
-    """One small query, unless the catalogue has changed. Then only new revisions are read."""
-    latest = _latest.get()
+    """Return the current catalogue. That takes one small query, and after a change only new revisions are read."""
+    latest = _snapshot_cache.get()
     version = next((UUID(str(token)) for token in column(f"SELECT token FROM {CatalogueVersion._meta.db_table}")), None)
     if version != latest.snapshot.version:
         with latest.refreshing:
             if version != latest.snapshot.version:
-                latest.snapshot = _load(version, latest.snapshot)
+                latest.snapshot = _load_snapshot(version, latest.snapshot)
             return latest.snapshot
     return latest.snapshot
 
 
-def _load(version: UUID | None, previous: Catalogue) -> Catalogue:
-    """An unchanged skill keeps its entry, and with it whatever the router has worked out about it."""
+def _load_snapshot(version: UUID | None, previous: Catalogue) -> Catalogue:
+    """Read the catalogue. An unchanged skill keeps its Entry object, so the router's cached data for it stays valid."""
     known = {(entry.revision_id, entry.missing): entry for entry in previous.entries.values()}
     rows = sorted(Skill.objects.filter(retired_at=None).values_list("name", "id", "revision_id", "missing", "origin"))
-    fresh = Revision.objects.only("definition").in_bulk([row[2] for row in rows if row[2:4] not in known])
+    fresh = Revision.objects.only("definition").in_bulk(
+        [revision for _name, _id, revision, missing, _origin in rows if (revision, missing) not in known]
+    )
     entries = {
         name: known.get((revision, missing))
         or Entry(fresh[revision].parsed, skill_id, revision, missing, origin == Skill.SAMPLE)

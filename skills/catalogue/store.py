@@ -11,7 +11,7 @@ from django.db import transaction
 from skills.definitions.definition import Definition, DomainDefinition
 from skills.models import CatalogueVersion, Domain, Revision, Skill
 
-COLUMNS = ("name", "description", "kind", "level", "enabled", "trial")
+COPIED_COLUMNS = ("name", "description", "kind", "level", "enabled", "trial")
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class RevisionNote:
 
 
 @contextmanager
-def locked() -> Iterator[CatalogueVersion]:
-    """A transaction in which nobody else writes the catalogue."""
+def lock_catalogue() -> Iterator[CatalogueVersion]:
+    """Open a transaction in which nobody else can write the catalogue."""
     with transaction.atomic():
         yield CatalogueVersion.objects.select_for_update().get_or_create(pk=1)[0]
 
@@ -63,7 +63,7 @@ def write_skills(changes: list[tuple[Skill, Definition]], note: RevisionNote) ->
             skill.revision_id = revision.id
             revisions.append((skill, revision))
         skill.domain = domains[definition.domain]
-        for column in COLUMNS:
+        for column in COPIED_COLUMNS:
             setattr(skill, column, getattr(definition, column))
     # A skill and its first revision point at each other. Foreign keys are checked at commit, so either may go first.
     for skill in [skill for skill, _definition in changes if skill.pk]:

@@ -5,8 +5,8 @@ from skills.definitions.definition import Definition, DomainDefinition
 from skills.models import Domain, Revision
 
 
-def skill_at(name: str, version: str, catalogue: Catalogue) -> Definition | None:
-    """None if this installation has never had that version of the skill."""
+def skill_at_version(name: str, version: str, catalogue: Catalogue) -> Definition | None:
+    """Return a skill's definition at a version, or None if this installation has never had that version."""
     entry = catalogue.entries.get(name)
     if entry and entry.definition.version == version:
         return entry.definition
@@ -14,8 +14,8 @@ def skill_at(name: str, version: str, catalogue: Catalogue) -> Definition | None
     return next((revision.parsed for revision in revisions if revision.parsed.version == version), None)
 
 
-def domain_at(name: str, version: str) -> DomainDefinition | None:
-    """None if this installation has never had that version of the domain."""
+def domain_at_version(name: str, version: str) -> DomainDefinition | None:
+    """Return a domain's definition at a version, or None if this installation has never had that version."""
     domain = Domain.objects.filter(name=name).first()
     known = [domain.definition, *(DomainDefinition(**fields) for fields in domain.history)] if domain else []
     return next((definition for definition in known if definition.version == version), None)

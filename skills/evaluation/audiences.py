@@ -13,7 +13,7 @@ from skills.catalogue.editing import Proposal
 from skills.routing.router import Router, RouterView
 
 MAX_COMBINATIONS = 50
-"""Of the combinations of groups that users have, the most common are compared."""
+"""How many of the most common combinations of groups a preview compares."""
 
 Groups = frozenset[str]
 
@@ -24,10 +24,10 @@ class AudienceViews:
     after: RouterView
 
 
-def groups_of_users(names: Collection[str], **which: Any) -> dict[int, Groups]:
-    """For each active user who is in one of these groups, those that they are in."""
+def groups_of_users(names: Collection[str], **filters: Any) -> dict[int, Groups]:
+    """Return the groups among `names` that each active user is in, by the user's id."""
     found: dict[int, set[str]] = defaultdict(set)
-    members = User.objects.filter(groups__name__in=names, is_active=True, **which)
+    members = User.objects.filter(groups__name__in=names, is_active=True, **filters)
     for user, name in members.values_list("pk", "groups__name") if names else []:
         found[user].add(name)
     return {user: frozenset(groups) for user, groups in found.items()}
@@ -56,7 +56,7 @@ class Audiences:
         }
 
     def labels(self, views: Iterable[AudienceViews]) -> list[str]:
-        """Words for those who have these views. Operators are named only when no other user is affected."""
+        """Name the users who have these views. Operators are named only when no other user is affected."""
         chosen = set(views)
         found = [groups for groups, own in self.affected.items() if own in chosen]
         if len(found) == len(self._all):

@@ -1,4 +1,4 @@
-"""Reads a file of cases: JSON Lines."""
+"""Reads a JSON Lines file of cases."""
 
 import json
 
@@ -9,7 +9,7 @@ from skills.definitions.definition import Case, Invalid, parse_record
 
 
 def read_cases(text: str, catalogue: Catalogue) -> list[Case]:
-    """Raises Invalid, naming the line. Fields that a case doesn't have, such as an id, are passed over."""
+    """Parse one case from each line, ignoring unknown fields such as an id. Raises Invalid, naming the line."""
     cases = []
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if not line.strip():

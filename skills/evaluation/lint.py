@@ -14,7 +14,7 @@ from skills.llm.tools import MAX_DESCRIPTION
 from skills.routing import skill_texts
 from skills.routing.words import name_as_words, skeleton, terms
 
-MAX_REQUIRED = 5
+MAX_REQUIRED_PARAMETERS = 5
 
 VERBS = frozenset(
     """accept activate add adjust analyse analyze answer append apply approve archive ask assess assign
@@ -39,17 +39,17 @@ ABBREVIATIONS = frozenset(
     ord param pwd prod qty req src str tel tm tmp ts txt usr val wh""".split()
 )
 
-_IDENTITY = regex.compile(
+_IDENTITY_PARAMETER = regex.compile(
     r"(?:\w+_)?(?:(?:user|customer|client|account|member|owner|tenant|patient|employee|student|buyer)"
     r"_?(?:id|no|number|name|email)|uid|open_?id)|user|customer|account|(?:用户|客户|会员|账户)_?(?:id|编号|号)"
 )
 _SECRET_HEADER = regex.compile("authorization|cookie|api.?key|token|secret", regex.IGNORECASE)
-_CHOICES = regex.compile(
+_MENTIONS_CHOICES = regex.compile(
     r"\b(?:one of|either|options? (?:are|include)|(?:allowed|possible|valid) values|must be|can be)\b.*(?:,| or |/)"
     r"|(?:可选值?|取值|只能是|其中之一|分为).*[、，或/]|、.*或",
     regex.IGNORECASE,
 )
-_LISTED = regex.compile(r"[:：]\s*['\"]?[\w-]+['\"]?(?:, ['\"]?[\w-]+['\"]?)*,? or ['\"]?[\w-]+['\"]?\.?$")
+_ENDS_WITH_LIST = regex.compile(r"[:：]\s*['\"]?[\w-]+['\"]?(?:, ['\"]?[\w-]+['\"]?)*,? or ['\"]?[\w-]+['\"]?\.?$")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Advice:
 Rule = Callable[[Definition, Catalogue], Iterator[Advice]]
 
 
-def naming(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
+def check_name(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
     words = name_as_words(skill.name).lower().split() or [skill.name]
     if not regex.fullmatch(r"[a-z][a-z0-9]*(?:_[a-z0-9]+)*", skill.name):
         yield Advice("snake_case", "name", _("Write the name in snake_case: %(name)s.") % {"name": "_".join(words)})
@@ -72,7 +72,7 @@ def naming(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
         )
 
 
-def parts(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
+def check_description(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
     if skill.domain == DEFAULT_DOMAIN:
         yield Advice(
             "domain", "domain", _("Put it in a domain, so that it can be found, limited and reported by business area.")
@@ -85,14 +85,13 @@ def parts(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
             "when_not",
             _("Add a “when not”: the nearest request that it isn't for, and the skill to use then."),
         )
-    if (
-        length := sum(map(len, (skill.description, skill.when, skill.when_not, skill.cautions)))
-    ) > MAX_DESCRIPTION - 30:
+    length = sum(map(len, (skill.description, skill.when, skill.when_not, skill.cautions)))
+    if length > MAX_DESCRIPTION - 30:
         message = _("Shorten the four parts, which have %(length)d characters. A model gets only the first %(limit)d.")
         yield Advice("too_long", "description", message % {"length": length, "limit": MAX_DESCRIPTION})
 
 
-def references(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
+def check_references(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
     for name in skill_texts.named_in_when_not(skill):
         if (
             regex.fullmatch(r"[a-z][a-z0-9]*(?:_[a-z0-9]+)+", name)
@@ -113,15 +112,15 @@ def references(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
             )
 
 
-def cases(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
-    """A paraphrase isn't one of the examples, and a vague request has no word of the skill's name."""
+def check_cases(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
+    """Ask for three kinds of case: a paraphrase of the examples, a vague request, and an out-of-scope message."""
     if skill.internal:
         return
-    own = [case.message for case in skill.cases if skill.name in case.skills]
-    if all(skeleton(message) in map(skeleton, skill.examples) for message in own):
+    messages = [case.message for case in skill.cases if skill.name in case.skills]
+    if all(skeleton(message) in map(skeleton, skill.examples) for message in messages):
         yield Advice("case_paraphrased", "cases", _("Add a case that asks for it in other words than its examples."))
-    named = set(terms(" ".join([skill.name, *skill_texts.titles(skill)])))
-    if all(named.intersection(terms(message)) for message in own):
+    name_terms = set(terms(" ".join([skill.name, *skill_texts.titles(skill)])))
+    if all(name_terms.intersection(terms(message)) for message in messages):
         yield Advice(
             "case_vague", "cases", _("Add a vague case: a message that needs it, but uses no word of its name.")
         )
@@ -133,31 +132,33 @@ def cases(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
         )
 
 
-def parameters(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
-    if (count := len(skill.parameters.get("required", []))) > MAX_REQUIRED:
+def check_parameters(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
+    if (count := len(skill.parameters.get("required", []))) > MAX_REQUIRED_PARAMETERS:
         message = _("%(count)d parameters are required. Give some a default, look them up in code, or split the skill.")
         yield Advice("too_many_required", "parameters", message % {"count": count})
     for name, rule in skill.properties.items():
-        for code, message in _parameter_faults(name, rule):
+        for code, message in _parameter_advice(name, rule):
             yield Advice(code, "parameters", f"{name}: {message}")
 
 
-def _parameter_faults(name: str, rule: Schema) -> Iterator[tuple[str, str]]:
-    description, words, is_text = (
-        rule.get("description", ""),
-        name_as_words(name).lower().split(),
-        "string" in types_of(rule),
-    )
+def _parameter_advice(name: str, rule: Schema) -> Iterator[tuple[str, str]]:
+    description = rule.get("description", "")
+    words = name_as_words(name).lower().split()
+    is_text = "string" in types_of(rule)
     if not description:
         yield "parameter_description", _("describe it, with its unit or form.")
-    shown = rule.keys() & {"examples", "enum", "format", "default"} or regex.search(
+    has_example = rule.keys() & {"examples", "enum", "format", "default"} or regex.search(
         r"such as|e\.g\.|for example|例如|比如|如：", description, regex.IGNORECASE
     )
-    if not shown and (is_text or {"integer", "number"} & set(types_of(rule))):
+    if not has_example and (is_text or {"integer", "number"} & set(types_of(rule))):
         yield "parameter_example", _("give an example of a value.")
     if (len(name) == 1 and name.isascii()) or ABBREVIATIONS.intersection(words):
         yield "parameter_name", _("spell its name out in whole words, which a model understands better.")
-    if is_text and "enum" not in rule and (_CHOICES.search(description) or _LISTED.search(description)):
+    if (
+        is_text
+        and "enum" not in rule
+        and (_MENTIONS_CHOICES.search(description) or _ENDS_WITH_LIST.search(description))
+    ):
         yield "parameter_enum", _("its description lists choices. Make them an enum, so that they are checked.")
     is_date = {"date", "day", "birthday", "deadline"}.intersection(words) or regex.search(
         r"\bdate\b|日期", description + name, regex.IGNORECASE
@@ -166,9 +167,9 @@ def _parameter_faults(name: str, rule: Schema) -> Iterator[tuple[str, str]]:
         yield "parameter_date", _("it is a date. Give it the format `date`, so that it is read and checked as one.")
 
 
-def exposure(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
+def check_data_exposure(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
     for name in skill.properties:
-        if not skill.internal and _IDENTITY.fullmatch("_".join(name_as_words(name).lower().split())):
+        if not skill.internal and _IDENTITY_PARAMETER.fullmatch("_".join(name_as_words(name).lower().split())):
             message = _("%(name)s: any caller can choose whose data it gets. Bind it to user.external_id.")
             yield Advice("unbound_identity", "bind", message % {"name": name})
     if skill.http and skill.http.data in ("", "@") and not (skill.summary_only and skill.http.summary):
@@ -178,7 +179,14 @@ def exposure(skill: Definition, catalogue: Catalogue) -> Iterator[Advice]:
         yield Advice("secret_in_header", "http", message)
 
 
-RULES: list[Rule] = [naming, parts, references, cases, parameters, exposure]
+RULES: list[Rule] = [
+    check_name,
+    check_description,
+    check_references,
+    check_cases,
+    check_parameters,
+    check_data_exposure,
+]
 
 
 def lint(skill: Definition, catalogue: Catalogue) -> list[Advice]:

@@ -1,12 +1,12 @@
-"""Many edits move no ranking and still change what a model does. This asks the model, before the edit and after."""
+"""Previews an edit on the model, because many edits change what a model does without changing any ranking."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from skills.catalogue.editing import Proposal
 from skills.definitions.definition import Case
-from skills.evaluation import preview, trials
-from skills.evaluation.trials import CaseResult
+from skills.evaluation import case_runner, preview
+from skills.evaluation.case_runner import CaseResult
 from skills.jobs.threads import run_concurrently
 from skills.routing import shortlist
 from skills.routing.router import RouterView
@@ -17,21 +17,27 @@ MAX_CASES = 20
 @dataclass
 class ModelPreview:
     concerned: int
-    """Cases whose shortlist holds an edited skill."""
+    """The number of cases whose shortlist has an edited skill."""
     tried: int
     changes: list[dict[str, Any]] = field(default_factory=list)
 
 
 def model_preview(proposal: Proposal, persona: str) -> ModelPreview:
-    """Raises ModelError. If there are too many cases, those in which an edited skill ranks highest go first."""
-    views = [ranker.test_view for ranker in preview.routers(proposal)]
+    """Run cases on the model before and after an edit. Raises ModelError.
+
+    If there are more than MAX_CASES, it takes those in which an edited skill ranks highest.
+    """
+    views = [ranker.test_view for ranker in preview.routers_before_and_after(proposal)]
     edited = {skill.name for skill in proposal.skills} | set(proposal.retired)
-    ranks = [(min(_rank(view, case, edited) for view in views), case) for case in preview.cases_concerned(proposal)]
+    ranks = [
+        (min(_best_rank_of_edited(view, case, edited) for view in views), case)
+        for case in preview.cases_to_compare(proposal)
+    ]
     concerned = [case for rank, case in sorted(ranks, key=lambda pair: pair[0]) if rank < float("inf")]
     pairs: dict[int, list[CaseResult]] = {}
 
     def try_both(number: int) -> None:
-        pairs[number] = [trials.run_on_model(view, concerned[number], persona) for view in views]
+        pairs[number] = [case_runner.run_on_model(view, concerned[number], persona) for view in views]
 
     run_concurrently(try_both, range(min(len(concerned), MAX_CASES)))
     changes = [
@@ -42,8 +48,8 @@ def model_preview(proposal: Proposal, persona: str) -> ModelPreview:
     return ModelPreview(len(concerned), len(pairs), changes)
 
 
-def _rank(view: RouterView, case: Case, edited: set[str]) -> float:
-    route = trials.route_case(view, case)
+def _best_rank_of_edited(view: RouterView, case: Case, edited: set[str]) -> float:
+    route = case_runner.route_case(view, case)
     offered = {entry.name for entry in shortlist.build_shortlist(view, route).entries}
-    places = [place for place, match in enumerate(route.matches) if match.name in edited]
-    return min(places, default=len(route.matches)) if edited & offered else float("inf")
+    positions = [position for position, match in enumerate(route.matches) if match.name in edited]
+    return min(positions, default=len(route.matches)) if edited & offered else float("inf")

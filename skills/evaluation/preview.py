@@ -12,11 +12,11 @@ from skills.catalogue.availability import credentials_by_name, why_out_of_servic
 from skills.catalogue.editing import Proposal
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions.definition import Case
-from skills.evaluation import trials
+from skills.evaluation import case_runner
 from skills.evaluation.audiences import Audiences, AudienceViews, groups_of_users
-from skills.evaluation.preview_result import AccessChange, Change, Preview
+from skills.evaluation.case_runner import CaseResult
+from skills.evaluation.preview_result import AccessChange, Preview, RoutingChange
 from skills.evaluation.privacy import MessageViewer, masked
-from skills.evaluation.trials import CaseResult
 from skills.models import RoutingRecord, Traffic
 from skills.routing.decisions import decision_for
 from skills.routing.router import Router, RouterView, current_router, texts_to_rank
@@ -26,19 +26,19 @@ RECENT_MESSAGES = 200
 Move = tuple[str | None, str | None]
 
 
-def routers(proposal: Proposal) -> tuple[Router, Router]:
-    """The routers before and after the edit, in the same mode, so that they differ by the edit alone."""
+def routers_before_and_after(proposal: Proposal) -> tuple[Router, Router]:
+    """Return the routers before and after the edit. They are in the same mode, so only the edit makes them differ."""
     before = current_router()
     if before.catalogue is not proposal.before:
         before = before.over(proposal.before)
     return before, before.over(proposal.after)
 
 
-def preview(proposal: Proposal, viewer: User | None) -> Preview:
+def build_preview(proposal: Proposal, viewer: User | None) -> Preview:
     """Work out what the edit does. Real messages are quoted only if the viewer may read them before it and after."""
     viewers = [MessageViewer.of(viewer, skills) for skills in (proposal.before, proposal.after)]
-    before, after = routers(proposal)
-    audiences, cases = Audiences(proposal, before, after), cases_concerned(proposal)
+    before, after = routers_before_and_after(proposal)
+    audiences, cases = Audiences(proposal, before, after), cases_to_compare(proposal)
     embed_cases(before, cases)
     result = Preview(proposal, after.mode, cases=len(cases))
     for case in cases:
@@ -47,20 +47,20 @@ def preview(proposal: Proposal, viewer: User | None) -> Preview:
         audiences, {item.message for item in cases} | {goal.message for goal in proposal.goals}, viewers, result
     )
     result.lost, result.gained = _access_changes(proposal, audiences)
-    result.warnings = [*_out_of_service(proposal), *_missed_goals(proposal, after)]
+    result.warnings = [*_out_of_service_warnings(proposal), *_missed_goal_warnings(proposal, after)]
     return result
 
 
-def cases_concerned(proposal: Proposal) -> list[Case]:
-    """Every case that would be tested afterwards, and those of the skills that the edit switches off."""
+def cases_to_compare(proposal: Proposal) -> list[Case]:
+    """Return the stored cases after the edit, and those of the skills that it disables or retires."""
     switched_off = [*proposal.retired, *(skill.name for skill in proposal.skills if not skill.enabled)]
     leaving = Catalogue.of(old for name in switched_off if (old := proposal.old(name)))
-    cases = [*trials.stored_cases(proposal.after), *trials.stored_cases(leaving)]
+    cases = [*case_runner.stored_cases(proposal.after), *case_runner.stored_cases(leaving)]
     return list({case.model_dump_json(): case for case in cases}.values())
 
 
 def embed_cases(ranker: Router, cases: Iterable[Case]) -> None:
-    """Store the vectors of the cases' texts, which operators wrote, so that only the first preview pays for them."""
+    """Store the embeddings of the cases' texts, so that only the first preview has to compute them."""
     if ranker.semantic and ranker.mode == "semantic":
         encoder = ranker.semantic.encoder
         texts = (part for case in cases for message in [*case.history, case.message] for part in texts_to_rank(message))
@@ -70,31 +70,33 @@ def embed_cases(ranker: Router, cases: Iterable[Case]) -> None:
             ranker.embeddings.fail(error)
 
 
-_trials: WeakKeyDictionary[RouterView, dict[tuple[str, str], CaseResult]] = WeakKeyDictionary()
+_case_results: WeakKeyDictionary[RouterView, dict[tuple[str, str], CaseResult]] = WeakKeyDictionary()
 
 
-def _try_case(view: RouterView, case: Case) -> CaseResult:
-    """Run a case in a view. Its trial among all skills is reused where the skills that the view lacks can't matter."""
-    known, key = _trials.setdefault(view, {}), (case.model_dump_json(), view.mode)
+def _run_case(view: RouterView, case: Case) -> CaseResult:
+    """Run a case in a view, reusing its result among all skills if the skills that the view lacks can't change it."""
+    known, key = _case_results.setdefault(view, {}), (case.model_dump_json(), view.mode)
     if key not in known:
         widest = view.router.test_view
-        wide = None if view is widest else _try_case(widest, case)
+        widest_result = None if view is widest else _run_case(widest, case)
         same_skills = len(view.entries) == len(widest.entries)
-        reusable = wide and (same_skills or (wide.contenders and wide.contenders <= view.entries.keys()))
-        known[key] = wide if wide and reusable else trials.run_on_router(view, case, quick=True)
+        reusable = widest_result and (
+            same_skills or (widest_result.contenders and widest_result.contenders <= view.entries.keys())
+        )
+        known[key] = widest_result if widest_result and reusable else case_runner.run_on_router(view, case, quick=True)
     return known[key]
 
 
-def _is_meant_for(view: RouterView, case: Case) -> bool:
-    return all(view.catalogue.present_name(name) in view.entries for name in case.skills)
+def _has_expected_skills(view: RouterView, case: Case) -> bool:
+    return all(view.catalogue.current_name(name) in view.entries for name in case.skills)
 
 
 def _compare_case(case: Case, audiences: Audiences, result: Preview) -> None:
     """Add the case to the result's lists. One that breaks for any group of users doesn't count as fixed or moved."""
     found: dict[tuple[str, Move], list[AudienceViews]] = defaultdict(list)
     for views in [audiences.operators, *audiences.affected.values()]:
-        if _is_meant_for(views.before, case) or _is_meant_for(views.after, case):
-            old, new = _try_case(views.before, case), _try_case(views.after, case)
+        if _has_expected_skills(views.before, case) or _has_expected_skills(views.after, case):
+            old, new = _run_case(views.before, case), _run_case(views.after, case)
             if old.passed != new.passed:
                 found["fixed" if new.passed else "broken", (old.first, new.first)].append(views)
             elif old.first != new.first and len(new.expected) < 2:
@@ -102,8 +104,8 @@ def _compare_case(case: Case, audiences: Audiences, result: Preview) -> None:
     breaks = any(kind == "broken" for kind, _move in found)
     for (kind, move), affected in found.items():
         if kind == "broken" or not breaks:
-            expected = _try_case(audiences.operators.after, case).expected
-            getattr(result, kind).append(Change(case.message, *move, expected, audiences.labels(affected)))
+            expected = _run_case(audiences.operators.after, case).expected
+            getattr(result, kind).append(RoutingChange(case.message, *move, expected, audiences.labels(affected)))
 
 
 def _replay_messages(audiences: Audiences, skipped: set[str], viewers: list[MessageViewer], result: Preview) -> None:
@@ -126,14 +128,14 @@ def _replay_messages(audiences: Audiences, skipped: set[str], viewers: list[Mess
     result.messages = len(records_of)
     for (text, (old, new)), affected in changed.items():
         if all(viewer.may_quote(record, old or "", new or "") for viewer in viewers for record in records_of[text]):
-            change = Change(masked(text), old, new, None, audiences.labels(affected))
+            change = RoutingChange(masked(text), old, new, None, audiences.labels(affected))
             (result.unsure if old == new else result.moved).append(change)
         else:
             result.hidden.append((old, new))
 
 
 def _changed_outcomes(views: AudienceViews, messages: Sequence[str]) -> Iterator[tuple[str, Move]]:
-    """The messages that get another skill, and those whose skill stays first but would no longer run without asking."""
+    """Yield the messages that go to another skill, and those whose skill would be offered instead of run."""
     texts = [texts_to_rank(message)[0] for message in messages]
     for message, *rankings in zip(messages, views.before.rank(texts), views.after.rank(texts), strict=True):
         decisions = [decision_for(ranking) for ranking in rankings]
@@ -146,21 +148,21 @@ def _changed_outcomes(views: AudienceViews, messages: Sequence[str]) -> Iterator
 
 
 def _access_changes(proposal: Proposal, audiences: Audiences) -> tuple[list[AccessChange], list[AccessChange]]:
-    """The skills that users lose, then those that they gain. A merged skill is kept by whoever has its successor."""
+    """Return the skills that users lose, and those that they gain. A merged skill counts as its successor."""
     lost: dict[str, list[AudienceViews]] = defaultdict(list)
     gained: dict[str, list[AudienceViews]] = defaultdict(list)
     for views in audiences.affected.values():
         aliases = [alias for alias, entry in proposal.before.successors.items() if entry.name in views.before.entries]
         for name in {*views.before.entries, *aliases}:
-            if proposal.after.present_name(name) not in views.after.entries:
+            if proposal.after.current_name(name) not in views.after.entries:
                 lost[name].append(views)
         for name in views.after.entries.keys() - views.before.entries.keys():
             gained[name].append(views)
     edited = {skill.name for skill in proposal.skills}
 
-    def described(changes: dict[str, list[AudienceViews]], skills: Catalogue) -> list[AccessChange]:
+    def as_access_changes(changes: dict[str, list[AudienceViews]], skills: Catalogue) -> list[AccessChange]:
         steps = {
-            name: [part.name for part in skills.parts(skills.entries[skills.present_name(name)])[1:]]
+            name: [part.name for part in skills.parts(skills.entries[skills.current_name(name)])[1:]]
             for name in changes
         }
         return [
@@ -168,11 +170,11 @@ def _access_changes(proposal: Proposal, audiences: Audiences) -> tuple[list[Acce
             for name, views in sorted(changes.items())
         ]
 
-    return described(lost, proposal.before), described(gained, proposal.after)
+    return as_access_changes(lost, proposal.before), as_access_changes(gained, proposal.after)
 
 
-def _out_of_service(proposal: Proposal) -> Iterator[str]:
-    """A warning for each edited skill that would be enabled and yet not work, unless it had that fault before."""
+def _out_of_service_warnings(proposal: Proposal) -> Iterator[str]:
+    """Yield a warning for each edited skill that would be enabled but not work, unless that was so before."""
     credentials = credentials_by_name()
     for skill in proposal.skills:
         old = proposal.before.entries.get(skill.name)
@@ -181,11 +183,11 @@ def _out_of_service(proposal: Proposal) -> Iterator[str]:
             yield _("%(name)s would be out of service. %(cause)s") % {"name": skill.name, "cause": cause}
 
 
-def _missed_goals(proposal: Proposal, after: Router) -> Iterator[str]:
-    """A warning for each message that the edit is meant to mend, and doesn't."""
+def _missed_goal_warnings(proposal: Proposal, after: Router) -> Iterator[str]:
+    """Yield a warning for each message whose routing the edit is meant to fix, but doesn't."""
     for goal in proposal.goals:
         view = after.view(Audience(goal.groups or frozenset(), unrestricted=goal.groups is None))
-        route = trials.route_case(view, Case(message=goal.message, skills=[goal.skill]))
+        route = case_runner.route_case(view, Case(message=goal.message, skills=[goal.skill]))
         if goal.skill in route.running:
             continue
         if goal.skill not in view.entries:

@@ -8,14 +8,14 @@ from skills.lib.storable import content_hash
 
 
 @dataclass(frozen=True)
-class Change:
+class RoutingChange:
     """A case or real message that goes to another skill, or to none."""
 
     message: str
     before: str | None
     after: str | None
     expected: list[str] | None
-    """None for a real message, of which nobody has said where it should go."""
+    """The skills that a case expects. It is None for a real message."""
     audiences: list[str]
 
 
@@ -35,13 +35,13 @@ class Preview:
     mode: str
     cases: int = 0
     messages: int = 0
-    broken: list[Change] = field(default_factory=list)
-    fixed: list[Change] = field(default_factory=list)
-    moved: list[Change] = field(default_factory=list)
-    unsure: list[Change] = field(default_factory=list)
+    broken: list[RoutingChange] = field(default_factory=list)
+    fixed: list[RoutingChange] = field(default_factory=list)
+    moved: list[RoutingChange] = field(default_factory=list)
+    unsure: list[RoutingChange] = field(default_factory=list)
     """Real messages for which direct mode would offer a choice, where it now runs the skill."""
     hidden: list[tuple[str | None, str | None]] = field(default_factory=list)
-    """From where to where each real message moves that this viewer may not read."""
+    """The old and new skill of each real message that moves, but that this viewer may not read."""
     lost: list[AccessChange] = field(default_factory=list)
     gained: list[AccessChange] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -50,7 +50,8 @@ class Preview:
     def concerns(self) -> set[str]:
         """A key for each thing that a person should have seen before saving.
 
-        Real messages count by where they move, so that new traffic doesn't keep a busy desk from saving.
+        Real messages are keyed by their old and new skill, not their text, so that new traffic can't keep blocking a
+        save.
         """
         moves = [
             (change.before, change.after, change.audiences)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from skills.catalogue.access import EVERYONE, Audience
+from skills.catalogue.access import UNRESTRICTED_AUDIENCE, Audience
 from skills.catalogue.snapshot import Catalogue
 from skills.evaluation.masking import masked
 from skills.models import RoutingRecord
@@ -16,13 +16,15 @@ __all__ = ["MessageViewer", "masked"]
 
 @dataclass(frozen=True)
 class MessageViewer:
+    """Decides which users' messages a member of staff may read."""
+
     audience: Audience
     catalogue: Catalogue
 
     @classmethod
     def of(cls, user: User | None, catalogue: Catalogue) -> "MessageViewer":
-        """No user means the command line."""
-        return cls(Audience.of(user) if user else EVERYONE, catalogue)
+        """Return the viewer for a user. No user means the command line, which has no limits on groups."""
+        return cls(Audience.of(user) if user else UNRESTRICTED_AUDIENCE, catalogue)
 
     def may_read(self, skills: Iterable[str | None]) -> bool:
         """Whether a message that has to do with these skills may be shown."""

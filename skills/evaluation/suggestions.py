@@ -1,4 +1,4 @@
-"""Drafts that the model writes for an operator to look over. Nothing here is saved."""
+"""Asks the model to draft descriptions and cases for an operator to review. Nothing here is saved."""
 
 import json
 from typing import Any
@@ -11,13 +11,14 @@ from skills.llm.messages import ModelRequest, TextMessage
 from skills.routing import skill_texts
 from skills.routing.router import current_router
 
-PARTS = ("description", "when", "when_not", "cautions")
+DESCRIPTION_FIELDS = ("description", "when", "when_not", "cautions")
 
 
-def _ask(task: str, skill: Definition) -> dict[str, Any]:
+def _ask_model(task: str, skill: Definition) -> dict[str, Any]:
     near = current_router().test_view.rank([skill_texts.heading(skill)])[0].matches[:6]
     about = {
-        "skill": skill.model_dump(mode="json", include={"name", *PARTS, "examples"}) | {"parameters": skill.parameters},
+        "skill": skill.model_dump(mode="json", include={"name", *DESCRIPTION_FIELDS, "examples"})
+        | {"parameters": skill.parameters},
         "neighbours": {match.name: match.entry.definition.description for match in near if match.name != skill.name},
     }
     instructions = (
@@ -38,10 +39,11 @@ def suggest_description(skill: Definition) -> Definition:
         'neighbours. Give {"description", "when", "when_not", "cautions"}, each one or two sentences. '
         "In when_not, name the neighbour to use."
     )
-    answer = _ask(task, skill)
+    answer = _ask_model(task, skill)
     return parse_record(
         Definition,
-        skill.as_json() | {part: answer[part] for part in PARTS if isinstance(answer.get(part), str) and answer[part]},
+        skill.as_json()
+        | {part: answer[part] for part in DESCRIPTION_FIELDS if isinstance(answer.get(part), str) and answer[part]},
     )
 
 
@@ -51,12 +53,12 @@ def suggest_cases(skill: Definition) -> Definition:
         '"vague": [2 that need it without naming it], '
         '"out_of_scope": [2 that sound close but that no skill here serves]}.'
     )
-    answer, known = _ask(task, skill), {case.message for case in skill.cases}
+    answer, known = _ask_model(task, skill), {case.message for case in skill.cases}
     cases = [
-        {"message": message, "skills": [] if sort == "out_of_scope" else [skill.name], "model_written": True}
-        for sort in ("paraphrased", "vague", "out_of_scope")
-        if isinstance(answer.get(sort), list)
-        for message in answer[sort][:10]
+        {"message": message, "skills": [] if category == "out_of_scope" else [skill.name], "model_written": True}
+        for category in ("paraphrased", "vague", "out_of_scope")
+        if isinstance(answer.get(category), list)
+        for message in answer[category][:10]
         if isinstance(message, str) and message.strip() and message not in known
     ]
     return parse_record(Definition, skill.as_json() | {"cases": skill.as_json()["cases"] + cases})

@@ -115,7 +115,7 @@ def _authorise(call: Call, entry: Entry, skills: Catalogue) -> None:
         )
     if not entry.has_handler:
         raise pipeline_error(Code.UNAVAILABLE, _("This skill's handler isn't installed."))
-    if step := skills.dead_step(entry):
+    if step := skills.unavailable_step(entry):
         raise pipeline_error(Code.UNAVAILABLE, _("Its step %(name)s is disabled or has no handler.") % {"name": step})
 
 

@@ -102,7 +102,9 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue, *, use_versions: boo
         if version and use_versions:
             entries.skill_versions[name] = version
         entry = catalogue.entries.get(name)
-        exported = versions.skill_at(name, version, catalogue) if entry and name in entries.skill_versions else None
+        exported = (
+            versions.skill_at_version(name, version, catalogue) if entry and name in entries.skill_versions else None
+        )
         base = exported or (entry.definition if entry else Definition.blank(name))
         row_numbers[name], entries.skills[name] = number, _changed_fields(base, given, place)
         entries.places[name] = place

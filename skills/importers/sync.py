@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from skills.catalogue import store
-from skills.catalogue.merge import Fields, differences, merge
+from skills.catalogue.merge import Fields, differences, merge_definitions
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Definition, DomainDefinition, Invalid, Kind, parse_record
 from skills.definitions.flow_check import check_flow
@@ -17,7 +17,7 @@ def sync_declared_skills(declared: DeclaredSkills, *, mark_missing: bool = False
 
     Only a process that serves the catalogue should pass `mark_missing`, since another command may just lack an app.
     """
-    with store.locked() as version:
+    with store.lock_catalogue() as version:
         for domain in declared.domains.values():
             _sync_domain(domain)
         rows = store.skill_rows(declared.skills)
@@ -73,7 +73,7 @@ def merge_from_source(skill: Skill, definition: Definition, origin: str) -> tupl
 
 
 def _merge_into(row: SyncedModel, base: Fields, proposed: Fields, current: Fields) -> Fields:
-    merged = merge(base, proposed, current)
+    merged = merge_definitions(base, proposed, current)
     row.clashes = sorted({*row.clashes, *merged.clashes} & differences(proposed, merged.fields).keys())
     return merged.fields
 

@@ -13,9 +13,9 @@ from skills.actions import files
 from skills.catalogue import editing
 from skills.catalogue.snapshot import Catalogue, current_catalogue
 from skills.definitions.definition import Case
-from skills.evaluation import trials
+from skills.evaluation import case_runner
 from skills.evaluation.case_files import read_cases
-from skills.evaluation.trial_summary import summarise
+from skills.evaluation.case_summary import summarise
 from skills.importers import parsing
 from skills.lib.storable import dumps
 from skills.llm import client
@@ -55,7 +55,9 @@ def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any
     model = with_progress_output(Embeddings(settings.ENV.SKILLDESK_EMBEDDINGS, store=not options["catalog"]), progress)
     view = Router.prepared(skills, model).test_view
     run_case = (
-        partial(trials.run_on_model, persona=Assistant.current().persona) if options["model"] else trials.run_on_router
+        partial(case_runner.run_on_model, persona=Assistant.current().persona)
+        if options["model"]
+        else case_runner.run_on_router
     )
     results = [run_case(view, case) for case in cases for _time in range(options["repeat"])]
     return {"mode": view.mode, "on": "model" if options["model"] else "router", **summarise(results, skills)}, not path
@@ -64,7 +66,7 @@ def run(options: dict[str, Any], progress: OutputWrapper) -> tuple[dict[str, Any
 def _stored_cases(skills: Catalogue) -> list[Case]:
     """Return the stored cases, except those of the sample history's skills, some of which are meant to fail."""
     samples = [name for name, entry in skills.entries.items() if entry.sample]
-    return list(trials.stored_cases(skills.changed(retired=samples)))
+    return list(case_runner.stored_cases(skills.changed(retired=samples)))
 
 
 def read_catalogue(path: Path) -> Catalogue:

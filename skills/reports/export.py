@@ -11,7 +11,7 @@ from skills.audit.facts import Finding
 from skills.importers import tables
 from skills.reports.filters import Filters
 from skills.reports.usage_table import EXPORTED_COLUMNS, usage_rows
-from skills.staff.pages import download, role_required
+from skills.staff.pages import download_response, role_required
 
 FINDING_COLUMNS = ["kind", "cause", "skills", "summary", "suggestion", "messages", "topic"]
 
@@ -28,8 +28,10 @@ def export(request: HttpRequest, user: User, name: str) -> HttpResponse:
         records = [finding.as_json() for finding in findings]
         rows = [FINDING_COLUMNS, *map(_finding_row, findings)]
     if kind == "csv":
-        return download(tables.to_csv(rows), name, "text/csv")
-    return download(json.dumps({subject: records}, ensure_ascii=False, indent=2).encode(), name, "application/json")
+        return download_response(tables.to_csv(rows), name, "text/csv")
+    return download_response(
+        json.dumps({subject: records}, ensure_ascii=False, indent=2).encode(), name, "application/json"
+    )
 
 
 def _finding_row(finding: Finding) -> list[str]:

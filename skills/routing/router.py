@@ -103,7 +103,7 @@ class Router:
         """What cases are ranked among: every enabled skill that can be chosen, and drafts too."""
 
         def admits(entry: Entry) -> bool:
-            enabled = entry.definition.enabled and not self.catalogue.dead_step(entry, allow_drafts=True)
+            enabled = entry.definition.enabled and not self.catalogue.unavailable_step(entry, allow_drafts=True)
             return enabled and not entry.definition.internal and not entry.missing
 
         return RouterView(self, admits)

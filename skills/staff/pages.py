@@ -1,4 +1,4 @@
-"""What the pages for operators and reviewers share."""
+"""The role check, page rendering and diffs that the pages for operators and reviewers share."""
 
 from collections.abc import Callable
 from difflib import SequenceMatcher
@@ -27,24 +27,26 @@ MAX_SHOWN = 200
 def role_required(
     role: Role,
 ) -> Callable[[Callable[Concatenate[HttpRequest, User, P], HttpResponse]], Callable[..., HttpResponse]]:
-    def guard(view: Callable[Concatenate[HttpRequest, User, P], HttpResponse]) -> Callable[..., HttpResponse]:
+    def decorator(view: Callable[Concatenate[HttpRequest, User, P], HttpResponse]) -> Callable[..., HttpResponse]:
         @wraps(view)
-        def guarded(request: HttpRequest, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
+        def wrapper(request: HttpRequest, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
             if not request.user.is_authenticated:
                 return redirect_to_login(request.get_full_path())
             return view(request, requester(request, role), *args, **kwargs)
 
-        return guarded
+        return wrapper
 
-    return guard
+    return decorator
 
 
 def render_staff_page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
     return render(request, template, admin.site.each_context(request) | {"title": title} | context)
 
 
-def download(content: bytes, name: str, kind: str) -> HttpResponse:
-    return HttpResponse(content, content_type=kind, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+def download_response(content: bytes, name: str, content_type: str) -> HttpResponse:
+    return HttpResponse(
+        content, content_type=content_type, headers={"Content-Disposition": f'attachment; filename="{name}"'}
+    )
 
 
 def as_text(value: Any) -> str:
@@ -54,17 +56,14 @@ def as_text(value: Any) -> str:
 
 
 def field_diffs(before: dict[str, Any], after: dict[str, Any]) -> list[dict[str, Any]]:
-    """For each changed field, its text in pieces that are `equal`, `delete` or `insert`."""
+    """Return a word-level diff of each changed field, as pieces that are `equal`, `delete` or `insert`."""
     diffs = []
     for name, values in differences(before, after).items():
         old, new = (regex.findall(r"(?s)[A-Za-z0-9_]+|.", as_text(value)[:20_000]) for value in values)
         pieces: list[tuple[str, str]] = []
-        for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
-            pieces += (
-                [(tag, "".join(old[a:b]))]
-                if tag == "equal"
-                else [("delete", "".join(old[a:b])), ("insert", "".join(new[c:d]))]
-            )
+        for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+            old_text, new_text = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+            pieces += [("equal", old_text)] if tag == "equal" else [("delete", old_text), ("insert", new_text)]
         diffs.append({"field": name, "pieces": [piece for piece in pieces if piece[1]]})
     return diffs
 

@@ -23,10 +23,10 @@ def wants_to_save(request: HttpRequest) -> bool:
     return request.POST.get("do") in ("save", "force")
 
 
-def preview_context(request: HttpRequest, found: Preview) -> dict[str, Any]:
-    proposal, keep_saved = found.proposal, consent_from(request).keep_saved
+def preview_context(request: HttpRequest, preview: Preview) -> dict[str, Any]:
+    proposal, keep_saved = preview.proposal, consent_from(request).keep_saved
     return {
-        "preview": found,
+        "preview": preview,
         "changes": proposal_diffs(proposal),
         "not_saved": wants_to_save(request),
         "clashes": [
@@ -42,10 +42,10 @@ def preview_context(request: HttpRequest, found: Preview) -> dict[str, Any]:
     }
 
 
-def report_saved(request: HttpRequest, found: Preview) -> None:
-    if not found.proposal:
+def report_saved(request: HttpRequest, preview: Preview) -> None:
+    if not preview.proposal:
         messages.success(request, _("The catalogue already says this, so nothing changes."))
-    elif found.proposal.saved_since:
+    elif preview.proposal.saved_since:
         messages.success(request, _("Saved, together with the changes that were made while you were editing."))
     else:
         messages.success(request, _("Saved. The next message uses it."))

@@ -20,7 +20,7 @@ _DETAIL_WITH_ITS_LABEL = regex.compile(
 
 
 def masked(text: str, names: NameIndex | None = None) -> str:
-    """The text without personal details, and capped. To mask many texts, pass `user_names.current()` to each call."""
+    """Return the text without personal details, cut to MAX_LENGTH. For many texts, pass in `user_names.current()`."""
     names = names or user_names.current()
     text = numbers.mask(_EMAIL.sub("[email]", text[: MAX_LENGTH * 4]))
     text = names.mask(introductions.mask(text, names.ordinary_words))
@@ -28,5 +28,5 @@ def masked(text: str, names: NameIndex | None = None) -> str:
 
 
 def without_details(text: str, names: NameIndex) -> str:
-    """What a message asks for: personal details are left out, with the words before them, such as "call me on"."""
+    """Remove personal details together with the words that introduce them, such as "call me on"."""
     return _DETAIL_WITH_ITS_LABEL.sub(" ", masked(text, names))

@@ -53,7 +53,7 @@ def mask(text: str, ordinary_words: Set[str]) -> str:
         return word[0].isupper() and (word.casefold() in NAMES_THAT_ARE_WORDS or is_name(word) or word[-1] == ".")
 
     def after_certain_cue(match: regex.Match[str]) -> str:
-        """The name may be in lower case, or be a word as well: "my name is will"."""
+        """Mask the words after a cue that always means a name, even in lower case: "my name is will"."""
         first, *rest = match.captures("word")
         if match.groupdict().get("given") and not rest and first[0].isupper():  # "Smith, John"
             return "[name]"
@@ -62,7 +62,7 @@ def mask(text: str, ordinary_words: Set[str]) -> str:
         return _replace(match, [is_name(word) or word.casefold() in NAMES_THAT_ARE_WORDS for word in [first, *rest]])
 
     def after_possible_cue(match: regex.Match[str]) -> str:
-        """A capital or a common given name tells "I'm Ann" from "I'm cold"."""
+        """Mask capitalised words and common given names only, to tell "I'm Ann" from "I'm cold"."""
         words = match.captures("word")
         if words[0].casefold() in COMMON_GIVEN_NAMES:
             return after_certain_cue(match)
@@ -75,7 +75,7 @@ def mask(text: str, ordinary_words: Set[str]) -> str:
 
 
 def _replace(match: regex.Match[str], are_names: list[bool]) -> str:
-    """The matched words, with the names at their start replaced."""
+    """Return the matched words, with the names at their start replaced."""
     end = None
     for word, word_end, is_name in zip(match.captures("word"), match.ends("word"), are_names, strict=True):
         if is_name:

@@ -26,7 +26,7 @@ from skills.evaluation.masking.vocabulary import (
 
 MAX_TOKENS = 6
 MAX_AGE_SECONDS = 300
-"""For a change that sends no signal, such as a bulk update."""
+"""The index expires after this, to pick up changes that send no signal, such as a bulk update."""
 _NAME_FIELDS = ("username", "first_name", "last_name")
 _VERSION_KEY = "user-names-version"
 
@@ -36,7 +36,7 @@ _SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?。！？\n])\W*$")
 _PART_OF_AN_ID = regex.compile(r"[-_]\d")
 
 Name = tuple[str, ...]
-"""Words and single Chinese characters, without case or accents."""
+"""A name as its words and single Chinese characters, without case or accents."""
 
 
 def _fold(token: str) -> str:
@@ -51,11 +51,11 @@ def _tokens(text: str) -> Name:
 
 class NameIndex:
     def __init__(self, users: Iterable[tuple[str, str, str]], catalogue_text: str = "") -> None:
-        """Each user is a user name, a first name and a last name. Words of the catalogue count as ordinary words."""
+        """Index each user's user name, first name and last name. Words in the catalogue count as ordinary words."""
         self.ordinary_words = ORDINARY_WORDS | set(regex.findall(r"\b\p{Ll}+\b", catalogue_text))
         pairs = regex.findall(rf"(?!{CHINESE_SURNAME})\p{{Han}}{{2}}", catalogue_text, overlapped=True)
         self._chinese_words = CHINESE_WORDS | set(pairs)
-        self._names = {name for user in users for name in self._spellings(*user) if self._identifies(name)}
+        self._names = {name for user in users for name in self._spellings(*user) if self._identifies_a_person(name)}
 
     def _spellings(self, username: str, first_name: str, last_name: str) -> Iterator[Name]:
         login, first, last = _tokens(username.partition("@")[0]), _tokens(first_name), _tokens(last_name)
@@ -64,10 +64,10 @@ class NameIndex:
         if ROLES.isdisjoint(login):
             yield from ((token,) for token in login if len(token) > 2)
 
-    def _identifies(self, name: Name) -> bool:
+    def _identifies_a_person(self, name: Name) -> bool:
         joined = "".join(name)
-        is_a_job = joined in ROLES or all(token in ROLES or token.isdecimal() for token in name)
-        return len(joined) > 1 and not is_a_job and joined not in self._chinese_words
+        is_a_role = joined in ROLES or all(token in ROLES or token.isdecimal() for token in name)
+        return len(joined) > 1 and not is_a_role and joined not in self._chinese_words
 
     def mask(self, text: str) -> str:
         tokens = list(_TOKEN.finditer(text))
@@ -98,15 +98,15 @@ class NameIndex:
 
 
 def current() -> NameIndex:
-    """The index of all users, which is built again when a user or the catalogue has changed."""
+    """Return the index of all users' names. It is rebuilt when a user or the catalogue has changed."""
     version = cache.get_or_set(_VERSION_KEY, lambda: uuid4().hex, MAX_AGE_SECONDS)
     # An embedded server doesn't share its cache with the command that added a user.
     (newest_user,) = column(f"SELECT MAX(id) FROM {User._meta.db_table}")
-    return _build(current_catalogue(), version, newest_user)
+    return _build_index(current_catalogue(), version, newest_user)
 
 
 @lru_cache(maxsize=1)
-def _build(skills: Catalogue, version: str | None, newest_user: int | None) -> NameIndex:
+def _build_index(skills: Catalogue, version: str | None, newest_user: int | None) -> NameIndex:
     definitions = (entry.definition for entry in skills.entries.values())
     wording = "\n".join(
         text for skill in definitions for text in (skill.description, skill.when, str(skill.title), *skill.examples)
@@ -116,7 +116,7 @@ def _build(skills: Catalogue, version: str | None, newest_user: int | None) -> N
 
 @receiver(pre_save, sender=User)
 def _note_rename(instance: User, update_fields: frozenset[str] | None, **kwargs: Any) -> None:
-    """A sign-in saves its user too, and mustn't cost a new index."""
+    """Note whether a name is changing. Every sign-in saves its user, and mustn't cause the index to be rebuilt."""
     names = {field: getattr(instance, field) for field in _NAME_FIELDS if not update_fields or field in update_fields}
     vars(instance)["_renamed"] = bool(names) and not User.objects.filter(pk=instance.pk, **names).exists()
 

@@ -5,7 +5,7 @@ from django.contrib.auth.models import Group
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skills.catalogue.access import EVERYONE
+from skills.catalogue.access import UNRESTRICTED_AUDIENCE
 from skills.models import SkillPair
 from skills.routing.related_skills import RelatedSkills
 from skills.routing.router import current_router
@@ -103,7 +103,7 @@ class TestWorkingSet:
         assert offered(model) == ["amber", "cobalt"]
 
     def test_any_changes_keep_the_order_and_the_cap_and_include_what_was_just_needed(self):
-        view = current_router().view(EVERYONE)
+        view = current_router().view(UNRESTRICTED_AUDIENCE)
         some = st.lists(st.sampled_from(sorted(view.entries)), max_size=3, unique=True)
 
         @given(st.lists(st.tuples(st.booleans(), some), max_size=8), st.integers(3, 8))

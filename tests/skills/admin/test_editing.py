@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Definition
-from skills.evaluation import trials
+from skills.evaluation import case_runner
 from skills.evaluation.lint import lint
 from skills.models import Call, DailyUsage, Domain, Revision, Skill
 from skills.routing.router import current_router
@@ -20,7 +20,11 @@ GREEDY = {"description": "Tell where a package is, and whether a delivery is on 
 
 def passing():
     view = current_router().test_view
-    return {case.message for case in trials.stored_cases(view.catalogue) if trials.run_on_router(view, case).passed}
+    return {
+        case.message
+        for case in case_runner.stored_cases(view.catalogue)
+        if case_runner.run_on_router(view, case).passed
+    }
 
 
 @pytest.mark.parametrize("mode", ["lexical", "semantic"])

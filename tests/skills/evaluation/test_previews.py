@@ -8,7 +8,7 @@ from skills.actions import catalogue as actions
 from skills.catalogue.access import Audience
 from skills.catalogue.editing import Edit
 from skills.catalogue.snapshot import current_catalogue
-from skills.evaluation import trials
+from skills.evaluation import case_runner
 from skills.models import Credential, Domain
 from skills.routing.router import current_router
 from tests.support.people import add_skills, run_command
@@ -137,7 +137,7 @@ edits = st.dictionaries(st.sampled_from(NAMES), st.sampled_from(CHANGES), min_si
 def test_the_preview_breaks_exactly_the_cases_that_some_group_would_lose(changes):
     add_skills({"name": "list_todos", "groups": ["b"]}, RIVAL | {"trial": True, "examples": ["Show my orders"]})
     found = actions.preview(None, Edit(changes))
-    cases = list(trials.stored_cases(found.proposal.before))
+    cases = list(case_runner.stored_cases(found.proposal.before))
 
     def passing(skills):
         ranker = current_router().over(skills)
@@ -146,7 +146,7 @@ def test_the_preview_breaks_exactly_the_cases_that_some_group_would_lose(changes
             (number, case.message)
             for number, view in enumerate(views)
             for case in cases
-            if trials.run_on_router(view, case).passed
+            if case_runner.run_on_router(view, case).passed
         }
 
     lost = passing(found.proposal.before) - passing(found.proposal.after)

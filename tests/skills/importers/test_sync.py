@@ -3,7 +3,7 @@ from django.conf import settings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skills.catalogue.merge import merge
+from skills.catalogue.merge import merge_definitions
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import registry
 from skills.importers import loading, sync
@@ -113,8 +113,8 @@ fields = st.fixed_dictionaries({name: st.integers(0, 2) for name in "abc"})
 
 @given(fields, fields, fields)
 def test_a_merge_never_loses_an_edit_and_merging_again_changes_nothing(base, theirs, ours):
-    merged = merge(base, theirs, ours)
+    merged = merge_definitions(base, theirs, ours)
     for name in base:
         assert merged.fields[name] == (theirs[name] if ours[name] == base[name] else ours[name])
         assert (name in merged.clashes) == (len({base[name], theirs[name], ours[name]}) == 3)
-    assert merge(theirs, theirs, merged.fields).fields == merged.fields
+    assert merge_definitions(theirs, theirs, merged.fields).fields == merged.fields

@@ -27,16 +27,16 @@ MAX_SEARCHES = 2
 class CaseResult:
     case: Case
     expected: list[str]
-    """The case's skills by their present names."""
+    """The skills that the case expects, by their current names."""
     ranked: list[str]
     called: list[str]
-    """What would have run."""
+    """The skills that would have run."""
     first: str | None
     """The skill that won: the router's first, or the model's choice."""
     passed: bool
     arguments: Arguments = field(default_factory=dict)
     contenders: frozenset[str] = frozenset()
-    """The skills at the top, if they alone decide the trial: taking any other skill away changes nothing."""
+    """The top-ranked skills, if they alone decide the result, so that removing any other skill changes nothing."""
 
     @property
     def recalled(self) -> bool:
@@ -44,7 +44,7 @@ class CaseResult:
 
 
 def stored_cases(catalogue: Catalogue) -> Iterator[Case]:
-    """Those of the enabled skills, each once."""
+    """Yield each distinct case of the enabled skills."""
     seen = set()
     for entry in catalogue.entries.values():
         for case in entry.definition.cases if entry.definition.enabled and not entry.missing else []:
@@ -61,26 +61,32 @@ def route_case(view: RouterView, case: Case) -> Route:
     return Route(view, case.message, memory_from_history(view, case.history, time_of_case(case)), time_of_case(case))
 
 
-def _present_names(view: RouterView, case: Case) -> list[str]:
-    return list(dict.fromkeys(map(view.catalogue.present_name, case.skills)))
+def _expected_skills(view: RouterView, case: Case) -> list[str]:
+    return list(dict.fromkeys(map(view.catalogue.current_name, case.skills)))
 
 
 def run_on_router(view: RouterView, case: Case, *, quick: bool = False) -> CaseResult:
-    """A quick trial works out only what passing depends on."""
-    route, expected = route_case(view, case), _present_names(view, case)
+    """Run a case on the router. With `quick`, it computes only what is needed to tell whether the case passes."""
+    route, expected = route_case(view, case), _expected_skills(view, case)
     ranked = [match.name for match in route.matches if match.score > 0]
     called = [] if quick and expected else route.running
     first = next(iter(ranked if expected else called), None)
-    passed = (
-        not called
-        if not expected
-        else first == expected[0]
-        if len(expected) == 1
-        else set(expected) <= set(ranked[:RECALL_DEPTH])
-    )
-    wanted = not quick and passed and len(expected) == 1
+    if not expected:
+        passed = not called
+    elif len(expected) == 1:
+        passed = first == expected[0]
+    else:
+        passed = set(expected) <= set(ranked[:RECALL_DEPTH])
+    needs_arguments = not quick and passed and len(expected) == 1
     return CaseResult(
-        case, expected, ranked, called, first, passed, route.arguments if wanted else {}, _contenders(route, case)
+        case,
+        expected,
+        ranked,
+        called,
+        first,
+        passed,
+        route.arguments if needs_arguments else {},
+        _contenders(route, case),
     )
 
 
@@ -92,8 +98,8 @@ def _contenders(route: Route, case: Case) -> frozenset[str]:
 
 
 def run_on_model(view: RouterView, case: Case, persona: str = "") -> CaseResult:
-    """The model gets what it would in a chat, and its first calls are judged. Raises ModelError."""
-    route, expected = route_case(view, case), _present_names(view, case)
+    """Send a case to the model as a chat would, and judge its first calls. Raises ModelError."""
+    route, expected = route_case(view, case), _expected_skills(view, case)
     offer = shortlist.build_shortlist(view, route)
     preferred = shortlist.preferred_names(route, [entry.name for entry in offer.entries])
     note = prompt.message_note(time_of_case(case), "", preferred)
@@ -123,21 +129,23 @@ def run_on_model(view: RouterView, case: Case, persona: str = "") -> CaseResult:
     first = expected[0] if passed and expected else next(iter(called), None)
     given = next((given for name, given in uses if name == first), {})
     definition = view.catalogue.definition(first or "")
-    mended = arguments.coerce(given, definition.parameters) if definition else given
-    return CaseResult(case, expected, [match.name for match in route.matches], called, first, passed, mended)
+    coerced = arguments.coerce(given, definition.parameters) if definition else given
+    return CaseResult(case, expected, [match.name for match in route.matches], called, first, passed, coerced)
 
 
-def arguments_are_right(trial: CaseResult, catalogue: Catalogue) -> bool:
-    """A case gives each argument's value, or a list of acceptable ones in which "" allows leaving it out."""
-    definition = catalogue.definition(trial.expected[0])
-    given = arguments.with_defaults(trial.arguments, definition.parameters) if definition else trial.arguments
-    for name, wanted in trial.case.arguments.items():
+def arguments_are_right(result: CaseResult, catalogue: Catalogue) -> bool:
+    """Whether the arguments match the case's. A case gives a value, or a list of them in which "" means omitted."""
+    definition = catalogue.definition(result.expected[0])
+    given = arguments.with_defaults(result.arguments, definition.parameters) if definition else result.arguments
+    for name, wanted in result.case.arguments.items():
         acceptable = [*wanted, wanted] if isinstance(wanted, list) else [wanted]
-        left_out = "" in acceptable and name not in trial.arguments
-        if not left_out and not any(name in given and _loosely(given[name]) == _loosely(value) for value in acceptable):
+        left_out = "" in acceptable and name not in result.arguments
+        if not left_out and not any(
+            name in given and _normalised(given[name]) == _normalised(value) for value in acceptable
+        ):
             return False
     return True
 
 
-def _loosely(value: Any) -> Any:
+def _normalised(value: Any) -> Any:
     return value.strip().casefold() if isinstance(value, str) else value
