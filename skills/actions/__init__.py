@@ -1,1 +1,1 @@
-"""What entrances call. An action holds the permission check, the transaction and the announcement."""
+"""The actions that the admin, the API and the commands call. Each has its own permission check and transaction."""

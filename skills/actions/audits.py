@@ -1,4 +1,4 @@
-"""Acting on an audit. Reviewers propose. Operators apply, reject and undo."""
+"""Actions on an audit's remedies. Reviewers propose them, and operators apply, reject and undo them."""
 
 from dataclasses import replace
 
@@ -22,8 +22,8 @@ from skills.models import AuditAction, Revision, RoutingRecord, Skill
 State = AuditAction.State
 
 
-def _edit(action: AuditAction, skills: Catalogue) -> Edit:
-    """The action's edit. An example is meant to mend the message as its user wrote it, before it was masked."""
+def _edit_for(action: AuditAction, skills: Catalogue) -> Edit:
+    """Return the action's edit. Its goal is the message as the user wrote it, not the masked copy."""
     edit = remedy(action.kind, skills, action.arguments)
     if record := action.record:
         return replace(
@@ -35,7 +35,7 @@ def _edit(action: AuditAction, skills: Catalogue) -> Edit:
 def _proposal(user: User, action: AuditAction) -> Proposal:
     require_role(user, Role.REVIEWER)
     skills = current_catalogue()
-    return editing.propose(_edit(action, skills), skills)
+    return editing.propose(_edit_for(action, skills), skills)
 
 
 def preview_action(user: User, action: AuditAction) -> Preview:
@@ -44,8 +44,11 @@ def preview_action(user: User, action: AuditAction) -> Preview:
 
 
 @transaction.atomic
-def propose(user: User, action: AuditAction, original_quotes: str = "") -> None:
-    """Store a new action for an operator to decide, unless the same one waits already. Its message leaves the queue."""
+def propose_action(user: User, action: AuditAction, original_quotes: str = "") -> None:
+    """Store an action for an operator to decide, unless the same one is waiting.
+
+    Its message leaves the review queue.
+    """
     _proposal(user, action)
     waiting = AuditAction.objects.filter(kind=action.kind, state=State.PROPOSED, record=action.record)
     if action.arguments not in [other.arguments for other in waiting]:
@@ -54,10 +57,10 @@ def propose(user: User, action: AuditAction, original_quotes: str = "") -> None:
         if not action.record:
             link_quoted_records(proposed, original_quotes)
     if action.record:
-        dismiss(user, action.record)
+        dismiss_message(user, action.record)
 
 
-def apply(user: User, action: AuditAction, consent: Consent) -> Preview:
+def apply_action(user: User, action: AuditAction, consent: Consent) -> Preview:
     """Save the edit of an action that was proposed, or of a new one that isn't stored yet. Raises NeedsConsent."""
 
     def record_outcome(proposal: Proposal) -> None:
@@ -66,7 +69,7 @@ def apply(user: User, action: AuditAction, consent: Consent) -> Preview:
             skill = action.arguments["skill"]
             _save_review(record, record.corrected_to if skill in record.chosen else skill, awaits_review=False)
         if action.pk:
-            _decide(user, action, State.PROPOSED, State.APPLIED)
+            _change_state(user, action, State.PROPOSED, State.APPLIED)
         elif not proposal:
             return
         names = [*(skill.name for skill in proposal.skills), *proposal.retired]
@@ -77,25 +80,25 @@ def apply(user: User, action: AuditAction, consent: Consent) -> Preview:
         action.save()
 
     _require_state(action.state == State.PROPOSED)
-    edit = _edit(action, current_catalogue())
+    edit = _edit_for(action, current_catalogue())
     return saving.save_previewed(user, edit, action.reason or f"Audit: {action.kind}", consent, record_outcome)
 
 
-def undo(user: User, action: AuditAction, consent: Consent) -> Preview:
-    """Take an applied action back, keeping the edits that were made since. Raises NeedsConsent."""
+def undo_action(user: User, action: AuditAction, consent: Consent) -> Preview:
+    """Undo an applied action, keeping the edits that were made since. Raises NeedsConsent."""
 
     def record_outcome(proposal: Proposal) -> None:
         if proposal or not consent.keep_saved:
-            _decide(user, action, State.APPLIED, State.UNDONE)
+            _change_state(user, action, State.APPLIED, State.UNDONE)
             if action.reviewed_record:
                 _save_review(action.reviewed_record, action.earlier_correction, awaits_review=True)
 
     _require_state(action.state == State.APPLIED)
-    return saving.save_previewed(user, _undoing(action), f"Undone: {action.kind}", consent, record_outcome)
+    return saving.save_previewed(user, _undo_edit(action), f"Undone: {action.kind}", consent, record_outcome)
 
 
-def _undoing(action: AuditAction) -> Edit:
-    """The edit from the versions that the action left to those that it replaced."""
+def _undo_edit(action: AuditAction) -> Edit:
+    """Return the edit that restores the definitions that the action replaced."""
     live = current_catalogue().entries
     has_samples = any(entry.sample for entry in live.values())
     skills, bases, retire = {}, {}, []
@@ -113,16 +116,16 @@ def _undoing(action: AuditAction) -> Edit:
 
 
 @transaction.atomic
-def reject(user: User, action: AuditAction) -> None:
-    """Turn a proposal down. Its message returns to the review queue."""
+def reject_action(user: User, action: AuditAction) -> None:
+    """Reject a proposed action. Its message returns to the review queue."""
     require_role(user, Role.OPERATOR)
-    _decide(user, action, State.PROPOSED, State.REJECTED)
+    _change_state(user, action, State.PROPOSED, State.REJECTED)
     AuditAction.objects.filter(pk=action.pk).update(arguments=action.subject, record=None)
     if record := action.record:
         _save_review(record, record.corrected_to, awaits_review=True)
 
 
-def _decide(user: User, action: AuditAction, before: str, after: str) -> None:
+def _change_state(user: User, action: AuditAction, before: str, after: str) -> None:
     _require_state(AuditAction.objects.filter(pk=action.pk, state=before).update(state=after, decided_by=user) == 1)
 
 
@@ -131,7 +134,7 @@ def _require_state(holds: bool) -> None:
         raise Conflict(_("Someone has decided this already."))
 
 
-def dismiss(user: User, record: RoutingRecord) -> None:
+def dismiss_message(user: User, record: RoutingRecord) -> None:
     """Take a message off the review queue."""
     require_role(user, Role.REVIEWER)
     RoutingRecord.objects.filter(pk=record.pk).update(awaits_review=False)

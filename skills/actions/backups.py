@@ -25,12 +25,12 @@ from skills.definitions.results import SkillError
 from skills.models import Credential, Scope, Skill, Source
 from skills.outbound.encryption import decrypt
 
-FILE = "backup"
-BATCH = 1000
+BACKUP_ALIAS = "backup"
+BATCH_SIZE = 1000
 
 
 def back_up(path: Path) -> None:
-    """A snapshot of one moment, however busy the server is. The file appears only once it is whole."""
+    """Write a consistent snapshot of the database, even while it is in use. The file appears only when complete."""
     with TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, "backup")
         draft.touch(mode=0o600)
@@ -38,36 +38,36 @@ def back_up(path: Path) -> None:
             with connection.cursor() as cursor:
                 cursor.execute("VACUUM INTO %s", [str(draft)])
         else:
-            with _opened(draft, "default"):
+            with _sqlite_connection(draft, "default"):
                 startup.migrate_schema()
-            with _opened(draft, FILE), transaction.atomic(), connection.cursor() as cursor:
+            with _sqlite_connection(draft, BACKUP_ALIAS), transaction.atomic(), connection.cursor() as cursor:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-                _replace_rows("default", FILE)
+                _replace_rows("default", BACKUP_ALIAS)
         draft.replace(path)
 
 
 def restore(path: Path) -> None:
-    """Fill an empty database, whole or not at all."""
-    with TemporaryDirectory() as folder, startup.exclusive():
+    """Fill an empty database from a backup, completely or not at all."""
+    with TemporaryDirectory() as folder, startup.migration_lock():
         copy = Path(folder, "backup")
         try:
             with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as original:
                 original.execute("VACUUM INTO ?", [str(copy)])
-            with _opened(copy, "default"):
-                _check_origin()
+            with _sqlite_connection(copy, "default"):
+                _check_backup_is_compatible()
                 startup.migrate_schema()
         except (sqlite3.Error, DatabaseError) as error:
             raise CommandError(f"{path} can't be read as a backup: {error}.") from None
         startup.copy_before_migrating()
         startup.migrate_schema()
-        own = (
+        user_data = (
             User.objects,
             Scope.objects,
             Source.objects,
             Credential.objects,
             Skill.objects.exclude(origin=Skill.CODE),
         )
-        if any(rows.exists() for rows in own):
+        if any(rows.exists() for rows in user_data):
             raise CommandError("This database is in use. Restore into an empty one, or a new SKILLDESK_HOME.")
         overwrite_with(copy)
         create_role_groups()
@@ -75,26 +75,26 @@ def restore(path: Path) -> None:
 
 
 def overwrite_with(path: Path) -> None:
-    with _opened(path, FILE):
-        _replace_rows(FILE, "default")
+    with _sqlite_connection(path, BACKUP_ALIAS):
+        _replace_rows(BACKUP_ALIAS, "default")
 
 
 def unreadable_secrets() -> list[str]:
-    """The credentials and MCP servers whose secrets were sealed under another secret key."""
+    """Return the names of the credentials and MCP servers whose secrets were encrypted with another key."""
     names = []
-    for name, sealed in [
+    for name, encrypted in [
         *Credential.objects.values_list("name", "sealed"),
         *Source.objects.values_list("name", "connection"),
     ]:
         try:
-            if sealed:
-                decrypt(sealed)
+            if encrypted:
+                decrypt(encrypted)
         except SkillError:
             names.append(name)
     return names
 
 
-def _check_origin() -> None:
+def _check_backup_is_compatible() -> None:
     loader = MigrationLoader(connection)
     applied = set(loader.applied_migrations)
     if ("skills", "0001_initial") not in applied:
@@ -107,11 +107,14 @@ def _check_origin() -> None:
 
 
 @contextmanager
-def _opened(path: Path, alias: str) -> Iterator[None]:
-    """For this thread. Migrations get it as `default`, since an app's data migration may know no other."""
+def _sqlite_connection(path: Path, alias: str) -> Iterator[None]:
+    """Open an SQLite file as a database alias, for this thread.
+
+    For migrations the alias is `default`, since an app's data migration may not support any other.
+    """
     previous = connections["default"]
-    described = connections.configure_settings({"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": path}})
-    connections[alias] = opened = DatabaseWrapper(described["default"], alias)
+    configured = connections.configure_settings({"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": path}})
+    connections[alias] = opened = DatabaseWrapper(configured["default"], alias)
     ContentType.objects.clear_cache()
     try:
         yield
@@ -123,7 +126,7 @@ def _opened(path: Path, alias: str) -> Iterator[None]:
 
 
 def _replace_rows(source: str, target: str) -> None:
-    """Foreign keys are checked at the commit, so the order of tables doesn't matter."""
+    """Replace all rows of one database with another's. Foreign keys are checked at commit, so any order works."""
     into = connections[target]
     existing = set(into.introspection.table_names())
     candidates = (model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy)
@@ -139,16 +142,19 @@ def _replace_rows(source: str, target: str) -> None:
 
 
 def _copy_table(model: type[Model], source: str, into: Any) -> None:
-    """Below `bulk_create`, which would put today's date in `auto_now` fields."""
+    """Copy a table with plain SQL, because `bulk_create` would put today's date in `auto_now` fields."""
     fields = [field for field in model._meta.local_concrete_fields if not getattr(field, "generated", False)]
     columns = ", ".join(into.ops.quote_name(field.column) for field in fields)
-    places = ", ".join(["%s"] * len(fields))
-    insert = f"INSERT INTO {into.ops.quote_name(model._meta.db_table)} ({columns}) VALUES ({places})"
+    placeholders = ", ".join(["%s"] * len(fields))
+    insert = f"INSERT INTO {into.ops.quote_name(model._meta.db_table)} ({columns}) VALUES ({placeholders})"
     rows = (
-        model._base_manager.using(source).order_by().values_list(*(field.attname for field in fields)).iterator(BATCH)
+        model._base_manager.using(source)
+        .order_by()
+        .values_list(*(field.attname for field in fields))
+        .iterator(BATCH_SIZE)
     )
     with into.cursor() as cursor:
-        while batch := list(islice(rows, BATCH)):
+        while batch := list(islice(rows, BATCH_SIZE)):
             values = [
                 [field.get_db_prep_save(cell, into) for field, cell in zip(fields, row, strict=True)] for row in batch
             ]

@@ -41,7 +41,7 @@ def invoke(user: User, name: str, values: Arguments, entrance: Entrance = Entran
 
 
 def run_call(call_id: UUID | str) -> None:
-    """Take a call that has a lease of its own as far as it goes: one from outside a turn, or one in the background."""
+    """Claim and advance a call that has its own lease: one from outside a turn, or one in the background."""
     with leases.claim(Call, call_id) as claimed:
         if claimed is None:
             return
@@ -60,8 +60,8 @@ def run_call(call_id: UUID | str) -> None:
 
 
 @contextmanager
-def _answering(call: Call, *reasons: Reason) -> Iterator[None]:
-    """Under the lock, so that of any number of answers to one wait exactly one counts."""
+def _ending_wait(call: Call, *reasons: Reason) -> Iterator[None]:
+    """Lock a waiting call while it is answered, then resume it. Of several answers, only the first counts."""
     with leases.lock_scope(call.scope_id), translation.override(call.language):
         call.refresh_from_db()
         if call.waiting not in reasons or call.expires_at is None or call.expires_at <= timezone.now():
@@ -72,7 +72,7 @@ def _answering(call: Call, *reasons: Reason) -> Iterator[None]:
 
 def approve(user: User, call_id: UUID) -> Call:
     call = access.own_call(user, call_id)
-    with _answering(call, Reason.APPROVAL):
+    with _ending_wait(call, Reason.APPROVAL):
         call.approved = True
         call.save(update_fields=["approved"])
     return call
@@ -80,7 +80,7 @@ def approve(user: User, call_id: UUID) -> Call:
 
 def decline(user: User, call_id: UUID) -> Call:
     call = access.own_call(user, call_id)
-    with _answering(call, Reason.APPROVAL, Reason.INPUT):
+    with _ending_wait(call, Reason.APPROVAL, Reason.INPUT):
         call_state.abort(call, call_state.declined_result())
     return call
 
@@ -89,13 +89,13 @@ def answer(user: User, call_id: UUID, values: Arguments, *, partly: bool = False
     """Fill in a call's missing arguments. With `partly`, it then asks again for any that are left."""
     call = access.own_call(user, call_id)
     skills, page_language = current_catalogue(), active_language()
-    with _answering(call, Reason.INPUT):
+    with _ending_wait(call, Reason.INPUT):
         call_state.set_arguments(call, call.arguments | values, skills)
         if definition := skills.definition(call.name):
             with translation.override(call.language if partly else page_language):
-                faults = arguments.validation_errors(call.arguments, definition.parameters)
-            if faults := {name: fault for name, fault in faults.items() if not partly or name in call.arguments}:
-                raise Invalid(faults)
+                errors = arguments.validation_errors(call.arguments, definition.parameters)
+            if errors := {name: error for name, error in errors.items() if not partly or name in call.arguments}:
+                raise Invalid(errors)
         call.save(update_fields=["arguments", "digest"])
     return call
 
@@ -112,8 +112,8 @@ def cancel(user: User, call_id: UUID) -> Call:
     return call
 
 
-def complete(call_id: UUID, token: str, result: Result) -> None:
-    """An outside system's result for a pending call. Finishing the call uses the token up."""
+def complete_by_callback(call_id: UUID, token: str, result: Result) -> None:
+    """Finish a pending call with the result that an outside system has posted. The token works only once."""
     call = get_object_or_404(Call, pk=call_id)
     with leases.lock_scope(call.scope_id):
         call.refresh_from_db()
@@ -129,12 +129,8 @@ def expire_waits() -> None:
             if not Call.objects.filter(pk=call.pk, expires_at__lte=timezone.now()).exists():
                 continue
             if call.waiting == Reason.BACKGROUND:
-                call_state.abort(
-                    call, pipeline_error(Code.TIMEOUT, _("The other system didn't answer in time.")).result()
-                )
+                error = pipeline_error(Code.TIMEOUT, _("The other system didn't answer in time."))
             else:
-                call_state.abort(
-                    call,
-                    pipeline_error(Code.DECLINED, _("This waited too long for an answer, so it wasn't done.")).result(),
-                )
+                error = pipeline_error(Code.DECLINED, _("This waited too long for an answer, so it wasn't done."))
+            call_state.abort(call, error.result())
             call_state.resume(call)

@@ -1,4 +1,4 @@
-"""Editing the catalogue."""
+"""Previews and saves edits of the catalogue."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from skills.evaluation.preview_result import Preview
 from skills.lib.errors import Conflict
 from skills.models import Skill, Source
 
-ATTEMPTS = 3
+MAX_SAVE_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -25,30 +25,30 @@ class Consent:
     """What an edit's author has accepted."""
 
     force: bool = False
-    """It may break cases that pass now."""
+    """Whether the edit may break cases that pass now."""
     seen: Collection[str] | None = None
-    """The concerns of the preview that they were shown. A program has None: only breaks and clashes stop it."""
+    """The concerns of the preview that the author saw. It is None for a program, which only breaks and clashes stop."""
     keep_saved: Collection[str] = ()
-    """The clashes in which they chose the other side's value."""
+    """The keys of the clashes in which the author chose the saved value."""
 
-    def covers(self, found: Preview) -> bool:
-        if found.broken and not self.force:
+    def covers(self, preview: Preview) -> bool:
+        if preview.broken and not self.force:
             return False
-        return not found.proposal.clashes if self.seen is None else found.concerns <= set(self.seen)
+        return not preview.proposal.clashes if self.seen is None else preview.concerns <= set(self.seen)
 
 
 class NeedsConsent(Conflict):
     """The edit wasn't saved, because its preview has something that its author hasn't accepted."""
 
-    def __init__(self, found: Preview) -> None:
+    def __init__(self, preview: Preview) -> None:
         breaks = _("This edit would break cases that pass now. Change it, or force it.")
-        clashes = found.proposal.clashes
-        super().__init__(rebasing.describe_clashes(clashes) if clashes else breaks, **found.as_json())
-        self.preview = found
+        clashes = preview.proposal.clashes
+        super().__init__(rebasing.describe_clashes(clashes) if clashes else breaks, **preview.as_json())
+        self.preview = preview
 
 
 def propose(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -> Proposal:
-    """What the edit would make of the catalogue, if its author may make it."""
+    """Check that the author may make the edit, and return its effect on the catalogue. Nothing is saved."""
     if author:
         require_role(author, Role.OPERATOR)
     proposal = editing.propose(edit, current_catalogue(), keep_saved)
@@ -77,27 +77,29 @@ def save_previewed(
     `on_save` runs in the transaction that stores it. The preview is slow, so it runs outside that transaction, and
     again if someone else wrote meanwhile.
     """
-    for _attempt in range(ATTEMPTS):
-        found = preview(author, edit, consent.keep_saved)
-        if not consent.covers(found):
-            raise NeedsConsent(found)
-        if _write_if_current(found.proposal, store.RevisionNote(author, reason, forced=bool(found.broken)), on_save):
-            return found
-    raise _keeps_changing()
+    for _attempt in range(MAX_SAVE_ATTEMPTS):
+        previewed = preview(author, edit, consent.keep_saved)
+        if not consent.covers(previewed):
+            raise NeedsConsent(previewed)
+        if _write_if_current(
+            previewed.proposal, store.RevisionNote(author, reason, forced=bool(previewed.broken)), on_save
+        ):
+            return previewed
+    raise _keeps_changing_error()
 
 
 def save(author: User | None, edit: Edit, reason: str = "") -> Proposal:
     """Store an edit with no preview, as the command line does. Raises Conflict for a clash."""
-    for _attempt in range(ATTEMPTS):
+    for _attempt in range(MAX_SAVE_ATTEMPTS):
         proposal = propose(author, edit)
         if proposal.clashes:
             raise Conflict(rebasing.describe_clashes(proposal.clashes))
         if _write_if_current(proposal, store.RevisionNote(author, reason), lambda proposal: None):
             return proposal
-    raise _keeps_changing()
+    raise _keeps_changing_error()
 
 
-def _keeps_changing() -> Conflict:
+def _keeps_changing_error() -> Conflict:
     return Conflict(_("The catalogue keeps changing under this edit. Try again."))
 
 

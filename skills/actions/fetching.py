@@ -1,4 +1,4 @@
-"""Downloading a file to import, with the credential that its service needs."""
+"""Downloads a file to import, with the credential that its service needs."""
 
 from pathlib import PurePosixPath
 

@@ -21,7 +21,7 @@ from skills.importers.source_contents import Fields
 from skills.importers.sources import SourceImport
 from skills.lib.shorten import clip
 
-FORMATS = {
+EXPORT_FORMATS = {
     "yaml": "application/yaml",
     "json": "application/json",
     "csv": "text/csv",
@@ -30,21 +30,24 @@ FORMATS = {
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     only: Collection[str] = ()
-    """Globs, as are `reads`."""
+    """Globs for the names of the skills to import."""
     groups: Sequence[str] = ()
     disabled: bool = False
     reads: Sequence[str] = ()
+    """Globs for the names of the skills to mark as reads."""
     bind: Mapping[str, Any] = field(default_factory=dict)
     domains: Mapping[str, str] = field(default_factory=dict)
-    """The domain for each of the source's own."""
+    """The catalogue's domain for each of the source's domains."""
     source: str = ""
     accept: bool = False
 
 
-def read(place: str, catalogue: Catalogue, given: Fields | None = None, *, overwrite: bool = False) -> ParsedFile:
-    """A path or an address that was given on the command line."""
+def read_path_or_url(
+    place: str, catalogue: Catalogue, given: Fields | None = None, *, overwrite: bool = False
+) -> ParsedFile:
+    """Read a file, folder or URL that was given on the command line."""
     given = given or {}
     if place.startswith(("http://", "https://")):
         return formats.parse_file(
@@ -59,45 +62,53 @@ def read(place: str, catalogue: Catalogue, given: Fields | None = None, *, overw
     return formats.parse_file(file, catalogue, given)
 
 
-def _matches(names: Sequence[str], patterns: Collection[str]) -> bool:
+def _matches_any(names: Sequence[str], patterns: Collection[str]) -> bool:
     return any(name in patterns for name in names) or any(
         fnmatchcase(name, pattern) for pattern in patterns if {"*", "?", "["} & set(pattern) for name in names
     )
 
 
-def as_edit(imported: ParsedFile, catalogue: Catalogue, options: Options) -> tuple[Edit, list[str]]:
-    """The edit, and notes on what was passed over."""
-    entries, merge = imported.entries, SourceImport(catalogue, options.accept)
+def as_edit(imported: ParsedFile, catalogue: Catalogue, options: ImportOptions) -> tuple[Edit, list[str]]:
+    """Turn a parsed file into an edit of the catalogue, and return it with notes on what was skipped."""
+    entries, source_import = imported.entries, SourceImport(catalogue, options.accept)
     skills = {
-        name: fields for name, fields in entries.skills.items() if not options.only or _matches([name], options.only)
+        name: fields
+        for name, fields in entries.skills.items()
+        if not options.only or _matches_any([name], options.only)
     }
     domains, reads = dict(entries.domains), list(options.reads)
-    said = Safeguards(options.groups, options.bind)
-    for offer in imported.sources:
-        source = merge.source_of(offer, options.source)
-        names = merge.names(offer, source)
-        chosen = [key for key in offer.skills if not options.only or _matches([names[key], key], options.only)]
-        merge.notes += offer.notes
-        standing = said.merged_with(source)
-        merge.add(replace(offer, options=offer.options | standing.as_options()), source, names, chosen)
-        for name in merge.skills.keys() & names.values():
-            merge.skills[name] |= standing.fields_for(merge.skills[name], catalogue.definition(name))
-        reads += [names[key] for key in chosen if _matches([key], options.reads)]
-        used = {fields["domain"] for fields in merge.skills.values()}
-        described = {options.domains.get(tag, tag): text for tag, text in offer.domains.items() if text and tag in used}
+    safeguards = Safeguards(options.groups, options.bind)
+    for contents in imported.sources:
+        source = source_import.source_of(contents, options.source)
+        names = source_import.names(contents, source)
+        chosen = [key for key in contents.skills if not options.only or _matches_any([names[key], key], options.only)]
+        source_import.notes += contents.notes
+        source_safeguards = safeguards.merged_with(source)
+        source_import.add(
+            replace(contents, options=contents.options | source_safeguards.as_options()), source, names, chosen
+        )
+        for name in source_import.skills.keys() & names.values():
+            source_import.skills[name] |= source_safeguards.fields_for(
+                source_import.skills[name], catalogue.definition(name)
+            )
+        reads += [names[key] for key in chosen if _matches_any([key], options.reads)]
+        used = {fields["domain"] for fields in source_import.skills.values()}
+        described = {
+            options.domains.get(tag, tag): text for tag, text in contents.domains.items() if text and tag in used
+        }
         domains |= {name: {"description": text} for name, text in described.items() if name not in catalogue.domains}
-    if options.only and not (skills or merge.skills or merge.changes):
-        merge.notes.append(_("No skill is named like %(names)s.") % {"names": ", ".join(options.only)})
+    if options.only and not (skills or source_import.skills or source_import.changes):
+        source_import.notes.append(_("No skill is named like %(names)s.") % {"names": ", ".join(options.only)})
     options = replace(options, reads=reads)
-    skills = _guarded(skills | merge.skills, said, catalogue)
-    imposed = {name: fields | _imposed(name, fields, catalogue, options) for name, fields in skills.items()}
-    edit = Edit(imposed, domains, places=entries.places, sources=merge.changes)
-    edit = _from_exported_versions(edit, entries, catalogue, merge.notes)
-    return edit.based_on(catalogue), imported.notes + merge.notes
+    skills = _with_safeguards(skills | source_import.skills, safeguards, catalogue)
+    overridden = {name: fields | _option_overrides(name, fields, catalogue, options) for name, fields in skills.items()}
+    edit = Edit(overridden, domains, places=entries.places, sources=source_import.changes)
+    edit = _from_exported_versions(edit, entries, catalogue, source_import.notes)
+    return edit.based_on(catalogue), imported.notes + source_import.notes
 
 
 def _from_exported_versions(edit: Edit, entries: Entries, catalogue: Catalogue, notes: list[str]) -> Edit:
-    """The edit, beginning from the versions that its file names. Skills that were retired since are left out."""
+    """Base the edit on the versions that its file names, and leave out the skills that were retired since."""
     named = {name: version for name, version in entries.skill_versions.items() if name in edit.skills}
     retired = [
         name for name, row in store.skill_rows(named.keys() - catalogue.entries.keys()).items() if row.retired_at
@@ -121,34 +132,37 @@ def _from_exported_versions(edit: Edit, entries: Entries, catalogue: Catalogue, 
     )
 
 
-def _guarded(skills: dict[str, Fields], said: Safeguards, catalogue: Catalogue) -> dict[str, Fields]:
-    if not said.as_options():
+def _with_safeguards(skills: dict[str, Fields], safeguards: Safeguards, catalogue: Catalogue) -> dict[str, Fields]:
+    if not safeguards.as_options():
         return skills
     whole = {
         name: catalogue.entries[name].definition.as_json() | fields if name in catalogue.entries else fields
         for name, fields in skills.items()
     }
     taken = {name for skill in whole.values() for names in argument_names(skill).values() for name in names}
-    if skills and (unused := said.bind.keys() - taken):
+    if skills and (unused := safeguards.bind.keys() - taken):
         message = _("None of these skills has an argument named %(name)s, so it can't be bound.")
         raise parsing.unreadable_file(message % {"name": min(unused)})
-    return {name: fields | said.fields_for(whole[name]) for name, fields in skills.items()}
+    return {name: fields | safeguards.fields_for(whole[name]) for name, fields in skills.items()}
 
 
-def _imposed(name: str, fields: Fields, catalogue: Catalogue, options: Options) -> Fields:
-    """These count as an operator's edits, so that they hold when the source is imported again."""
-    imposed: Fields = {}
+def _option_overrides(name: str, fields: Fields, catalogue: Catalogue, options: ImportOptions) -> Fields:
+    """Return the fields that the import's options set.
+
+    They count as an operator's edits, so a later import keeps them.
+    """
+    overrides: Fields = {}
     if options.disabled:
-        imposed["enabled"] = False
-    if _matches([name], options.reads):
-        imposed |= {"effect": "read", "approval": False}
+        overrides["enabled"] = False
+    if _matches_any([name], options.reads):
+        overrides |= {"effect": "read", "approval": False}
     if options.domains.get(fields.get("domain", "")) and name not in catalogue.entries:
-        imposed["domain"] = options.domains[fields["domain"]]
-    return imposed
+        overrides["domain"] = options.domains[fields["domain"]]
+    return overrides
 
 
 def export(catalogue: Catalogue, kind: str, *, with_versions: bool = False) -> bytes:
-    """The catalogue as a file. A spreadsheet always names the version of each row."""
+    """Return the catalogue as a file. A spreadsheet always has each row's version."""
     skills = [entry.definition for entry in catalogue.entries.values()]
     if kind in ("csv", "xlsx"):
         return (tables.to_csv if kind == "csv" else tables.to_xlsx)(spreadsheet.write_rows(skills))

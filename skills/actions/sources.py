@@ -1,4 +1,4 @@
-"""Keeping an eye on MCP servers. What a server has changed waits for an operator."""
+"""Checks MCP servers for changed tools. A change waits until an operator accepts it."""
 
 from dataclasses import replace
 
@@ -11,52 +11,59 @@ from skills.actions import files
 from skills.catalogue import store
 from skills.catalogue.editing import Edit
 from skills.catalogue.snapshot import current_catalogue
-from skills.definitions.definition import Invalid
+from skills.definitions.definition import Definition, Invalid
 from skills.definitions.results import SkillError
 from skills.importers import tool_lists
 from skills.importers.formats import ParsedFile
 from skills.importers.source_contents import SourceContents
 from skills.importers.sources import differs_from_baseline
-from skills.models import Source
+from skills.models import Skill, Source
 from skills.outbound.mcp_config import ServerConfig
 
 
 def refresh(source: Source) -> None:
-    """Ask a server for its tools, and note how it is. The catalogue doesn't change."""
+    """Ask a server for its tools, and record any problem or change on its Source. The catalogue doesn't change."""
     try:
         config = ServerConfig.from_encrypted(source.connection)
-        offer = tool_lists.mcp_source_contents(source.name, config, tool_lists.fetch_tool_list(source.name, config))
+        contents = tool_lists.mcp_source_contents(source.name, config, tool_lists.fetch_tool_list(source.name, config))
     except (Invalid, SkillError) as error:
         source.problem = str(error)
     else:
-        source.problem, source.pending = "", offer.listing if _differs(offer, source) else None
+        source.problem, source.pending = "", contents.listing if _has_changes(contents, source) else None
     source.checked_at = timezone.now()
     source.save(update_fields=["problem", "pending", "checked_at"])
 
 
-def _differs(offer: SourceContents, source: Source) -> bool:
+def _has_changes(contents: SourceContents, source: Source) -> bool:
     rows = store.skill_rows(source.names.values())
     own = {key: rows[name] for key, name in source.names.items() if name in rows and rows[name].origin == source.name}
-    return bool(offer.skills.keys() - source.names.keys()) or any(
-        row.missing == (key in offer.skills)
-        or (key in offer.skills and differs_from_baseline(row, offer.skills[key].model_copy(update={"name": row.name})))
-        for key, row in own.items()
-        if not row.retired_at
+    has_new_tools = bool(contents.skills.keys() - source.names.keys())
+    return has_new_tools or any(
+        _tool_has_changed(row, contents.skills.get(key)) for key, row in own.items() if not row.retired_at
     )
+
+
+def _tool_has_changed(row: Skill, listed: Definition | None) -> bool:
+    """Whether the server has dropped a skill's tool, brought it back or redefined it."""
+    if listed is None:
+        return not row.missing
+    return row.missing or differs_from_baseline(row, listed.model_copy(update={"name": row.name}))
 
 
 def edit_accepting_changes(source: Source, user: User) -> tuple[Edit, list[str]]:
-    """The edit that takes the waiting changes, as they were listed. Tools that were left out before stay out."""
-    offer = tool_lists.mcp_source_contents(
+    """Return the edit that accepts a server's pending changes. Tools that weren't imported before stay out."""
+    contents = tool_lists.mcp_source_contents(
         source.name, ServerConfig.from_encrypted(source.connection), source.pending or []
     )
-    held = [] if has_role(user, Role.ADMIN) else [key for key in offer.skills if key not in source.names]
-    offer.skills = {key: skill for key, skill in offer.skills.items() if key not in held}
+    needing_admin = [] if has_role(user, Role.ADMIN) else [key for key in contents.skills if key not in source.names]
+    contents.skills = {key: skill for key, skill in contents.skills.items() if key not in needing_admin}
     skills = current_catalogue()
-    chosen = [key for key in offer.skills if key not in source.names or source.names[key] in skills.entries]
-    edit, notes = files.as_edit(ParsedFile(sources=[offer]), skills, files.Options(only=chosen or ["-"], accept=True))
-    if held:
-        notes.append(_("New tools wait for an administrator: %(names)s.") % {"names": ", ".join(held)})
+    chosen = [key for key in contents.skills if key not in source.names or source.names[key] in skills.entries]
+    edit, notes = files.as_edit(
+        ParsedFile(sources=[contents]), skills, files.ImportOptions(only=chosen or ["-"], accept=True)
+    )
+    if needing_admin:
+        notes.append(_("New tools wait for an administrator: %(names)s.") % {"names": ", ".join(needing_admin)})
         changes = [replace(change, columns={**change.columns, "pending": source.pending}) for change in edit.sources]
         edit = replace(edit, sources=changes)
     return edit, notes

@@ -14,13 +14,13 @@ from filelock import FileLock
 from accounts.roles import create_role_groups
 from skills.importers import loading, sync
 
-ADVISORY_LOCK = 0x5C111DE5C
+ADVISORY_LOCK_ID = 0x5C111DE5C
 
 
 def prepare(*, mark_missing: bool) -> None:
     try:
-        with exclusive():
-            if pending_migrations():
+        with migration_lock():
+            if has_pending_migrations():
                 if settings.SCALED_OUT:
                     raise CommandError("The database isn't up to date. Run `skilldesk migrate`.")
                 copy_before_migrating()
@@ -33,25 +33,25 @@ def prepare(*, mark_missing: bool) -> None:
 
 
 @contextmanager
-def exclusive() -> Iterator[None]:
+def migration_lock() -> Iterator[None]:
     """Keep other processes from migrating at the same time."""
     if connection.vendor == "sqlite":
         with FileLock(settings.HOME / "migration.lock"):
             yield
         return
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK_ID])
         try:
             yield
         finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK])
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK_ID])
 
 
 def migrate_schema() -> None:
     call_command(migrate.Command(), verbosity=0, interactive=False)
 
 
-def pending_migrations() -> bool:
+def has_pending_migrations() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
@@ -59,6 +59,6 @@ def pending_migrations() -> bool:
 def copy_before_migrating() -> None:
     """Keep the embedded database as the previous version left it, so that an upgrade can be undone."""
     applied = len(MigrationExecutor(connection).loader.applied_migrations)
-    if connection.vendor == "sqlite" and applied and pending_migrations():
+    if connection.vendor == "sqlite" and applied and has_pending_migrations():
         with closing(sqlite3.connect(settings.HOME / f"before-upgrade-{applied}.sqlite3")) as copy:
             connection.connection.backup(copy)

@@ -20,15 +20,15 @@ from skills.lib.errors import Conflict
 from skills.staff.pages import render_staff_page, role_required
 from skills.staff.previews import consent_from, preview_context, report_saved
 
-LIST = "admin:skills_skill_changelist"
-KEPT_SECONDS = 3600
+SKILL_LIST_ROUTE = "admin:skills_skill_changelist"
+PENDING_SECONDS = 3600
 
 
 @dataclass(frozen=True)
 class PendingEdit:
     edit: Edit
     reason: str
-    back: str = LIST
+    back: str = SKILL_LIST_ROUTE
     """The page to return to."""
 
 
@@ -44,31 +44,31 @@ def save_or_preview(request: HttpRequest, user: User, pending: PendingEdit) -> H
 
 
 def redirect_to_preview(user: User, pending: PendingEdit) -> HttpResponse:
-    """Keep the edit with the versions that it began from, and go to its preview."""
+    """Cache the edit with the versions that it started from, and redirect to its preview."""
     key = secrets.token_hex(16)
     kept = PendingEdit(pending.edit.based_on(current_catalogue()), pending.reason, pending.back)
-    cache.set(f"edit:{user.pk}:{key}", kept, KEPT_SECONDS)
+    cache.set(f"edit:{user.pk}:{key}", kept, PENDING_SECONDS)
     return redirect("admin:skills_confirm", key)
 
 
-def expired(request: HttpRequest) -> HttpResponse:
+def redirect_as_expired(request: HttpRequest) -> HttpResponse:
     messages.error(request, _("That page has expired, and nothing was saved from it. Please begin again."))
-    return redirect(LIST)
+    return redirect(SKILL_LIST_ROUTE)
 
 
 @role_required(Role.OPERATOR)
 def confirm(request: HttpRequest, user: User, key: str) -> HttpResponse:
     if not isinstance(pending := cache.get(f"edit:{user.pk}:{key}"), PendingEdit):
-        return expired(request)
+        return redirect_as_expired(request)
     try:
         if request.method == "POST":
             report_saved(request, actions.save_previewed(user, pending.edit, pending.reason, consent_from(request)))
             return redirect(pending.back)
-        found = actions.preview(user, pending.edit)
+        preview = actions.preview(user, pending.edit)
     except actions.NeedsConsent as refusal:
-        found = refusal.preview
+        preview = refusal.preview
     except (Invalid, NeedsAdministrator, Conflict) as error:
         messages.error(request, str(error))
         return redirect(pending.back)
-    context = preview_context(request, found) | {"back": resolve_url(pending.back)}
+    context = preview_context(request, preview) | {"back": resolve_url(pending.back)}
     return render_staff_page(request, "admin/skills/confirm.html", _("Check before saving"), **context)

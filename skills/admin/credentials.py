@@ -1,4 +1,4 @@
-"""Credentials, for administrators. A secret goes in, and never comes out."""
+"""The admin for credentials, which only administrators see. A secret can be entered, but is never shown."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -25,7 +25,7 @@ def requests_using(credential: Credential) -> dict[str, Http]:
     return {skill.name: skill.http for skill in skills if skill.http and skill.http.credential == credential.name}
 
 
-def _listed(names: Iterable[str]) -> str:
+def _join_names(names: Iterable[str]) -> str:
     return clip(", ".join(names), 500)
 
 
@@ -38,7 +38,7 @@ class CredentialForm(MergingForm):
     )
 
     def merge(self, name: str, opened: str, saved: str, typed: str) -> MergedValue:
-        """Treat every change by someone else as a clash, so that a secret goes only where its typist saw."""
+        """Treat any change by someone else as a clash, so that a secret goes only to hosts that its author saw."""
         return MergedValue(typed, clashed=saved not in (opened, typed))
 
     def clean(self) -> None:
@@ -54,9 +54,9 @@ class CredentialForm(MergingForm):
             raise forms.ValidationError(error.fields) from None
         self.instance.sealed = typed.sealed
         working = {name: http for name, http in requests_using(self.instance).items() if self.instance.allows(http.url)}
-        if cut_off := [name for name, http in working.items() if not typed.allows(http.url)]:
+        if would_break := [name for name, http in working.items() if not typed.allows(http.url)]:
             message = _("These skills send it to a host that the list leaves out. Change or disable them first: %s")
-            self.add_error("hosts", message % _listed(cut_off))
+            self.add_error("hosts", message % _join_names(would_break))
 
 
 @admin.register(Credential)
@@ -77,7 +77,7 @@ class CredentialAdmin(MergingAdmin):
         for credential in objs if "post" not in request.POST else []:
             if names := requests_using(credential):
                 message = _("Without %(credential)s, these skills stop working: %(names)s")
-                messages.warning(request, message % {"credential": credential.name, "names": _listed(names)})
+                messages.warning(request, message % {"credential": credential.name, "names": _join_names(names)})
         return super().get_deleted_objects(objs, request)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -14,7 +14,7 @@ from skills.definitions.definition import Definition, Invalid
 from skills.definitions.remote import writes_by_default
 from skills.importers import parsing
 
-SAME_NAME = (
+PLAIN_FIELDS = (
     "domain",
     "description",
     "when",
@@ -31,7 +31,8 @@ SAME_NAME = (
     "enabled",
     "trial",
 )
-TYPED_KINDS = ("text", "flow", "http", "draft")
+"""The fields that have the same name and value in the form as in a definition."""
+KINDS_WITH_EDITABLE_HANDLER = ("text", "flow", "http", "draft")
 EFFECTS = [
     ("", _("Only reads, unless its request isn't a GET")),
     ("read", _("Only reads")),
@@ -41,10 +42,10 @@ EFFECTS = [
 
 def text_field(label: Any, help_text: Any = "", rows: int = 2, **options: Any) -> forms.CharField:
     options.setdefault("required", False)
-    return ProseField(label=label, help_text=help_text, widget=forms.Textarea({"rows": rows}), **options)
+    return MultilineField(label=label, help_text=help_text, widget=forms.Textarea({"rows": rows}), **options)
 
 
-class ProseField(forms.CharField):
+class MultilineField(forms.CharField):
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
@@ -114,14 +115,14 @@ class SkillForm(forms.Form):
         self.fields["name"].disabled = not is_new
         self.fields["domain"].choices = [(name, name) for name in sorted({*catalogue.domains, skill.domain})]  # type: ignore[attr-defined]
         self.fields["groups"].choices = group_choices(skill.groups)  # type: ignore[attr-defined]
-        if skill.kind not in TYPED_KINDS:
+        if skill.kind not in KINDS_WITH_EDITABLE_HANDLER:
             self.fields["effect"].choices = EFFECTS[1:]  # type: ignore[attr-defined]
             del self.fields["text"], self.fields["flow"], self.fields["http"]
 
     def definition_fields(self) -> dict[str, Any]:
-        """Raises Invalid if the JSON or YAML can't be read."""
+        """Return the form's values as a definition's fields. Raises Invalid if its JSON or YAML can't be read."""
         typed, skill = self.cleaned_data, self.skill
-        fields = {name: typed[name] for name in SAME_NAME} | {
+        fields = {name: typed[name] for name in PLAIN_FIELDS} | {
             "title": editable_text.with_titles(skill.title, typed["title"], typed["title_zh"]),
             "examples": editable_text.from_lines(typed["examples"], skill.examples),
             "cases": editable_text.with_case_lines(typed["name"], skill.cases, typed["cases"], typed["out_of_scope"]),
@@ -141,16 +142,21 @@ class SkillForm(forms.Form):
         except Invalid as error:
             raise Invalid({name: str(error)}) from None
 
-    def show(self, error: Invalid) -> None:
-        own = error.entry in ("", self.cleaned_data.get("name"))
-        for name, fault in error.fields.items():
-            self.add_error(*((name, fault) if own and name in self.fields else (None, str(error))))
+    def add_invalid(self, error: Invalid) -> None:
+        is_about_this_skill = error.entry in ("", self.cleaned_data.get("name"))
+        for name, message in error.fields.items():
+            if is_about_this_skill and name in self.fields:
+                self.add_error(name, message)
+            else:
+                self.add_error(None, str(error))
 
 
 def form_values(skill: Definition) -> dict[str, Any]:
     titles, cases = editable_text.english_and_chinese_titles(skill.title), editable_text.case_lines(skill.cases)
-    undecided = skill.effect == "read" and skill.kind in TYPED_KINDS and not writes_by_default(skill.as_json())
-    return {name: getattr(skill, name) for name in ("name", *SAME_NAME)} | {
+    undecided = (
+        skill.effect == "read" and skill.kind in KINDS_WITH_EDITABLE_HANDLER and not writes_by_default(skill.as_json())
+    )
+    return {name: getattr(skill, name) for name in ("name", *PLAIN_FIELDS)} | {
         "effect": "" if undecided else skill.effect,
         "title": titles[0],
         "title_zh": titles[1],

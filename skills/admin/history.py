@@ -23,24 +23,29 @@ def history(request: HttpRequest, user: User, row: Skill) -> HttpResponse:
         seen = (
             versions.skill_at_version(row.name, request.POST.get("version", ""), current_catalogue()) or row.definition
         )
-        fields = _reverted(seen, get_object_or_404(row.revisions, number=number).parsed)
+        fields = _reverted_fields(seen, get_object_or_404(row.revisions, number=number).parsed)
         edit = Edit({row.name: fields}, base_skills={row.name: None if row.retired_at else seen})
         return save_or_preview(request, user, PendingEdit(edit, f"Reverted to #{number}", request.path))
-    listed = Paginator(row.revisions.select_related("author").order_by("-number"), 20).get_page(request.GET.get("page"))
+    page = Paginator(row.revisions.select_related("author").order_by("-number"), 20).get_page(request.GET.get("page"))
     earlier = {
         revision.number + 1: revision
-        for revision in row.revisions.filter(number__in=[one.number - 1 for one in listed])
+        for revision in row.revisions.filter(number__in=[revision_row.number - 1 for revision_row in page])
     }
     revisions = [
-        (one, field_diffs(earlier[one.number].parsed.as_json(), one.parsed.as_json()) if one.number in earlier else [])
-        for one in listed
+        (
+            revision_row,
+            field_diffs(earlier[revision_row.number].parsed.as_json(), revision_row.parsed.as_json())
+            if revision_row.number in earlier
+            else [],
+        )
+        for revision_row in page
     ]
     title = _("History of %(name)s") % {"name": row.name}
-    return render_staff_page(request, "admin/skills/history.html", title, row=row, rows=listed, revisions=revisions)
+    return render_staff_page(request, "admin/skills/history.html", title, row=row, rows=page, revisions=revisions)
 
 
-def _reverted(current: Definition, old: Definition) -> Fields:
-    """The old revision's fields. The names of merged skills stay, and so do a Python skill's handler and types."""
+def _reverted_fields(current: Definition, old: Definition) -> Fields:
+    """Return an old revision's fields, but with the current aliases, and a Python skill's current handler and types."""
     fields = old.as_json() | {"aliases": current.aliases}
     if not current.python:
         return fields

@@ -19,7 +19,7 @@ from accounts.roles import Role, has_role
 from skills.actions import catalogue as actions
 from skills.actions import files, sources
 from skills.actions.fetching import fetch_file
-from skills.admin.changes import KEPT_SECONDS, PendingEdit, expired, redirect_to_preview
+from skills.admin.changes import PENDING_SECONDS, PendingEdit, redirect_as_expired, redirect_to_preview
 from skills.audit.counts import Period
 from skills.catalogue.editing import Edit
 from skills.catalogue.loosening import NeedsAdministrator
@@ -33,21 +33,21 @@ from skills.models import Credential, DailyUsage, Skill, Source
 from skills.staff.pages import download_response, render_staff_page, role_required
 
 MAX_NOTES = 20
-REFUSALS = (Invalid, NeedsAdministrator, Conflict, SkillError)
+IMPORT_ERRORS = (Invalid, NeedsAdministrator, Conflict, SkillError)
 
 
-def _optional(label: Any, help_text: Any = "") -> forms.CharField:
+def _optional_field(label: Any, help_text: Any = "") -> forms.CharField:
     return forms.CharField(label=label, help_text=help_text, required=False, max_length=2000)
 
 
 class ImportForm(forms.Form):
     # The theme's script writes a chosen file's name into the nearest text box, which only its own widget provides.
     file = forms.FileField(label=gettext_lazy("File"), required=False, widget=UnfoldAdminFileFieldWidget)
-    url = _optional(gettext_lazy("Or its address"))
-    base_url = _optional(gettext_lazy("Base URL"), gettext_lazy("For OpenAPI, if the document doesn't say."))
+    url = _optional_field(gettext_lazy("Or its address"))
+    base_url = _optional_field(gettext_lazy("Base URL"), gettext_lazy("For OpenAPI, if the document doesn't say."))
     credential = forms.ModelChoiceField(Credential.objects.all(), label=gettext_lazy("Credential"), required=False)
-    success = _optional(gettext_lazy("What success is"), "JMESPath: code == `0`")
-    error = _optional(gettext_lazy("Where the error text is"), "JMESPath: error.message")
+    success = _optional_field(gettext_lazy("What success is"), "JMESPath: code == `0`")
+    error = _optional_field(gettext_lazy("Where the error text is"), "JMESPath: error.message")
     overwrite = forms.BooleanField(label=gettext_lazy("Replace edits that were made after the export"), required=False)
 
     def read(self, user: User) -> tuple[str, ParsedFile]:
@@ -62,7 +62,7 @@ class ImportForm(forms.Form):
         return file.name, formats.parse_file(replace(file, overwrite=given["overwrite"]), current_catalogue(), service)
 
 
-def _confirm(request: HttpRequest, user: User, edit: Edit, notes: list[str], reason: str) -> HttpResponse:
+def _preview_import(request: HttpRequest, user: User, edit: Edit, notes: list[str], reason: str) -> HttpResponse:
     actions.propose(user, edit)
     for note in notes[:MAX_NOTES]:
         messages.warning(request, note)
@@ -76,38 +76,40 @@ def import_file(request: HttpRequest, user: User) -> HttpResponse:
         try:
             name, imported = form.read(user)
             if not imported.sources:
-                edit, notes = files.as_edit(imported, current_catalogue(), files.Options())
-                return _confirm(request, user, edit, notes, f"Imported from {name}")
-            cache.set(f"import:{user.pk}:{(key := secrets.token_hex(16))}", (name, imported), KEPT_SECONDS)
+                edit, notes = files.as_edit(imported, current_catalogue(), files.ImportOptions())
+                return _preview_import(request, user, edit, notes, f"Imported from {name}")
+            cache.set(f"import:{user.pk}:{(key := secrets.token_hex(16))}", (name, imported), PENDING_SECONDS)
             return redirect("admin:skills_pick", key)
-        except REFUSALS as error:
+        except IMPORT_ERRORS as error:
             form.add_error(None, str(error))
     return render_staff_page(
-        request, "admin/skills/import.html", _("Import and export"), form=form, formats=files.FORMATS
+        request, "admin/skills/import.html", _("Import and export"), form=form, formats=files.EXPORT_FORMATS
     )
 
 
 @role_required(Role.OPERATOR)
-def pick(request: HttpRequest, user: User, key: str) -> HttpResponse:
-    """Which of a source's skills to take, and into which domains."""
-    if not (kept := cache.get(f"import:{user.pk}:{key}")):
-        return expired(request)
-    name, imported = kept
+def pick_skills(request: HttpRequest, user: User, key: str) -> HttpResponse:
+    """The page for choosing which of a source's skills to import, and into which domains."""
+    if not (cached := cache.get(f"import:{user.pk}:{key}")):
+        return redirect_as_expired(request)
+    name, imported = cached
     groups: dict[str, list[Any]] = {}
-    for offer in imported.sources:
-        for own_name, skill in offer.skills.items():
+    for contents in imported.sources:
+        for own_name, skill in contents.skills.items():
             groups.setdefault(skill.domain, []).append((own_name, skill))
     chosen = set(request.POST.getlist("only"))
     if chosen:
         reads = request.POST.getlist("read")
         domains = {tag: request.POST.get(f"domain:{tag}", "").strip() for tag in groups}
-        options = files.Options(only=chosen, reads=reads, domains={tag: name for tag, name in domains.items() if name})
+        options = files.ImportOptions(
+            only=chosen, reads=reads, domains={tag: name for tag, name in domains.items() if name}
+        )
         try:
             edit, notes = files.as_edit(imported, current_catalogue(), options)
-            return _confirm(request, user, edit, notes, f"Imported from {name}")
-        except REFUSALS as error:
+            return _preview_import(request, user, edit, notes, f"Imported from {name}")
+        except IMPORT_ERRORS as error:
             messages.error(request, str(error))
-    notes = [*imported.notes, *(note for offer in imported.sources for note in offer.notes)]
+    notes = [*imported.notes, *(note for contents in imported.sources for note in contents.notes)]
     context = {"groups": groups.items(), "notes": notes, "chosen": chosen, "is_admin": has_role(user, Role.ADMIN)}
     return render_staff_page(request, "admin/skills/pick.html", _("Choose what to import"), **context)
 
@@ -121,8 +123,10 @@ def source_list(request: HttpRequest, user: User) -> HttpResponse:
     if "review" in request.POST:
         source = get_object_or_404(servers.exclude(pending=None), name=request.POST["review"])
         try:
-            return _confirm(request, user, *sources.edit_accepting_changes(source, user), f"Accepted from {source}")
-        except REFUSALS as error:
+            return _preview_import(
+                request, user, *sources.edit_accepting_changes(source, user), f"Accepted from {source}"
+            )
+        except IMPORT_ERRORS as error:
             messages.error(request, str(error))
     live = Skill.objects.filter(retired_at=None).values("origin").order_by()
     sizes = {row["origin"]: row for row in live.annotate(skills=Count("pk"), gone=Count("pk", Q(missing=True)))}
@@ -139,11 +143,11 @@ def source_list(request: HttpRequest, user: User) -> HttpResponse:
 
 @role_required(Role.OPERATOR)
 def export(request: HttpRequest, user: User, kind: str) -> HttpResponse:
-    if kind not in files.FORMATS:
+    if kind not in files.EXPORT_FORMATS:
         raise Http404
     try:
         return download_response(
-            files.export(current_catalogue(), kind, with_versions=True), f"skills.{kind}", files.FORMATS[kind]
+            files.export(current_catalogue(), kind, with_versions=True), f"skills.{kind}", files.EXPORT_FORMATS[kind]
         )
     except Invalid as error:
         messages.error(request, str(error))

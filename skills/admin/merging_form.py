@@ -13,7 +13,7 @@ from skills.catalogue.merge_values import MergedValue, merge_value
 
 
 class MergingForm(forms.ModelForm[Any]):
-    """A clash is an error beside its field, which shows the saved value. Saving again then replaces that value."""
+    """A form in which a clash is a field error that shows the saved value. Saving again replaces that value."""
 
     opened = forms.JSONField(widget=forms.HiddenInput, required=False, label="")
 

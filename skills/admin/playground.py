@@ -1,4 +1,4 @@
-"""Trying a message on the router, and a skill from its form."""
+"""The pages for trying a message on the router, and for running a skill from a form."""
 
 from typing import Any
 
@@ -64,7 +64,7 @@ def playground(request: HttpRequest, user: User) -> HttpResponse:
 
 
 def _arguments_form(skill: Definition, data: Any) -> forms.Form:
-    """Everything is typed as text. The pipeline mends and checks it, as it does for any caller."""
+    """Return a form with a text field for each argument. The pipeline converts and checks them, as for any caller."""
     form, language = forms.Form(data, label_suffix="", prefix="argument"), active_language()
     for name, rule in skill.properties.items():
         choices = [("", ""), *((value, label_of(value, rule, language)) for value in rule.get("enum", []))]

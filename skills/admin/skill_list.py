@@ -125,15 +125,17 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
         return False  # Calls point at it. It can be retired.
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        """What an operator should know first: code that didn't load, and a model that is failing."""
+        """Show the list, with warnings about code that didn't load and a model that is failing."""
         if request.method == "GET" and self.has_change_permission(request):
             problems = CatalogueVersion.objects.values_list("problems", flat=True).first() or []
             fault = RoutingRecord.objects.order_by("-created_at").values_list("fault", flat=True).first()
-            for problem in [*problems, *([_("The model failed: %s") % fault.partition(" (")[0]] if fault else [])]:
+            for problem in problems:
                 messages.warning(request, problem)
+            if fault:
+                messages.warning(request, _("The model failed: %s") % fault.partition(" (")[0])
         return super().changelist_view(request, extra_context)
 
-    def _row(self, number: str) -> Skill:
+    def _get_skill_or_404(self, number: str) -> Skill:
         if number.isdecimal() and len(number) < 18 and (row := Skill.objects.filter(pk=number).first()):
             return row
         raise Http404
@@ -141,20 +143,23 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        return editor.edit(request, self._row(object_id) if object_id else None)
+        return editor.edit_skill(request, self._get_skill_or_404(object_id) if object_id else None)
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        return history.history(request, self._row(object_id))
+        return history.history(request, self._get_skill_or_404(object_id))
 
     def get_urls(self) -> list[Any]:
         pages: dict[str, tuple[str, Callable[..., HttpResponse]]] = {
             "playground/": ("playground", playground.playground),
             "import/": ("import", imports.import_file),
-            "import/<slug:key>/": ("pick", imports.pick),
+            "import/<slug:key>/": ("pick", imports.pick_skills),
             "sources/": ("sources", imports.source_list),
             "export.<str:kind>": ("export", imports.export),
             "confirm/<slug:key>/": ("confirm", changes.confirm),
-            "<str:number>/try/": ("try", lambda request, number: playground.try_skill(request, self._row(number))),
+            "<str:number>/try/": (
+                "try",
+                lambda request, number: playground.try_skill(request, self._get_skill_or_404(number)),
+            ),
         }
         own = [
             path(route, self.admin_site.admin_view(view), name=f"skills_{name}")

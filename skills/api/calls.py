@@ -134,5 +134,5 @@ class CallbackView(BaseView):
     def post(self, request: Request, id: UUID, token: str) -> Response:
         fields = self.validated_body(ResultSerializer)
         fields["code"] = None if fields["status"] == Status.SUCCESS else fields["code"] or "failed"
-        calls.complete(id, token, Result(**fields))
+        calls.complete_by_callback(id, token, Result(**fields))
         return Response(status=204)

@@ -49,7 +49,7 @@ def _parse_pairs(given: list[str]) -> dict[str, str]:
 
 
 def run(options: dict[str, Any], output: OutputWrapper, progress: OutputWrapper) -> None:
-    import_options = files.Options(
+    import_options = files.ImportOptions(
         only=options["only"],
         groups=[name.strip() for name in options["groups"].split(",") if name.strip()],
         disabled=options["disabled"],
@@ -60,7 +60,7 @@ def run(options: dict[str, Any], output: OutputWrapper, progress: OutputWrapper)
         accept=options["accept"],
     )
     skills = current_catalogue()
-    imported = files.read(
+    imported = files.read_path_or_url(
         options["place"], skills, {name: options[name] for name in OPENAPI_OPTIONS}, overwrite=options["overwrite"]
     )
     edit, notes = files.as_edit(imported, skills, import_options)

@@ -71,7 +71,7 @@ def _stored_cases(skills: Catalogue) -> list[Case]:
 
 def read_catalogue(path: Path) -> Catalogue:
     empty = Catalogue({})
-    edit, _notes = files.as_edit(files.read(str(path), empty), empty, files.Options())
+    edit, _notes = files.as_edit(files.read_path_or_url(str(path), empty), empty, files.ImportOptions())
     return editing.propose(edit, empty).after
 
 

@@ -36,7 +36,7 @@ def actions(request: HttpRequest, user: User) -> HttpResponse:
 @role_required(Role.OPERATOR)
 def reject(request: HttpRequest, user: User, number: int) -> HttpResponse:
     try:
-        audits.reject(user, get_object_or_404(AuditAction, pk=number))
+        audits.reject_action(user, get_object_or_404(AuditAction, pk=number))
     except Conflict as error:
         messages.error(request, str(error))
     return redirect("audit-actions")
@@ -46,7 +46,7 @@ def reject(request: HttpRequest, user: User, number: int) -> HttpResponse:
 @role_required(Role.OPERATOR)
 def undo(request: HttpRequest, user: User, number: int) -> HttpResponse:
     try:
-        audits.undo(user, get_object_or_404(AuditAction, pk=number), consent_from(request))
+        audits.undo_action(user, get_object_or_404(AuditAction, pk=number), consent_from(request))
     except NeedsConsent as refusal:
         context = preview_context(request, refusal.preview) | {"back": reverse("audit-actions")}
         return render_staff_page(request, "admin/skills/confirm.html", _("Check before undoing"), **context)

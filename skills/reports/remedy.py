@@ -104,10 +104,10 @@ def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
         action.reason, action.arguments = given.pop("reason")[:500], given
         try:
             if request.POST.get("do") == "propose":
-                audits.propose(user, action, original_quotes)
+                audits.propose_action(user, action, original_quotes)
                 return redirect("audit-actions")
             if wants_to_save(request):
-                report_saved(request, audits.apply(user, action, consent_from(request)))
+                report_saved(request, audits.apply_action(user, action, consent_from(request)))
                 return redirect("audit-review" if "record" in request.GET else "audit-actions")
             context |= preview_context(request, audits.preview_action(user, action))
         except NeedsConsent as refusal:

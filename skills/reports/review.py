@@ -50,17 +50,17 @@ def review(request: HttpRequest, user: User, trace: UUID) -> HttpResponse:
     """Dismiss a message, or make it an example or a case: at once for an operator, as a proposal for a reviewer."""
     record, kind, skill = quotable_record(user, trace), request.POST.get("do"), request.POST.get("skill", "").strip()
     if kind not in ("example", "case"):
-        audits.dismiss(user, record)
+        audits.dismiss_message(user, record)
         return redirect("audit-review")
     given = {"skill": skill} | remedy_arguments(record, MessageViewer.of(user, current_catalogue()))
     action = AuditAction(kind=kind, arguments=given, proposed_by=user, record=record)
     try:
         if has_role(user, Role.OPERATOR):
-            report_saved(request, audits.apply(user, action, consent_from(request)))
+            report_saved(request, audits.apply_action(user, action, consent_from(request)))
         elif audits.preview_action(user, action).concerns:
             return _to_preview(kind, record, skill)
         else:
-            audits.propose(user, action)
+            audits.propose_action(user, action)
             messages.success(request, _("Proposed. An operator decides it under Changes."))
     except NeedsConsent:
         return _to_preview(kind, record, skill)

@@ -14,9 +14,9 @@ class Command(migrate.Command):
         if options["plan"] or options["check_unapplied"]:
             super().handle(*args, **options)
             return
-        with startup.exclusive():
+        with startup.migration_lock():
             startup.copy_before_migrating()
             super().handle(*args, **options)
-            if not startup.pending_migrations():
+            if not startup.has_pending_migrations():
                 create_role_groups()
                 sync.sync_declared_skills(loading.load_declared_skills(), mark_missing=True)

@@ -32,7 +32,9 @@ class Command(BaseCommand):
         add_subcommand("list", "List the skills.")
         add_subcommand("lint", "Advise on the skills' wording.").add_argument("names", nargs="*")
         export = add_subcommand("export", "Print a catalogue file, or a spreadsheet of the texts and cases.")
-        export.add_argument("--format", choices=list(files.FORMATS), help="default: the output's extension, or yaml")
+        export.add_argument(
+            "--format", choices=list(files.EXPORT_FORMATS), help="default: the output's extension, or yaml"
+        )
         export.add_argument(
             "--versions", action="store_true", help="name each entry's version, so that an import keeps later edits"
         )
@@ -90,7 +92,7 @@ class Command(BaseCommand):
     def _export(self, options: dict[str, Any]) -> None:
         path = options["output"]
         suffix = path.suffix.lower().lstrip(".") if path else ""
-        from_suffix = suffix if suffix in files.FORMATS else "yaml"
+        from_suffix = suffix if suffix in files.EXPORT_FORMATS else "yaml"
         kind = options["format"] or ("json" if options["json"] else from_suffix)
         content = files.export(current_catalogue(), kind, with_versions=options["versions"])
         if path:

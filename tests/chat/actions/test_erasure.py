@@ -42,7 +42,7 @@ def talker(model, deploy, reviewer):
         AuditAction(kind="case", arguments={"skill": "remember", "message": quote}),
         AuditAction(kind="draft", arguments={"name": "new", "description": "New.", "messages": f"Other\n{quote}"}),
     ]:
-        audits.propose(reviewer.user, proposal)
+        audits.propose_action(reviewer.user, proposal)
     person.say("A human, please")
     staff.post(f"conversations/{person.conversation}/replies/", text=f"About {MARKER}")
     person.invoke("remember", text=MARKER)

@@ -25,12 +25,12 @@ def quoted():
 
 @pytest.fixture
 def case(quoted, reviewer):
-    audits.propose(reviewer.user, AuditAction(kind="case", arguments={"skill": "list_orders", "message": QUOTE}))
+    audits.propose_action(reviewer.user, AuditAction(kind="case", arguments={"skill": "list_orders", "message": QUOTE}))
 
 
 def test_a_similar_message_of_someone_else_leaves_the_proposal_alone(quoted, user, reviewer):
     user.say("where is parcel from my aunt")
-    audits.propose(reviewer.user, AuditAction(kind="case", arguments={"skill": "list_orders", "message": QUOTE}))
+    audits.propose_action(reviewer.user, AuditAction(kind="case", arguments={"skill": "list_orders", "message": QUOTE}))
     user.user.delete()
     assert AuditAction.objects.count() == 1
     quoted.user.delete()
