@@ -20,8 +20,8 @@ def measure_duplicate_detection(folder: Path) -> None:
     Each has an unrelated name, and its description and examples are other people's words for the same request.
     """
     from skills.audit.counts import Period
-    from skills.audit.facts import gather
-    from skills.audit.overlap import overlap
+    from skills.audit.facts import gather_facts
+    from skills.audit.overlap import overlap_findings
     from skills.definitions.definition import Definition
     from skills.evaluation.privacy import MessageViewer
     from skills.routing.router import Router
@@ -40,7 +40,7 @@ def measure_duplicate_detection(folder: Path) -> None:
             for duplicate, name in planted.items()
         )
         router = Router.prepared(live.changed(added))
-        found = overlap(gather(router, MessageViewer.of(None, router.catalogue), Period.of_days(30), 0))
+        found = overlap_findings(gather_facts(router, MessageViewer.of(None, router.catalogue), Period.of_days(30), 0))
         first = [set(finding.skills) for finding in sorted(found, key=lambda finding: -finding.weight)[:30]]
         counts.append(sum(set(pair) in first for pair in planted.items()))
     print(f"Twins among the first 30 overlap findings, of 15, for each seed: {counts}")

@@ -55,7 +55,7 @@ def multiply_traffic() -> None:
     from django.db import connection
     from django.db.models import F
 
-    from skills.audit.counts import NAMES
+    from skills.audit.counts import COUNT_FIELDS
     from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord
 
     with connection.cursor() as cursor:
@@ -67,7 +67,7 @@ def multiply_traffic() -> None:
             cursor.execute(
                 f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(values)} FROM {table}, ({nine})"
             )
-    DailyUsage.objects.update(**{name: F(name) * 10 for name in NAMES})
+    DailyUsage.objects.update(**{name: F(name) * 10 for name in COUNT_FIELDS})
     DailyTurns.objects.update(turns=F("turns") * 10, served=F("served") * 10)
 
 

@@ -25,7 +25,7 @@ def main(folders: list[Path]) -> None:
     harness.install()
     from django.utils import timezone
 
-    from skills.audit.overlap import alike_pairs
+    from skills.audit.overlap import similar_pairs
     from skills.catalogue.snapshot import Catalogue
     from skills.llm import chat_api, prompt
     from skills.llm.messages import ModelRequest, TextMessage
@@ -68,7 +68,7 @@ def main(folders: list[Path]) -> None:
     print(f"CPU to rank: {small_cpu * 1000:.1f} ms at 100, {cpu * 1000:.1f} ms at 10,000: {cpu / small_cpu:.2f} times.")
 
     tracemalloc.start()
-    alike_pairs(routers[10_000])
+    similar_pairs(routers[10_000])
     print(f"Finding overlap among 10,000 skills allocates {tracemalloc.get_traced_memory()[1] >> 20} MB at its peak.")
 
 

@@ -11,7 +11,7 @@ from skills.actions import catalogue as saving
 from skills.actions.catalogue import Consent
 from skills.audit import evidence
 from skills.audit.quotes import link_quoted_records
-from skills.audit.remedies import remedy
+from skills.audit.remedies import remedy_edit
 from skills.catalogue import editing, store
 from skills.catalogue.editing import Edit, Proposal, RoutingGoal
 from skills.catalogue.snapshot import Catalogue, current_catalogue
@@ -24,7 +24,7 @@ State = AuditAction.State
 
 def _edit_for(action: AuditAction, skills: Catalogue) -> Edit:
     """Return the action's edit. Its goal is the message as the user wrote it, not the masked copy."""
-    edit = remedy(action.kind, skills, action.arguments)
+    edit = remedy_edit(action.kind, skills, action.arguments)
     if record := action.record:
         return replace(
             edit, goals=[RoutingGoal(record.text, goal.skill, group_names(record.user)) for goal in edit.goals]

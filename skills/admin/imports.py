@@ -130,7 +130,7 @@ def source_list(request: HttpRequest, user: User) -> HttpResponse:
             messages.error(request, str(error))
     live = Skill.objects.filter(retired_at=None).values("origin").order_by()
     sizes = {row["origin"]: row for row in live.annotate(skills=Count("pk"), gone=Count("pk", Q(missing=True)))}
-    week = DailyUsage.objects.filter(Period.of_days(7).rows).values("skill__origin")
+    week = DailyUsage.objects.filter(Period.of_days(7).count_filter).values("skill__origin")
     use = {
         row["skill__origin"]: row
         for row in week.annotate(calls=Sum("chosen") + Sum("steps"), failures=Sum("broke") - Sum("refused"))

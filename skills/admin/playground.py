@@ -37,7 +37,7 @@ def playground(request: HttpRequest, user: User) -> HttpResponse:
         given = form.cleaned_data
         if skill := request.POST.get("case") or request.POST.get("out_of_scope"):
             try:
-                edit = remedies.remedy(
+                edit = remedies.remedy_edit(
                     "case",
                     current_catalogue(),
                     given | {"skill": skill, "out_of_scope": request.POST.get("out_of_scope", "")},

@@ -54,7 +54,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
     show_full_result_count = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Skill]:
-        recent = DailyUsage.objects.filter(Period.of_days(30).rows, skill=OuterRef("pk")).values("skill")
+        recent = DailyUsage.objects.filter(Period.of_days(30).count_filter, skill=OuterRef("pk")).values("skill")
         sums = {
             name: Coalesce(Subquery(recent.annotate(sum=Sum(name)).values("sum")), 0)
             for name in ("chosen", "succeeded", "failed")

@@ -35,7 +35,7 @@ class UsageSerializer(serializers.Serializer[Any]):
 
 
 class FindingSerializer(serializers.Serializer[Any]):
-    kind = serializers.ChoiceField(report.KINDS)
+    kind = serializers.ChoiceField(report.FINDING_KINDS)
     skills = serializers.ListField(child=serializers.CharField())
     cause = serializers.CharField(allow_null=True)
     evidence = serializers.DictField()
@@ -73,4 +73,4 @@ class AuditView(AuthenticatedView):
     @api_schema({200: AuditSerializer}, query=AuditFilterSerializer)
     def get(self, request: Request) -> Response:
         params = self.validated_query(AuditFilterSerializer)
-        return Response(report.audit(self.user, Period.of_days(params["days"]), params.get("grace_days")).as_json())
+        return Response(report.run_audit(self.user, Period.of_days(params["days"]), params.get("grace_days")).as_json())

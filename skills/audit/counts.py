@@ -15,6 +15,8 @@ CONVERSATION_OUTCOMES = ("succeeded", "handed_off", "abandoned", "rated_down")
 
 @dataclass(frozen=True)
 class Period:
+    """The days, domain and traffic that an audit covers. It may start or end at a saved audit."""
+
     first: date
     last: date
     domain: str = ""
@@ -37,13 +39,14 @@ class Period:
         return [Traffic.REAL, Traffic.SAMPLE, *([Traffic.STAFF] if self.with_staff else [])]
 
     @property
-    def rows(self) -> Q:
-        """The daily counts to add up. A period that ends at a saved audit takes its last day's counts from that."""
+    def count_filter(self) -> Q:
+        """A filter for the period's daily counts. If it ends at a saved audit, its last day's counts come from that."""
         last = self.last - timedelta(days=1) if self.until else self.last
         return Q(day__range=(self.first, last), traffic__in=self.traffic)
 
     @property
-    def records(self) -> Q:
+    def record_filter(self) -> Q:
+        """A filter for the period's routing records and calls."""
         zone = timezone.get_default_timezone()
         start, end = (datetime.combine(day, time.min, zone) for day in (self.first, self.last + timedelta(days=1)))
         return Q(
@@ -84,7 +87,7 @@ class Counts:
 
     @property
     def faults(self) -> int:
-        """Calls and steps in which the skill went wrong, as opposed to turning the request down."""
+        """The calls and steps in which the skill went wrong, without those in which it refused the request."""
         return max(0, self.broke - self.refused)
 
     @property
@@ -96,40 +99,43 @@ class Counts:
         return round(self.duration_ms / self.calls) if self.calls else None
 
 
-NAMES = [field.name for field in fields(Counts)]
+COUNT_FIELDS = [field.name for field in fields(Counts)]
 
 
-def _sums(period: Period, by: str, where: Q) -> dict[Any, Counts]:
-    rows = DailyUsage.objects.filter(period.rows, where).values_list(by).annotate(*(Sum(name) for name in NAMES))
+def _sums(period: Period, group_by: str, where: Q) -> dict[Any, Counts]:
+    rows = (
+        DailyUsage.objects.filter(period.count_filter, where)
+        .values_list(group_by)
+        .annotate(*(Sum(name) for name in COUNT_FIELDS))
+    )
     return {key: Counts(*map(int, sums)) for key, *sums in rows}
 
 
 def _partial_days(period: Period) -> list[tuple[SavedAudit, int]]:
-    """A saved audit has its own day's counts up to its moment. They are added to the period, or taken off."""
+    """Return the saved audits at the period's ends, with 1 if their day's counts are added and -1 if subtracted."""
     return [(saved, sign) for saved, sign in ((period.until, 1), (period.since, -1)) if saved]
 
 
 def by_skill(period: Period) -> dict[int, Counts]:
-    """By the skill's id."""
+    """Return the period's counts for each skill, by the skill's id."""
     counts = _sums(period, "skill", Q())
     for saved, sign in _partial_days(period):
         for skill_id, partial in saved.counts["skills"].items():
             whole = counts.get(int(skill_id), Counts())
             counts[int(skill_id)] = Counts(
-                **{name: max(0, getattr(whole, name) + sign * partial.get(name, 0)) for name in NAMES}
+                **{name: max(0, getattr(whole, name) + sign * partial.get(name, 0)) for name in COUNT_FIELDS}
             )
     return counts
 
 
 def by_day(period: Period, skill_id: int | None = None) -> dict[date, Counts]:
-    return _sums(
-        period, "day", Q(skill=skill_id) if skill_id else Q(skill__domain__name=period.domain) if period.domain else Q()
-    )
+    in_domain = Q(skill__domain__name=period.domain) if period.domain else Q()
+    return _sums(period, "day", Q(skill=skill_id) if skill_id else in_domain)
 
 
 def turns_by(period: Period, key: str) -> dict[Any, dict[str, int]]:
     names = ("turns", "served", "duration_ms", "tokens", "cached_tokens")
-    rows = DailyTurns.objects.filter(period.rows, Q(domain=period.domain) if period.domain else Q())
+    rows = DailyTurns.objects.filter(period.count_filter, Q(domain=period.domain) if period.domain else Q())
     return {
         found: dict(zip(names, map(int, sums), strict=True))
         for found, *sums in rows.values_list(key).annotate(*(Sum(name) for name in names))
@@ -137,13 +143,13 @@ def turns_by(period: Period, key: str) -> dict[Any, dict[str, int]]:
 
 
 def turns(period: Period) -> int:
-    total = DailyTurns.objects.filter(period.rows).aggregate(turns=Sum("turns"))["turns"] or 0
+    total = DailyTurns.objects.filter(period.count_filter).aggregate(turns=Sum("turns"))["turns"] or 0
     return int(max(0, total + sum(sign * saved.counts["turns"] for saved, sign in _partial_days(period))))
 
 
 def conversations(period: Period) -> dict[str, int]:
     """How many conversations began in the period (`total`), and how many of them had each outcome."""
-    rows = ConversationOutcome.objects.filter(period.rows, Q(domain=period.domain) if period.domain else Q())
+    rows = ConversationOutcome.objects.filter(period.count_filter, Q(domain=period.domain) if period.domain else Q())
     outcomes = {f"all_{name}": Count("pk", filter=Q((name, True))) for name in CONVERSATION_OUTCOMES}
     return {name.removeprefix("all_"): count for name, count in rows.aggregate(total=Count("pk"), **outcomes).items()}
 

@@ -1,4 +1,4 @@
-"""Which messages are evidence. They are marked as their turns end, so that an audit finds them among any number."""
+"""Marks the messages that are evidence for an audit as their turns end, so that an audit can find them by index."""
 
 from skills.models import RoutingRecord
 from skills.routing.decisions import THRESHOLDS
@@ -7,7 +7,10 @@ from skills.routing.small_talk import asks_for_a_person, is_small_talk
 
 
 def is_unserved(record: RoutingRecord) -> bool:
-    """If the router was sure of a skill and none was called, the model was asking for a missing value."""
+    """Whether the message asked for something that no skill does.
+
+    If the router was sure of a skill and none was called, the model was only asking for a missing value.
+    """
     sure = bool(record.ranking) and record.ranking[0][1] >= THRESHOLDS[record.mode].sure
     ended = record.outcome in ("done", "handed_off") and not record.fault
     return ended and not (
@@ -21,7 +24,7 @@ def is_unserved(record: RoutingRecord) -> bool:
 
 
 def losing_skills(record: RoutingRecord) -> set[str]:
-    """The skills that didn't get a message although they ranked first or nearly, or were named by a person."""
+    """Return the skills that weren't chosen, although they ranked first or nearly, or a person named them."""
     if not (record.chosen and record.ranking) or record.follow_up:
         return set()
     if not record.corrected_to and set(record.chosen) <= set(record.carried):

@@ -41,7 +41,7 @@ class Finding:
     kind: str
     skills: list[str]
     evidence: dict[str, Any]
-    """Always has `summary`. Users' words are only ever under `messages` and `topic`."""
+    """The facts behind the finding. It always has `summary`. Users' words are only under `messages` and `topic`."""
     suggestion: str
     cause: str | None = None
     weight: float = 0
@@ -54,7 +54,7 @@ class Finding:
 
     @property
     def key(self) -> str:
-        """What makes it the same finding in another audit."""
+        """The id by which the same finding is recognised in another audit."""
         return ":".join([self.kind, *self.subjects, *filter(None, [self.group])])
 
     def as_json(self) -> dict[str, Any]:
@@ -66,6 +66,7 @@ class Facts:
     router: Router
     viewer: MessageViewer
     judged: list[Entry]
+    """The skills that the audit judges: those that are enabled and aren't drafts."""
     counts: dict[int, Counts]
     turns: int
     contested: Sequence[RoutingRecord]
@@ -75,12 +76,12 @@ class Facts:
     with_missed_skills: Sequence[RoutingRecord]
     open_calls: Counter[int]
     """For each skill's id, the calls that still run or wait. The daily counts have only finished ones."""
-    heirs: set[str]
-    """Skills into which one that was called has been merged."""
+    successors_of_called: set[str]
+    """The skills that a called skill has been merged into."""
     audiences: dict[int, Audience]
-    """By the id of each active user."""
+    """The audience of each active user, by the user's id."""
     too_new: set[str]
-    """Skills that haven't had the time or the traffic to be missed."""
+    """The skills that are too new, or have seen too little traffic, to be called unused."""
     fault_codes: dict[str, Counter[str]] = field(default_factory=dict)
     refusal_codes: dict[str, Counter[str]] = field(default_factory=dict)
     faulty_arguments: dict[str, Counter[str]] = field(default_factory=dict)
@@ -99,7 +100,7 @@ class Facts:
 
     @cached_property
     def lost_messages(self) -> dict[str, list[RoutingRecord]]:
-        """For each skill, the messages that it lost. A merge settles the contest between its two skills."""
+        """The messages that each skill lost to another. Those between two skills that are now merged don't count."""
         lost = defaultdict(list)
         for record in self.contested:
             winners = set(map(self.catalogue.current_name, record.chosen))
@@ -107,32 +108,23 @@ class Facts:
                 lost[name].append(record)
         return dict(lost)
 
-    def of(self, entry: Entry) -> Counts:
+    def counts_for(self, entry: Entry) -> Counts:
         return self.counts.get(entry.id, Counts())
 
     def quote(self, records: Iterable[RoutingRecord], *skills: str) -> list[str]:
-        """A few of these messages, masked, if the viewer may read them."""
+        """Return a few of these messages, masked, if the viewer may read them."""
         readable = (record for record in records if self.viewer.may_quote(record, *skills))
         return list(dict.fromkeys(masked(record.text, self.names) for record in readable))[:MAX_EVIDENCE]
 
 
-def gather(router: Router, viewer: MessageViewer, period: Period, grace_days: int) -> Facts:
+def gather_facts(router: Router, viewer: MessageViewer, period: Period, grace_days: int) -> Facts:
     entries = audited_entries(router.catalogue)
     turns, by_skill = counts.turns(period), counts.by_skill(period)
     newest_first = RoutingRecord.objects.defer("offered").order_by("-created_at")
-    records = newest_first.filter(period.records)
+    records = newest_first.filter(period.record_filter)
     grouped = newest_first.filter(unserved=True, traffic__in=period.traffic).exclude(demand_group="")
-    open_calls = Call.objects.filter(period.records, finished_at=None).exclude(skill=None)
-    new = Skill.objects.filter(created_at__gt=timezone.now() - timedelta(days=grace_days)).values_list(
-        "name", flat=True
-    )
-    too_new = (
-        set()
-        if not grace_days
-        else set(new)
-        if turns >= settings.ENV.SKILLDESK_MIN_TURNS
-        else set(router.catalogue.entries)
-    )
+    open_calls = Call.objects.filter(period.record_filter, finished_at=None).exclude(skill=None)
+    too_new = _too_new(router.catalogue, grace_days, turns)
     return Facts(
         router,
         viewer,
@@ -141,14 +133,23 @@ def gather(router: Router, viewer: MessageViewer, period: Period, grace_days: in
         turns,
         list(records.filter(contested=True)[:MAX_RECORDS]),
         list(records.filter(unserved=True)[:MAX_RECORDS]),
-        list(grouped.exclude(period.records)[:MAX_RECORDS]),
+        list(grouped.exclude(period.record_filter)[:MAX_RECORDS]),
         list(records.filter(missed__isnull=False)[:MAX_RECORDS]),
         Counter(open_calls.values_list("skill", flat=True)),
-        _heirs(router.catalogue, by_skill),
+        _successors_of_called(router.catalogue, by_skill),
         _audiences(),
         too_new,
-        *_failures(period),
+        *_failure_counts(period),
     )
+
+
+def _too_new(catalogue: Catalogue, grace_days: int, turns: int) -> set[str]:
+    if not grace_days:
+        return set()
+    if turns < settings.ENV.SKILLDESK_MIN_TURNS:
+        return set(catalogue.entries)
+    recent = Skill.objects.filter(created_at__gt=timezone.now() - timedelta(days=grace_days))
+    return set(recent.values_list("name", flat=True))
 
 
 def audited_entries(catalogue: Catalogue) -> list[Entry]:
@@ -157,15 +158,17 @@ def audited_entries(catalogue: Catalogue) -> list[Entry]:
     return [entry for entry in catalogue.entries.values() if complete or not entry.sample]
 
 
-def _heirs(catalogue: Catalogue, by_skill: dict[int, Counts]) -> set[str]:
+def _successors_of_called(catalogue: Catalogue, by_skill: dict[int, Counts]) -> set[str]:
     retired = Skill.objects.exclude(retired_at=None).values_list("pk", "name")
     return {
-        heir.name for pk, name in retired if pk in by_skill and by_skill[pk].calls and (heir := catalogue.find(name))
+        successor.name
+        for pk, name in retired
+        if pk in by_skill and by_skill[pk].calls and (successor := catalogue.find(name))
     }
 
 
 def _audiences() -> dict[int, Audience]:
-    """By their groups alone: that an administrator can run anything doesn't make a skill reachable."""
+    """Return each active user's audience by groups alone. A skill isn't reachable just because an admin can run it."""
     groups: dict[int, set[str]] = defaultdict(set)
     for user, name in User.objects.filter(is_active=True).values_list("pk", "groups__name"):
         groups[user].update(filter(None, [name]))
@@ -175,12 +178,14 @@ def _audiences() -> dict[int, Audience]:
     }
 
 
-def _failures(period: Period) -> tuple[dict[str, Counter[str]], ...]:
-    """By skill: the codes of its faults, the codes of its refusals, and the arguments that were invalid."""
+def _failure_counts(period: Period) -> tuple[dict[str, Counter[str]], ...]:
+    """Count, for each skill, the codes of its faults, the codes of its refusals, and its invalid arguments."""
     faults: dict[str, Counter[str]] = defaultdict(Counter)
     refusals: dict[str, Counter[str]] = defaultdict(Counter)
     arguments: dict[str, Counter[str]] = defaultdict(Counter)
-    failed = Call.objects.filter(period.records, status__in=[Status.FATAL, Status.RETRIABLE]).order_by("-created_at")
+    failed = Call.objects.filter(period.record_filter, status__in=[Status.FATAL, Status.RETRIABLE]).order_by(
+        "-created_at"
+    )
     for name, status, code, result in failed.values_list("name", "status", "code", "result")[:MAX_FAILURES]:
         if code not in NOT_THE_SKILLS_FAULT:
             (refusals if is_refusal(status, code) else faults)[name][code] += 1

@@ -11,83 +11,85 @@ from skills.definitions.failures import names_a_reason
 from skills.evaluation.lint import lint
 from skills.execution.call_state import SLOW_MS
 
-FEWEST = 3
-"""Fewer bad calls than this are an accident."""
-SHARE = 0.2
-FEWEST_REFUSALS = 20
+MIN_BAD_CALLS = 3
+"""Fewer bad calls than this are put down to chance."""
+MIN_BAD_SHARE = 0.2
+MIN_REFUSALS = 20
 """A skill that has turned down this many calls and served none is failing, whatever reasons it gives."""
-FEWEST_UNEXPLAINED = 10
+MIN_UNEXPLAINED_REFUSALS = 10
 RARE_SHARE = 0.005
 
 
-def _often(kind: str, entry: Entry, bad: int, of: int, summary: str, step: str, **evidence: object) -> Finding | None:
-    if bad < FEWEST or bad < SHARE * of:
+def _finding_if_frequent(
+    kind: str, entry: Entry, bad: int, total: int, summary: str, suggestion: str, **evidence: object
+) -> Finding | None:
+    if bad < MIN_BAD_CALLS or bad < MIN_BAD_SHARE * total:
         return None
     return Finding(
         kind,
         [entry.name],
-        {"summary": summary % {"bad": bad, "of": of}, "count": bad, "calls": of, **evidence},
-        step,
+        {"summary": summary % {"bad": bad, "of": total}, "count": bad, "calls": total, **evidence},
+        suggestion,
         weight=bad,
     )
 
 
 def failing(entry: Entry, facts: Facts) -> Finding | None:
     """Count a skill's faults. Its refusals count too if it serves no call, or turns most down without a reason."""
-    counts, refusals = facts.of(entry), facts.refusal_codes.get(entry.name, Counter())
+    counts, refusals = facts.counts_for(entry), facts.refusal_codes.get(entry.name, Counter())
     bad, codes = counts.faults, facts.fault_codes.get(entry.name, Counter())
     unexplained = Counter({code: count for code, count in refusals.items() if not names_a_reason(code)})
     serves_none = counts.broke + counts.invalid + counts.repeated >= counts.calls
-    if serves_none or unexplained.total() >= max(FEWEST_UNEXPLAINED, min(counts.calls, MAX_FAILURES) / 2):
-        suspect = refusals if serves_none and counts.refused >= FEWEST_REFUSALS else unexplained
+    if serves_none or unexplained.total() >= max(MIN_UNEXPLAINED_REFUSALS, min(counts.calls, MAX_FAILURES) / 2):
+        suspect = refusals if serves_none and counts.refused >= MIN_REFUSALS else unexplained
         bad, codes = min(bad + suspect.total(), counts.broke), codes + suspect
     summary = _("%(bad)d of %(of)d calls failed.")
-    step = _("Open its latest calls, and pass their references to whoever owns its code.")
-    return _often("failing", entry, bad, counts.calls, summary, step, codes=dict(codes.most_common()))
+    suggestion = _("Open its latest calls, and pass their references to whoever owns its code.")
+    return _finding_if_frequent(
+        "failing", entry, bad, counts.calls, summary, suggestion, codes=dict(codes.most_common())
+    )
 
 
 def slow(entry: Entry, facts: Facts) -> Finding | None:
-    counts = facts.of(entry)
-    summary, step = (
-        _("%(bad)d of %(of)d calls kept their user waiting."),
-        _("Speed it up, or make it a background skill."),
+    counts = facts.counts_for(entry)
+    summary = _("%(bad)d of %(of)d calls kept their user waiting.")
+    suggestion = _("Speed it up, or make it a background skill.")
+    return _finding_if_frequent(
+        "slow", entry, counts.slow, counts.calls, summary, suggestion, over_ms=SLOW_MS, mean_ms=counts.mean_ms
     )
-    return _often("slow", entry, counts.slow, counts.calls, summary, step, over_ms=SLOW_MS, mean_ms=counts.mean_ms)
 
 
 def bad_arguments(entry: Entry, facts: Facts) -> Finding | None:
-    counts, faults = facts.of(entry), facts.faulty_arguments.get(entry.name, Counter())
+    counts, faults = facts.counts_for(entry), facts.faulty_arguments.get(entry.name, Counter())
     # A name that isn't a parameter was made up by the model, perhaps from what a user said.
     named = {name: count for name, count in faults.most_common() if name in entry.definition.properties}
-    step = _("Describe %(names)s better, with an example of a value.") % {
+    suggestion = _("Describe %(names)s better, with an example of a value.") % {
         "names": ", ".join(named) or _("its parameters")
     }
     summary = _("%(bad)d of %(of)d calls had invalid arguments.")
-    return _often("bad_arguments", entry, counts.invalid, counts.calls, summary, step, parameters=named)
+    return _finding_if_frequent(
+        "bad_arguments", entry, counts.invalid, counts.calls, summary, suggestion, parameters=named
+    )
 
 
 def repeated(entry: Entry, facts: Facts) -> Finding | None:
-    counts = facts.of(entry)
-    summary, step = (
-        _("%(bad)d of %(of)d calls repeated an earlier one."),
-        _("Make its summary say plainly what was found, or that nothing was."),
-    )
-    return _often("repeated", entry, counts.repeated, counts.calls, summary, step)
+    counts = facts.counts_for(entry)
+    summary = _("%(bad)d of %(of)d calls repeated an earlier one.")
+    suggestion = _("Make its summary say plainly what was found, or that nothing was.")
+    return _finding_if_frequent("repeated", entry, counts.repeated, counts.calls, summary, suggestion)
 
 
 def bloated(entry: Entry, facts: Facts) -> Finding | None:
-    counts = facts.of(entry)
-    summary, step = (
-        _("%(bad)d of %(of)d results were cut for the model."),
-        _("Return fewer fields, or add a filter or a limit."),
-    )
-    return _often("bloated", entry, counts.cut, counts.chosen, summary, step)
+    counts = facts.counts_for(entry)
+    summary = _("%(bad)d of %(of)d results were cut for the model.")
+    suggestion = _("Return fewer fields, or add a filter or a limit.")
+    return _finding_if_frequent("bloated", entry, counts.cut, counts.chosen, summary, suggestion)
 
 
 def rarely_used(entry: Entry, facts: Facts) -> Finding | None:
-    counts = facts.of(entry)
+    counts = facts.counts_for(entry)
     chosen = counts.chosen + facts.open_calls[entry.id]
-    if entry.name in facts.too_new or counts.steps or not 0 < chosen <= min(RARE_SHARE * facts.turns, FEWEST):
+    if entry.name in facts.too_new or counts.steps or not 0 < chosen <= min(RARE_SHARE * facts.turns, MIN_BAD_CALLS):
         return None
     summary = _("Calls in %(turns)d turns: %(calls)d.") % {"calls": chosen, "turns": facts.turns}
     return Finding(
@@ -108,10 +110,10 @@ def description(entry: Entry, facts: Facts) -> Finding | None:
         [entry.name],
         {"summary": summary, "advice": advice},
         advice[0],
-        weight=len(advice) * (1 + facts.of(entry).ranked),
+        weight=len(advice) * (1 + facts.counts_for(entry).ranked),
     )
 
 
-def health(facts: Facts) -> Iterator[Finding]:
+def health_findings(facts: Facts) -> Iterator[Finding]:
     for rule in (failing, slow, bad_arguments, repeated, bloated, rarely_used, description):
         yield from filter(None, (rule(entry, facts) for entry in facts.judged))

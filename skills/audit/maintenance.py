@@ -1,4 +1,4 @@
-"""Looking after the audit's data: retention, the weekly audit, and counting afresh."""
+"""Maintains the audit's data: it deletes old calls, saves the weekly audit and rebuilds the counts."""
 
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -19,7 +19,7 @@ from skills.models import Call, DailyTurns, DailyUsage, RoutingRecord, SavedAudi
 
 
 def retention_limit() -> datetime | None:
-    """A midnight, so that a day's raw data is either all there or all gone."""
+    """Return the time before which raw data is deleted, or None. It is a midnight, so that no day is half deleted."""
     days = settings.ENV.SKILLDESK_RETENTION_DAYS
     return (
         (timezone.localtime() - timedelta(days=days)).replace(hour=0, minute=0, second=0, microsecond=0)
@@ -44,7 +44,7 @@ def save_weekly_audit() -> None:
     label = f"weekly-{timezone.localdate():%G-W%V}"
     if DailyUsage.objects.exists() and not SavedAudit.objects.filter(label=label).exists():
         with suppress(Invalid):  # Another process was quicker.
-            comparison.save(label, report.audit(None, Period.of_days(report.DEFAULT_DAYS)))
+            comparison.save_audit(label, report.run_audit(None, Period.of_days(report.DEFAULT_DAYS)))
 
 
 @transaction.atomic
@@ -72,8 +72,16 @@ def rebuild_counts(traffic: str | None = None) -> None:
     DailyUsage.objects.filter(since).delete()
     DailyTurns.objects.filter(since).delete()
     DailyUsage.objects.bulk_create(
-        (DailyUsage(day=d, skill_id=s, traffic=t, **sums) for (d, s, t), sums in skills.items()), 500
+        (
+            DailyUsage(day=counted_day, skill_id=skill_id, traffic=counted_traffic, **sums)
+            for (counted_day, skill_id, counted_traffic), sums in skills.items()
+        ),
+        500,
     )
     DailyTurns.objects.bulk_create(
-        (DailyTurns(day=d, domain=name, traffic=t, **sums) for (d, name, t), sums in turns.items()), 500
+        (
+            DailyTurns(day=counted_day, domain=name, traffic=counted_traffic, **sums)
+            for (counted_day, name, counted_traffic), sums in turns.items()
+        ),
+        500,
     )

@@ -12,7 +12,7 @@ from skills.definitions.schema import without_wording
 
 
 def why_not_mergeable(skill: Entry, target: Entry, catalogue: Catalogue) -> str:
-    """The first reason as a sentence, or nothing if the merge is possible."""
+    """Return the first reason as a sentence, or "" if the merge is possible."""
     reason = next(_reasons(skill, target, catalogue), "")
     return reason and _("%(skill)s can't be merged into %(target)s: %(reason)s") % {
         "skill": skill.name,
@@ -40,12 +40,12 @@ def _reasons(skill: Entry, target: Entry, catalogue: Catalogue) -> Iterator[str]
         return  # Nothing calls a draft.
     if catalogue.writes(skill) != catalogue.writes(target):
         yield _("one only reads, and the other changes something.")
-    if names := _other_parameters(skill, target):
+    if names := _incompatible_parameters(skill, target):
         yield _("they take other parameters (%(names)s).") % {"names": ", ".join(names)}
 
 
-def _other_parameters(skill: Entry, target: Entry) -> list[str]:
-    """The parameters for which a call that the skill accepts would be refused by the target."""
+def _incompatible_parameters(skill: Entry, target: Entry) -> list[str]:
+    """Return the parameters for which the target would refuse a call that the skill accepts."""
     ours, theirs = (without_wording(entry.definition.parameters) for entry in (skill, target))
     differing = [name for name, rule in ours["properties"].items() if theirs["properties"].get(name) != rule]
     required = [name for name in theirs.get("required", []) if name not in ours.get("required", [])]
@@ -53,7 +53,9 @@ def _other_parameters(skill: Entry, target: Entry) -> list[str]:
 
 
 def possible_merge(names: Sequence[str], catalogue: Catalogue) -> tuple[str, str] | None:
-    """For a pair of skills, the one to merge and its target. The order is kept if it works."""
+    """Return a pair of skills as (skill to merge, target), in the given order if that works, or None."""
     entries = [catalogue.entries[name] for name in dict.fromkeys(names) if name in catalogue.entries]
     pairs = permutations(entries, 2)
-    return next(((a.name, b.name) for a, b in pairs if not why_not_mergeable(a, b, catalogue)), None)
+    return next(
+        ((skill.name, target.name) for skill, target in pairs if not why_not_mergeable(skill, target, catalogue)), None
+    )

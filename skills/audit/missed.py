@@ -12,7 +12,7 @@ from skills.models import RoutingRecord
 Miss = tuple[RoutingRecord, dict[str, Any]]
 
 
-def missed(facts: Facts) -> Iterator[Finding]:
+def missed_findings(facts: Facts) -> Iterator[Finding]:
     by_skill: dict[str, list[Miss]] = defaultdict(list)
     for record in facts.with_missed_skills:
         for miss in record.missed or []:

@@ -1,4 +1,4 @@
-"""Pairs of skills that are alike, or get confused. It needs no traffic, and uses what there is."""
+"""Finds pairs of skills that are alike or get confused. It works without traffic, and uses any that there is."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,59 +15,62 @@ from skills.routing import skill_texts
 from skills.routing.embeddings.encoders import Vectors, normalise_vectors
 from skills.routing.router import Router
 
-ALIKE = {"semantic": 0.75, "lexical": 0.45}
-CONFUSED = 0.4
-CONTESTS = 3
+SIMILARITY_THRESHOLD = {"semantic": 0.75, "lexical": 0.45}
+CONFUSION_THRESHOLD = 0.4
+MIN_CONTESTED_MESSAGES = 3
 MAX_PAIRS = 300
-BLOCK = 500
+BLOCK_SIZE = 500
 """Rows compared at a time. All 10,000 at once would take 400 MB."""
 
 
 @dataclass(frozen=True)
-class Pair:
-    likeness: float
+class SimilarPair:
+    similarity: float
     mutual: bool
+    """Whether each skill is the other's nearest neighbour."""
     confusion: float
-    strays: list[str]
-    """Examples that land on the other skill."""
+    misrouted_examples: list[str]
+    """The examples of either skill that are closer to the other."""
 
 
-_known: WeakKeyDictionary[Router, dict[str, dict[tuple[str, str], Pair]]] = WeakKeyDictionary()
+_pairs_cache: WeakKeyDictionary[Router, dict[str, dict[tuple[str, str], SimilarPair]]] = WeakKeyDictionary()
 
 
-def alike_pairs(router: Router) -> dict[tuple[str, str], Pair]:
-    """Each skill with its nearest neighbour. One threshold on all pairs would flag hundreds in a dense catalogue."""
-    by_mode = _known.setdefault(router, {})
+def similar_pairs(router: Router) -> dict[tuple[str, str], SimilarPair]:
+    """Pair each skill with its nearest neighbour. A threshold on all pairs would flag hundreds in a dense catalogue."""
+    by_mode = _pairs_cache.setdefault(router, {})
     if router.mode not in by_mode:
-        nearest = dict(_nearest(router))
-        closest = sorted(nearest, key=lambda at: -nearest[at][1])[: MAX_PAIRS * 2]
+        nearest = dict(_nearest_neighbours(router))
+        closest = sorted(nearest, key=lambda index: -nearest[index][1])[: MAX_PAIRS * 2]
         pairs = {}
-        for at in closest:
-            other, likeness = nearest[at]
-            first, second = (router.entries[position] for position in sorted((at, other)))
+        for index in closest:
+            other, similarity = nearest[index]
+            first, second = (router.entries[position] for position in sorted((index, other)))
             if (first.name, second.name) not in pairs:
-                strays = _strays(router, at, other) + _strays(router, other, at)
-                share = len(strays) / max(len(first.definition.examples) + len(second.definition.examples), 4)
-                pairs[first.name, second.name] = Pair(likeness, nearest.get(other, (None,))[0] == at, share, strays)
+                misrouted = _misrouted_examples(router, index, other) + _misrouted_examples(router, other, index)
+                share = len(misrouted) / max(len(first.definition.examples) + len(second.definition.examples), 4)
+                pairs[first.name, second.name] = SimilarPair(
+                    similarity, nearest.get(other, (None,))[0] == index, share, misrouted
+                )
         by_mode[router.mode] = pairs
     return by_mode[router.mode]
 
 
-def _nearest(router: Router) -> Iterator[tuple[int, tuple[int, float]]]:
-    among = np.flatnonzero([entry.name in router.test_view.entries for entry in router.entries])
-    for start in range(0, len(among) if len(among) > 1 else 0, BLOCK):
-        rows = among[start : start + BLOCK]
-        likeness = _likeness(router, rows.tolist())[:, among]
-        likeness[np.arange(len(rows)), np.arange(start, start + len(rows))] = -np.inf
-        for at, row in zip(rows, likeness, strict=True):
-            yield int(at), (int(among[row.argmax()]), float(row.max()))
+def _nearest_neighbours(router: Router) -> Iterator[tuple[int, tuple[int, float]]]:
+    candidates = np.flatnonzero([entry.name in router.test_view.entries for entry in router.entries])
+    for start in range(0, len(candidates) if len(candidates) > 1 else 0, BLOCK_SIZE):
+        rows = candidates[start : start + BLOCK_SIZE]
+        similarity = _similarity_rows(router, rows.tolist())[:, candidates]
+        similarity[np.arange(len(rows)), np.arange(start, start + len(rows))] = -np.inf
+        for index, row in zip(rows, similarity, strict=True):
+            yield int(index), (int(candidates[row.argmax()]), float(row.max()))
 
 
-def _likeness(router: Router, rows: list[int]) -> Vectors:
+def _similarity_rows(router: Router, rows: list[int]) -> Vectors:
     if router.semantic and router.mode == "semantic":
         return router.semantic.encoder.scale(router.semantic.skills[rows] @ router.semantic.skills.T)
     # By keywords: how well a skill's own words score on another, as a share of their score on itself.
-    definitions = (router.entries[at].definition for at in rows)
+    definitions = (router.entries[index].definition for index in rows)
     scores = np.array(
         [
             router.lexical.scores(" ".join([skill.description, *skill_texts.positive_texts(skill)[1:]]))
@@ -78,9 +81,12 @@ def _likeness(router: Router, rows: list[int]) -> Vectors:
     return shares
 
 
-def _strays(router: Router, at: int, other: int) -> list[str]:
-    """Each example is left out of its own skill's vector, or it would always find its way home."""
-    skill = router.entries[at].definition
+def _misrouted_examples(router: Router, index: int, other: int) -> list[str]:
+    """Return a skill's examples that are closer to the other skill.
+
+    Each is left out of its own skill's vector first.
+    """
+    skill = router.entries[index].definition
     if not (router.semantic and router.mode == "semantic" and skill.examples):
         return []
     own = router.semantic.encoder.catalogue_texts(skill_texts.positive_texts(skill))
@@ -92,8 +98,8 @@ def _strays(router: Router, at: int, other: int) -> list[str]:
     ]
 
 
-def _told_apart(first: Entry, second: Entry, facts: Facts) -> bool:
-    """Someone has looked at this pair already: each points to the other, or one is made of the other."""
+def _are_distinguished(first: Entry, second: Entry, facts: Facts) -> bool:
+    """Whether the pair is deliberate: each names the other under "when not", or one is a step of the other."""
     pointing = [b.name in skill_texts.named_in_when_not(a.definition) for a, b in ((first, second), (second, first))]
     return (
         all(pointing)
@@ -102,8 +108,8 @@ def _told_apart(first: Entry, second: Entry, facts: Facts) -> bool:
     )
 
 
-def overlap(facts: Facts) -> Iterator[Finding]:
-    alike, usable = alike_pairs(facts.router), facts.router.test_view.entries
+def overlap_findings(facts: Facts) -> Iterator[Finding]:
+    alike, usable = similar_pairs(facts.router), facts.router.test_view.entries
     contested: dict[tuple[str, str], list[RoutingRecord]] = defaultdict(list)
     for loser, records in facts.lost_messages.items():
         for record in records:
@@ -112,28 +118,35 @@ def overlap(facts: Facts) -> Iterator[Finding]:
     for names in alike | contested:
         if not judged.issuperset(names) or not all(name in usable for name in names):
             continue
-        pair, records = alike.get(names, Pair(0, False, 0, [])), contested.get(names, [])
+        pair, records = alike.get(names, SimilarPair(0, False, 0, [])), contested.get(names, [])
         entries = [usable[name] for name in names]
-        limit = ALIKE[facts.router.mode]
-        looks_alike = (pair.mutual and pair.likeness >= limit) or pair.likeness >= 0.95 or pair.confusion >= CONFUSED
-        if len(records) >= CONTESTS or (looks_alike and not _told_apart(entries[0], entries[1], facts)):
+        limit = SIMILARITY_THRESHOLD[facts.router.mode]
+        looks_alike = (
+            (pair.mutual and pair.similarity >= limit)
+            or pair.similarity >= 0.95
+            or pair.confusion >= CONFUSION_THRESHOLD
+        )
+        if len(records) >= MIN_CONTESTED_MESSAGES or (
+            looks_alike and not _are_distinguished(entries[0], entries[1], facts)
+        ):
             summary = _(
                 "Likeness %(likeness).2f. Examples that land on the other: %(strays)d. Contested messages: %(count)d."
             )
             evidence = {
-                "summary": summary % {"likeness": pair.likeness, "strays": len(pair.strays), "count": len(records)},
+                "summary": summary
+                % {"likeness": pair.similarity, "strays": len(pair.misrouted_examples), "count": len(records)},
                 "count": len(records),
                 "descriptions": {entry.name: entry.definition.description for entry in entries},
-                "cases": pair.strays[:5],
+                "cases": pair.misrouted_examples[:5],
                 "messages": facts.quote(records, *names),
             }
-            step = _("If the two do the same, merge them. If not, give each a “when not”.")
+            suggestion = _("If the two do the same, merge them. If not, give each a “when not”.")
             # A merge retires the first, so a skill that works comes last, and then the one that is used more.
-            entries.sort(key=lambda entry: (entry.has_handler, facts.of(entry).calls))
+            entries.sort(key=lambda entry: (entry.has_handler, facts.counts_for(entry).calls))
             yield Finding(
                 "overlap",
                 [entry.name for entry in entries],
                 evidence,
-                step,
-                weight=pair.likeness + 0.3 * pair.confusion + 0.05 * len(records),
+                suggestion,
+                weight=pair.similarity + 0.3 * pair.confusion + 0.05 * len(records),
             )

@@ -1,4 +1,4 @@
-"""What can be done about a finding, each as an edit of the catalogue. Pure."""
+"""The remedies for findings. Each returns an edit of the catalogue, and saves nothing."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,33 +11,33 @@ from skills.catalogue.snapshot import Catalogue
 from skills.definitions import editable_text
 from skills.definitions.definition import Definition, Invalid
 
-Given = dict[str, str]
+RemedyArguments = dict[str, str]
 
 
-def _skill(catalogue: Catalogue, given: Given, key: str = "skill") -> Definition:
-    if entry := catalogue.entries.get(given.get(key, "")):
+def _get_skill(catalogue: Catalogue, arguments: RemedyArguments, key: str = "skill") -> Definition:
+    if entry := catalogue.entries.get(arguments.get(key, "")):
         return entry.definition
-    raise Invalid({key: _("There is no skill named %(name)s.") % {"name": given.get(key, "")}})
+    raise Invalid({key: _("There is no skill named %(name)s.") % {"name": arguments.get(key, "")}})
 
 
-def _pair(catalogue: Catalogue, given: Given) -> tuple[Definition, Definition]:
-    skill, other = _skill(catalogue, given), _skill(catalogue, given, "other")
+def _get_two_skills(catalogue: Catalogue, arguments: RemedyArguments) -> tuple[Definition, Definition]:
+    skill, other = _get_skill(catalogue, arguments), _get_skill(catalogue, arguments, "other")
     if skill is other:
         raise Invalid({"other": _("Choose two different skills.")})
     return skill, other
 
 
-def disable(catalogue: Catalogue, given: Given) -> Edit:
-    return Edit({_skill(catalogue, given).name: {"enabled": False}})
+def disable(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
+    return Edit({_get_skill(catalogue, arguments).name: {"enabled": False}})
 
 
-def retire(catalogue: Catalogue, given: Given) -> Edit:
-    return Edit(retire=[_skill(catalogue, given).name])
+def retire(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
+    return Edit(retire=[_get_skill(catalogue, arguments).name])
 
 
-def merge(catalogue: Catalogue, given: Given) -> Edit:
-    """The other skill takes its examples and cases, and answers to its name."""
-    skill, other = _pair(catalogue, given)
+def merge(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
+    """Retire a skill, and give its examples, its cases and its name to the other."""
+    skill, other = _get_two_skills(catalogue, arguments)
     if reason := why_not_mergeable(catalogue.entries[skill.name], catalogue.entries[other.name], catalogue):
         raise Invalid({"": reason})
     moved = [
@@ -53,36 +53,40 @@ def merge(catalogue: Catalogue, given: Given) -> Edit:
     return Edit({other.name: fields}, retire=[skill.name])
 
 
-def separate(catalogue: Catalogue, given: Given) -> Edit:
-    pair = zip(_pair(catalogue, given), (given.get("skill_when_not", ""), given.get("other_when_not", "")), strict=True)
+def separate(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
+    pair = zip(
+        _get_two_skills(catalogue, arguments),
+        (arguments.get("skill_when_not", ""), arguments.get("other_when_not", "")),
+        strict=True,
+    )
     return Edit({skill.name: {"when_not": f"{skill.when_not}\n{text}"} for skill, text in pair})
 
 
-def draft(catalogue: Catalogue, given: Given) -> Edit:
-    if catalogue.find(name := given.get("name", "")):
+def draft(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
+    if catalogue.find(name := arguments.get("name", "")):
         raise Invalid({"name": _("A skill has this name already.")})
     return Edit(
         {
             name: {
-                "description": given.get("description") or None,
-                "examples": editable_text.from_lines(given.get("messages", "")),
+                "description": arguments.get("description") or None,
+                "examples": editable_text.from_lines(arguments.get("messages", "")),
             }
         }
     )
 
 
-def example(catalogue: Catalogue, given: Given) -> Edit:
-    skill = _skill(catalogue, given)
-    goal = RoutingGoal(given.get("message", "").strip(), skill.name)
+def example(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
+    skill = _get_skill(catalogue, arguments)
+    goal = RoutingGoal(arguments.get("message", "").strip(), skill.name)
     return Edit({skill.name: {"examples": list(dict.fromkeys([*skill.examples, goal.message]))}}, goals=[goal])
 
 
-def case(catalogue: Catalogue, given: Given) -> Edit:
-    skill = _skill(catalogue, given)
+def case(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
+    skill = _get_skill(catalogue, arguments)
     added = {
-        "message": given.get("message", ""),
-        "skills": [] if given.get("out_of_scope") else [skill.name],
-        "history": editable_text.from_lines(given.get("history", "")),
+        "message": arguments.get("message", ""),
+        "skills": [] if arguments.get("out_of_scope") else [skill.name],
+        "history": editable_text.from_lines(arguments.get("history", "")),
     }
     others = [
         old.as_json() for old in skill.cases if (old.message, old.history) != (added["message"], added["history"])
@@ -90,11 +94,11 @@ def case(catalogue: Catalogue, given: Given) -> Edit:
     return Edit({skill.name: {"cases": [*others, added]}})
 
 
-REMEDIES: dict[str, Callable[[Catalogue, Given], Edit]] = {
+REMEDIES: dict[str, Callable[[Catalogue, RemedyArguments], Edit]] = {
     make.__name__: make for make in (disable, retire, merge, separate, draft, example, case)
 }
 
 
-def remedy(kind: str, catalogue: Catalogue, given: Given) -> Edit:
-    """The edit for a remedy, beginning from this catalogue. Raises Invalid."""
-    return REMEDIES[kind](catalogue, given).based_on(catalogue)
+def remedy_edit(kind: str, catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
+    """Return the edit for a remedy, based on this catalogue. Raises Invalid."""
+    return REMEDIES[kind](catalogue, arguments).based_on(catalogue)

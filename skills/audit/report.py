@@ -10,18 +10,18 @@ from django.utils import timezone
 
 from accounts.roles import Role, require_role
 from skills.audit.counts import Period
-from skills.audit.demand import DemandGroup, demand_groups, unmet_demand
-from skills.audit.facts import Finding, gather
-from skills.audit.health import health
-from skills.audit.missed import missed
-from skills.audit.overlap import overlap
-from skills.audit.unused import not_called, unused
+from skills.audit.demand import DemandGroup, demand_groups, unmet_demand_findings
+from skills.audit.facts import Finding, gather_facts
+from skills.audit.health import health_findings
+from skills.audit.missed import missed_findings
+from skills.audit.overlap import overlap_findings
+from skills.audit.unused import not_called, unused_findings
 from skills.evaluation.privacy import MessageViewer
 from skills.models import Keep, RoutingRecord, Skill
 from skills.routing.router import current_router
 
 DEFAULT_DAYS = 30
-KINDS = (
+FINDING_KINDS = (
     "failing",
     "unused",
     "overlap",
@@ -34,7 +34,7 @@ KINDS = (
     "rarely_used",
     "description",
 )
-"""The most important first."""
+"""The kinds of finding, the most important first."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ class Report:
     turns: int
     mode: str
     calls: dict[str, int]
-    """For each skill that was judged."""
+    """The number of calls of each skill that was judged."""
     demand: dict[str, DemandGroup]
-    """By their findings' keys, also those that are served by now or too small to be a finding."""
+    """The demand groups by their findings' keys, including those that are served by now or too small to report."""
 
     def as_json(self) -> dict[str, Any]:
         kept = [
@@ -65,37 +65,43 @@ class Report:
         }
 
 
-def audit(user: User | None, period: Period, grace_days: int | None = None) -> Report:
+def run_audit(user: User | None, period: Period, grace_days: int | None = None) -> Report:
     if user:
         require_role(user, Role.REVIEWER)
-    ranker = current_router()
+    router = current_router()
     grace = settings.ENV.SKILLDESK_GRACE_DAYS if grace_days is None else grace_days
-    facts = gather(ranker, MessageViewer.of(user, ranker.catalogue), period, grace)
+    facts = gather_facts(router, MessageViewer.of(user, router.catalogue), period, grace)
     demand = demand_groups(facts)
     _store_demand_groups(demand)
-    found = [*unused(facts), *overlap(facts), *missed(facts), *health(facts), *unmet_demand(demand, facts)]
-    found.sort(key=lambda finding: (KINDS.index(finding.kind), -finding.weight, finding.key))
+    found = [
+        *unused_findings(facts),
+        *overlap_findings(facts),
+        *missed_findings(facts),
+        *health_findings(facts),
+        *unmet_demand_findings(demand, facts),
+    ]
+    found.sort(key=lambda finding: (FINDING_KINDS.index(finding.kind), -finding.weight, finding.key))
     keeps = {keep.finding: keep for keep in Keep.objects.filter(until__gte=timezone.localdate())}
     if period == Period.of_days(DEFAULT_DAYS) and grace_days is None:
-        _note_open_findings([finding for finding in found if finding.key not in keeps])
-    inside = {entry.name for entry in facts.judged if period.domain in ("", entry.definition.domain)}
+        _store_open_finding_counts([finding for finding in found if finding.key not in keeps])
+    in_domain = {entry.name for entry in facts.judged if period.domain in ("", entry.definition.domain)}
     uncalled = not_called(facts)
     explained = {finding.skills[0] for finding in found if finding.kind == "unused"}
-    found = [finding for finding in found if not period.domain or inside.intersection(finding.skills)]
+    found = [finding for finding in found if not period.domain or in_domain.intersection(finding.skills)]
     return Report(
         [finding for finding in found if finding.key not in keeps],
         [(finding, keeps[finding.key]) for finding in found if finding.key in keeps],
-        [entry.name for entry in uncalled if entry.name in inside - explained and not entry.definition.internal],
+        [entry.name for entry in uncalled if entry.name in in_domain - explained and not entry.definition.internal],
         {entry.name for entry in uncalled},
         facts.turns,
-        ranker.mode,
-        {entry.name: facts.of(entry).calls for entry in facts.judged if entry.name in inside},
+        router.mode,
+        {entry.name: facts.counts_for(entry).calls for entry in facts.judged if entry.name in in_domain},
         {group.key: group for group in demand},
     )
 
 
-def _note_open_findings(findings: list[Finding]) -> None:
-    """For the admin's list, which has to stay quick however long an audit takes."""
+def _store_open_finding_counts(findings: list[Finding]) -> None:
+    """Store each skill's number of open findings, so that the admin's list needn't run an audit."""
     now = Counter(name for finding in findings for name in finding.subjects)
     stale = defaultdict(list)
     for name, noted in Skill.objects.values_list("name", "open_findings"):

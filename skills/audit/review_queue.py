@@ -26,7 +26,7 @@ class QueueItem:
 
 
 def record_rating(scope_id: UUID, trace: UUID, rating: int, picked_for: str = "") -> None:
-    """Store a rating on the message that the rated reply answers. After a pick, that is the text `picked_for`."""
+    """Store a rating on the message that the rated reply answers. After a user picked a skill, that is `picked_for`."""
     records = RoutingRecord.objects.filter(scope=scope_id)
     if not (record := records.filter(pk=trace).first()):
         return
@@ -37,7 +37,7 @@ def record_rating(scope_id: UUID, trace: UUID, rating: int, picked_for: str = ""
 
 
 def waiting_items(viewer: MessageViewer) -> list[QueueItem]:
-    """The newest that the viewer may read. A follow-up teaches nothing by itself, so only a bad one is listed."""
+    """Return the newest items that the viewer may read. A follow-up is listed only if it was rated down."""
     records = RoutingRecord.objects.filter(Q(follow_up=False) | Q(rating__lt=0), awaits_review=True)
     readable = filter(viewer.may_quote, records.order_by("-created_at")[:MAX_SEARCHED])
     return [queue_item(record, viewer) for record in islice(readable, MAX_SHOWN)]
@@ -49,14 +49,14 @@ def queue_item(record: RoutingRecord, viewer: MessageViewer) -> QueueItem:
 
 
 def remedy_arguments(record: RoutingRecord, viewer: MessageViewer) -> dict[str, str]:
-    """The message as an example or a case takes it. A follow-up's case needs the messages before it."""
+    """Return a message as the arguments of an example or a case. A follow-up comes with the messages before it."""
     item = queue_item(record, viewer)
     history = "\n".join(" ".join(text.split()) for text in item.history)
     return {"message": item.text} | ({"history": history} if history else {})
 
 
 def _history(record: RoutingRecord, viewer: MessageViewer) -> list[str]:
-    """The messages before a follow-up, back to the one that stands by itself."""
+    """Return the messages before a follow-up, back to the one that makes sense by itself."""
     history: list[str] = []
     earlier = RoutingRecord.objects.filter(scope=record.scope_id, created_at__lt=record.created_at)
     for previous in earlier.order_by("-created_at")[:MAX_HISTORY] if record.follow_up else []:

@@ -5,7 +5,7 @@ from collections import Counter
 from skills.audit.facts import Finding
 from skills.audit.report import Report
 
-STATES = ("healthy", "needs_work", "broken", "unused", "not_called_yet")
+SKILL_STATES = ("healthy", "needs_work", "broken", "unused", "not_called_yet")
 URGENCY = {
     "failing": 100,
     "unreachable": 70,
@@ -22,7 +22,7 @@ URGENCY = {
     "rarely_used": 10,
     "description": 5,
 }
-"""By a finding's cause, or else its kind. What fails users now comes before what only clutters the catalogue."""
+"""A finding's urgency, by its cause or else its kind. What fails users now comes before what is only clutter."""
 REPEAT_FACTOR = 0.6
 
 
@@ -43,13 +43,13 @@ def skill_states(report: Report) -> dict[str, str]:
 
 
 def priorities(report: Report, count: int = 3) -> list[Finding]:
-    """The most urgent findings, each about other skills. A second of the same sort counts for less than the first."""
+    """Return the most urgent findings, each about different skills. A repeated kind counts for less each time."""
     chosen: list[Finding] = []
     taken: Counter[str] = Counter()
 
     def urgency(finding: Finding) -> float:
-        sort = finding.cause or finding.kind
-        return URGENCY.get(sort, URGENCY["overlap"]) * REPEAT_FACTOR ** taken[sort]
+        category = finding.cause or finding.kind
+        return URGENCY.get(category, URGENCY["overlap"]) * REPEAT_FACTOR ** taken[category]
 
     candidates = report.findings
     while candidates and len(chosen) < count:

@@ -29,7 +29,7 @@ def count_terms(texts: Iterable[str]) -> Counter[str]:
 
 
 def topic(texts: Sequence[str]) -> str:
-    """The words of the first text that at least half of the texts have. If they share none, its own words."""
+    """Return the words of the first text that at least half of the texts have, or else that text's own words."""
     if not texts:
         return ""
     shared = {term for term, count in count_terms(texts).items() if count >= max(2, len(texts) / 2)}
@@ -43,7 +43,9 @@ def _words_among(text: str, wanted: set[str]) -> list[str]:
     for unspaced, word in _WORD.findall(text):
         if wanted.intersection(terms(word)):
             found.append(word)
-        covered = {at + step for at in range(len(unspaced)) if unspaced[at : at + 2] in wanted for step in (0, 1)}
-        runs = "".join(character if at in covered else " " for at, character in enumerate(unspaced)).split()
+        covered = {
+            index + step for index in range(len(unspaced)) if unspaced[index : index + 2] in wanted for step in (0, 1)
+        }
+        runs = "".join(character if index in covered else " " for index, character in enumerate(unspaced)).split()
         found += [bare for run in runs if len(bare := run.strip("".join(STOP_CHARACTERS))) > 1]
     return found

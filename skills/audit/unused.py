@@ -1,4 +1,4 @@
-"""Skills that nobody called, each with the first cause that fits."""
+"""Finds the skills that nobody called, and gives each the first cause that fits."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,17 +12,17 @@ from skills.evaluation import case_runner, preview
 
 
 def not_called(facts: Facts) -> list[Entry]:
-    """A call that still waits is use. A step of a flow that is used is in use, even if its condition never held."""
+    """Return the unused skills. A waiting call counts as use, and so does being a step of a flow that is used."""
     called = [
         entry
         for entry in facts.judged
-        if facts.of(entry).calls or facts.open_calls[entry.id] or entry.name in facts.heirs
+        if facts.counts_for(entry).calls or facts.open_calls[entry.id] or entry.name in facts.successors_of_called
     ]
     in_use = {part.name for entry in called for part in facts.catalogue.parts(entry)}
     return [entry for entry in facts.judged if entry.name not in in_use]
 
 
-def unused(facts: Facts) -> Iterator[Finding]:
+def unused_findings(facts: Facts) -> Iterator[Finding]:
     entries = not_called(facts)
     preview.embed_cases(facts.router, (case for entry in entries for case in entry.definition.cases))
     for entry in entries:
@@ -37,18 +37,18 @@ def unused(facts: Facts) -> Iterator[Finding]:
 
 def unreachable(entry: Entry, facts: Facts) -> Finding | None:
     if entry.missing:
-        summary, step = _("Its handler is missing."), _("Deploy its code again, or retire it.")
-    elif dead := facts.catalogue.unavailable_step(entry):
-        summary = _("Its step %(name)s is disabled or has no handler.") % {"name": dead}
-        step = _("Bring that skill back, or take it out of the flow.")
+        summary, suggestion = _("Its handler is missing."), _("Deploy its code again, or retire it.")
+    elif step_name := facts.catalogue.unavailable_step(entry):
+        summary = _("Its step %(name)s is disabled or has no handler.") % {"name": step_name}
+        suggestion = _("Bring that skill back, or take it out of the flow.")
     elif facts.audiences and not any(audience.may_run(entry, facts.catalogue) for audience in facts.distinct_audiences):
-        summary, step = (
+        summary, suggestion = (
             _("No active user is in a group that may use it."),
             _("Add people to its groups, or have an administrator widen them."),
         )
     else:
         return None
-    return Finding("unused", [entry.name], {"summary": summary}, step, "unreachable", 4)
+    return Finding("unused", [entry.name], {"summary": summary}, suggestion, "unreachable", 4)
 
 
 def shadowed(entry: Entry, facts: Facts) -> Finding | None:
@@ -61,8 +61,8 @@ def shadowed(entry: Entry, facts: Facts) -> Finding | None:
         % {"winner": winner, "count": count},
         "messages": facts.quote((record for record in lost if record.chosen[0] == winner), entry.name),
     }
-    step = _("If the two do the same, merge them. If not, give each a “when not”.")
-    return Finding("unused", [entry.name, winner], evidence, step, "shadowed", 3 + count / (count + 1))
+    suggestion = _("If the two do the same, merge them. If not, give each a “when not”.")
+    return Finding("unused", [entry.name, winner], evidence, suggestion, "shadowed", 3 + count / (count + 1))
 
 
 def unfindable(entry: Entry, facts: Facts) -> Finding | None:
@@ -79,8 +79,8 @@ def unfindable(entry: Entry, facts: Facts) -> Finding | None:
         "lost": len(lost),
         "cases": len(cases),
     }
-    step = _("Reword its description in users' words, and add examples.")
-    return Finding("unused", [entry.name], {"summary": summary, "cases": lost[:5]}, step, "unfindable", 2)
+    suggestion = _("Reword its description in users' words, and add examples.")
+    return Finding("unused", [entry.name], {"summary": summary, "cases": lost[:5]}, suggestion, "unfindable", 2)
 
 
 def no_demand(entry: Entry, facts: Facts) -> Finding | None:
@@ -88,20 +88,20 @@ def no_demand(entry: Entry, facts: Facts) -> Finding | None:
         return None
     summary = _("Nobody asked for it in %(turns)d turns.") % {"turns": facts.turns}
     if len(facts.contested) >= MAX_RECORDS:
-        step = _(
+        suggestion = _(
             "Too many messages were contested to look through them all. Try a shorter period before you retire it."
         )
     elif entry.definition.internal:
-        step = _("It runs only as a step. Decide about the flows that use it.")
+        suggestion = _("It runs only as a step. Decide about the flows that use it.")
     elif any(entry.name in case.skills for case in entry.definition.cases):
-        step = _("Tell users about it, or retire it.")
+        suggestion = _("Tell users about it, or retire it.")
     else:
-        step = _("It has no cases, so it may only be hard to find. Add some before you retire it.")
+        suggestion = _("It has no cases, so it may only be hard to find. Add some before you retire it.")
     return Finding(
         "unused",
         [entry.name],
-        {"summary": summary, "offered": facts.of(entry).offered, "ranked": facts.of(entry).ranked},
-        step,
+        {"summary": summary, "offered": facts.counts_for(entry).offered, "ranked": facts.counts_for(entry).ranked},
+        suggestion,
         "no_demand",
         1,
     )

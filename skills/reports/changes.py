@@ -15,20 +15,20 @@ from skills.actions.catalogue import NeedsConsent
 from skills.definitions.definition import Invalid
 from skills.lib.errors import Conflict
 from skills.models import AuditAction
-from skills.reports.remedy import TITLES
+from skills.reports.remedy import REMEDY_TITLES
 from skills.staff.pages import render_staff_page, role_required
 from skills.staff.previews import consent_from, preview_context
 
 
 @role_required(Role.REVIEWER)
-def actions(request: HttpRequest, user: User) -> HttpResponse:
-    listed = Paginator(AuditAction.objects.select_related("proposed_by", "decided_by"), 30).get_page(
+def action_list(request: HttpRequest, user: User) -> HttpResponse:
+    page = Paginator(AuditAction.objects.select_related("proposed_by", "decided_by"), 30).get_page(
         request.GET.get("page")
     )
     states = {"proposed": _("Proposed"), "applied": _("Applied"), "undone": _("Undone"), "rejected": _("Rejected")}
-    shown = [{"action": one, "title": TITLES[one.kind], "state": states[one.state]} for one in listed]
+    shown = [{"action": action, "title": REMEDY_TITLES[action.kind], "state": states[action.state]} for action in page]
     return render_staff_page(
-        request, "audit/actions.html", _("Changes"), rows=listed, actions=shown, may_apply=has_role(user, Role.OPERATOR)
+        request, "audit/actions.html", _("Changes"), rows=page, actions=shown, may_apply=has_role(user, Role.OPERATOR)
     )
 
 

@@ -33,22 +33,29 @@ def _chart(
     }
 
 
-def total(title: str, days: Sequence[date], values: Mapping[date, float], marks: Sequence[date] = ()) -> dict[str, Any]:
+def total_chart(
+    title: str, days: Sequence[date], values: Mapping[date, float], marks: Sequence[date] = ()
+) -> dict[str, Any]:
     return _chart(title, days, values, sum(values.values()), marks=marks)
 
 
-def success(days: Sequence[date], calls: Mapping[date, Counts], marks: Sequence[date] = ()) -> dict[str, Any]:
+def success_chart(days: Sequence[date], calls: Mapping[date, Counts], marks: Sequence[date] = ()) -> dict[str, Any]:
     pairs = {day: (own.succeeded, own.succeeded + own.failed) for day, own in calls.items()}
-    return ratio(_("Calls that succeeded"), days, pairs, "%", marks)
+    return ratio_chart(_("Calls that succeeded"), days, pairs, "%", marks)
 
 
-def ratio(
+def ratio_chart(
     title: str, days: Sequence[date], pairs: Mapping[date, tuple[float, float]], unit: str, marks: Sequence[date] = ()
 ) -> dict[str, Any]:
-    """Each day's part over its whole, and for the period the sum of parts over the sum of wholes."""
+    """Chart each day's ratio, from its (part, total) pair. The overall figure is the ratio of the sums."""
     scale = 100 if unit == "%" else 1
-    whole = sum(of for _part, of in pairs.values())
+    whole = sum(day_total for _part, day_total in pairs.values())
     overall = scale * sum(part for part, _of in pairs.values()) / whole if whole else None
     return _chart(
-        title, days, {day: scale * part / of for day, (part, of) in pairs.items() if of}, overall, unit, marks
+        title,
+        days,
+        {day: scale * part / day_total for day, (part, day_total) in pairs.items() if day_total},
+        overall,
+        unit,
+        marks,
     )

@@ -9,7 +9,7 @@ from accounts.roles import Role
 from skills.audit import report
 from skills.audit.facts import Finding
 from skills.importers import tables
-from skills.reports.filters import Filters
+from skills.reports.filters import AuditFilterForm
 from skills.reports.usage_table import EXPORTED_COLUMNS, usage_rows
 from skills.staff.pages import download_response, role_required
 
@@ -18,13 +18,13 @@ FINDING_COLUMNS = ["kind", "cause", "skills", "summary", "suggestion", "messages
 
 @role_required(Role.REVIEWER)
 def export(request: HttpRequest, user: User, name: str) -> HttpResponse:
-    filters = Filters(request)
+    filters = AuditFilterForm(request)
     subject, _dot, kind = name.partition(".")
     if subject == "usage":
         records = usage_rows(filters.period, "skill")
         rows = [EXPORTED_COLUMNS, *([record[column] for column in EXPORTED_COLUMNS] for record in records)]
     else:
-        findings = report.audit(user, filters.period, filters.grace).findings
+        findings = report.run_audit(user, filters.period, filters.grace).findings
         records = [finding.as_json() for finding in findings]
         rows = [FINDING_COLUMNS, *map(_finding_row, findings)]
     if kind == "csv":

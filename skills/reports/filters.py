@@ -14,7 +14,7 @@ MAX_DAYS = 3660
 EARLIEST, LATEST = date(2000, 1, 1), date(2999, 12, 31)
 
 
-class Filters(forms.Form):
+class AuditFilterForm(forms.Form):
     first = forms.DateField(label=_("From"), required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
     last = forms.DateField(label=_("To"), required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
     domain = forms.ChoiceField(label=_("Domain"), required=False)

@@ -46,5 +46,5 @@ def keep(request: HttpRequest, user: User) -> HttpResponse:
     kind, *skills = key.split(":")
     subject = "" if kind == "unmet_demand" else " · ".join(skills)
     return render_staff_page(
-        request, "audit/keep.html", _("Keep"), form=form, kind=titles.KINDS.get(kind, ""), subject=subject
+        request, "audit/keep.html", _("Keep"), form=form, kind=titles.KIND_TITLES.get(kind, ""), subject=subject
     )

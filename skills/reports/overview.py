@@ -16,23 +16,23 @@ from skills.audit.merge_rules import possible_merge
 from skills.catalogue.snapshot import Catalogue, current_catalogue
 from skills.models import SampleJob
 from skills.reports import charts, titles
-from skills.reports.filters import Filters
+from skills.reports.filters import AuditFilterForm
 from skills.reports.usage_table import COLUMNS, usage_rows
 from skills.staff.pages import render_staff_page, role_required
 
-SHOWN_OF_A_KIND = 30
-MAX_OF_A_KIND = 1000
+FINDINGS_SHOWN_PER_KIND = 30
+MAX_FINDINGS_PER_KIND = 1000
 
 
 @role_required(Role.REVIEWER)
 def overview(request: HttpRequest, user: User) -> HttpResponse:
-    filters, order = Filters(request), request.GET.get("order", "-chosen")
+    filters, order = AuditFilterForm(request), request.GET.get("order", "-chosen")
     period = filters.period
-    found = report.audit(user, period, filters.grace)
+    audit = report.run_audit(user, period, filters.grace)
     skills = current_catalogue()
-    states, domains = summary.skill_states(found), counts.turns_by(period, "domain")
+    states, domains = summary.skill_states(audit), counts.turns_by(period, "domain")
     rows = [
-        (row, state := states.get(row["skill"], ""), titles.SKILL_STATES.get(state, ""))
+        (row, state := states.get(row["skill"], ""), titles.SKILL_STATE_TITLES.get(state, ""))
         for row in usage_rows(period, order)
     ]
     return render_staff_page(
@@ -42,16 +42,16 @@ def overview(request: HttpRequest, user: User) -> HttpResponse:
         filters=filters,
         not_called=[name for name, state in states.items() if state == "not_called_yet"],
         health=_health(states),
-        priorities=[_card(finding, skills) for finding in summary.priorities(found)],
+        priorities=[_card(finding, skills) for finding in summary.priorities(audit)],
         charts=_charts(period),
         conversations=_conversations(period),
-        sections=_sections(found.findings, skills, request.GET.get("all")),
-        kept=[_card(finding, skills) | {"keep": keep} for finding, keep in found.kept],
+        sections=_sections(audit.findings, skills, request.GET.get("all")),
+        kept=[_card(finding, skills) | {"keep": keep} for finding, keep in audit.kept],
         domains=sorted(domains.items(), key=lambda item: -item[1]["turns"])[:20],
         columns=_columns(order),
         rows=Paginator(rows, 50).get_page(request.GET.get("page")),
         has_traffic=counts.has_traffic(),
-        period_is_empty=not domains and not any(found.calls.values()),
+        period_is_empty=not domains and not any(audit.calls.values()),
         has_samples=counts.has_sample_history(),
         sample_job=SampleJob.objects.first(),
         may_apply=has_role(user, Role.OPERATOR),
@@ -64,7 +64,8 @@ def _health(states: dict[str, str]) -> dict[str, Any]:
         "total": len(states),
         "troubled": len(states) - sizes["healthy"] - sizes["not_called_yet"],
         "parts": [
-            {"state": state, "title": titles.SKILL_STATES[state], "count": sizes[state]} for state in summary.STATES
+            {"state": state, "title": titles.SKILL_STATE_TITLES[state], "count": sizes[state]}
+            for state in summary.SKILL_STATES
         ],
     }
 
@@ -80,21 +81,22 @@ def _conversations(period: Period) -> dict[str, Any]:
 def _card(finding: Finding, skills: Catalogue) -> dict[str, Any]:
     return {
         "finding": finding,
-        "kind": titles.KINDS[finding.kind],
-        "cause": titles.CAUSES.get(finding.cause or ""),
+        "kind": titles.KIND_TITLES[finding.kind],
+        "cause": titles.CAUSE_TITLES.get(finding.cause or ""),
         "state": summary.state_of(finding),
         "merge": possible_merge(finding.skills, skills),
     }
 
 
-def _sections(findings: list[Finding], skills: Catalogue, shown_whole: str | None) -> list[dict[str, Any]]:
+def _sections(findings: list[Finding], skills: Catalogue, expanded_kind: str | None) -> list[dict[str, Any]]:
     sections = []
-    for kind in report.KINDS:
-        if own := [finding for finding in findings if finding.kind == kind]:
+    for kind in report.FINDING_KINDS:
+        if of_kind := [finding for finding in findings if finding.kind == kind]:
             cards = [
-                _card(finding, skills) for finding in own[: MAX_OF_A_KIND if kind == shown_whole else SHOWN_OF_A_KIND]
+                _card(finding, skills)
+                for finding in of_kind[: MAX_FINDINGS_PER_KIND if kind == expanded_kind else FINDINGS_SHOWN_PER_KIND]
             ]
-            sections.append({"kind": kind, "title": titles.KINDS[kind], "count": len(own), "cards": cards})
+            sections.append({"kind": kind, "title": titles.KIND_TITLES[kind], "count": len(of_kind), "cards": cards})
     return sections
 
 
@@ -113,15 +115,15 @@ def _charts(period: Period) -> list[dict[str, Any]]:
     days, turns = period.days, counts.turns_by(period, "day")
 
     def total(title: str, name: str) -> dict[str, Any]:
-        return charts.total(title, days, {day: sums[name] for day, sums in turns.items()})
+        return charts.total_chart(title, days, {day: sums[name] for day, sums in turns.items()})
 
     def for_each_turn(title: str, name: str, unit: str) -> dict[str, Any]:
-        return charts.ratio(title, days, {day: (sums[name], sums["turns"]) for day, sums in turns.items()}, unit)
+        return charts.ratio_chart(title, days, {day: (sums[name], sums["turns"]) for day, sums in turns.items()}, unit)
 
     return [
         total(_("Turns"), "turns"),
         for_each_turn(_("Served by a skill"), "served", "%"),
-        charts.success(days, counts.by_day(period)),
+        charts.success_chart(days, counts.by_day(period)),
         for_each_turn(_("Time for a turn"), "duration_ms", " ms"),
         *(
             total(title, name)

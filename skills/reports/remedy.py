@@ -24,7 +24,7 @@ from skills.reports.review import quotable_record
 from skills.staff.pages import render_staff_page, role_required
 from skills.staff.previews import consent_from, preview_context, report_saved, wants_to_save
 
-TITLES = {
+REMEDY_TITLES = {
     "disable": gettext_lazy("Disable"),
     "retire": gettext_lazy("Retire"),
     "merge": gettext_lazy("Merge"),
@@ -35,42 +35,45 @@ TITLES = {
 }
 
 
-def _text(label: str, *, lines: int = 1, **options: Any) -> forms.CharField:
+def _text_field(label: str, *, lines: int = 1, **options: Any) -> forms.CharField:
     return forms.CharField(
         label=label, max_length=5000, widget=forms.Textarea({"rows": lines}) if lines > 1 else None, **options
     )
 
 
-def _form(kind: str, data: dict[str, str]) -> forms.Form:
+def _remedy_form(kind: str, data: dict[str, str]) -> forms.Form:
     skill, other = data.get("skill", ""), data.get("other", "")
-    pointer = _("Finish the sentence, such as: The user wants …: use %(name)s.")
+    hint = _("Finish the sentence, such as: The user wants …: use %(name)s.")
     fields = {
-        "merge": {"skill": _text(_("Skill")), "other": _text(_("Merge into"))},
+        "merge": {"skill": _text_field(_("Skill")), "other": _text_field(_("Merge into"))},
         "separate": {
-            "skill": _text(_("Skill")),
-            "skill_when_not": _text(_("When not"), lines=2, help_text=pointer % {"name": other}),
-            "other": _text(_("The other skill")),
-            "other_when_not": _text(_("When not"), lines=2, help_text=pointer % {"name": skill}),
+            "skill": _text_field(_("Skill")),
+            "skill_when_not": _text_field(_("When not"), lines=2, help_text=hint % {"name": other}),
+            "other": _text_field(_("The other skill")),
+            "other_when_not": _text_field(_("When not"), lines=2, help_text=hint % {"name": skill}),
         },
         "draft": {
-            "name": _text(_("Name")),
-            "description": _text(_("What it does"), lines=2),
-            "messages": _text(_("Examples"), lines=6, required=False),
+            "name": _text_field(_("Name")),
+            "description": _text_field(_("What it does"), lines=2),
+            "messages": _text_field(_("Examples"), lines=6, required=False),
         },
-        **{name: {"skill": _text(_("Skill")), "message": _text(_("Message"), lines=2)} for name in ("example", "case")},
-    }.get(kind) or {"skill": _text(_("Skill"))}
+        **{
+            name: {"skill": _text_field(_("Skill")), "message": _text_field(_("Message"), lines=2)}
+            for name in ("example", "case")
+        },
+    }.get(kind) or {"skill": _text_field(_("Skill"))}
     if kind == "case" and data.get("history"):
-        fields["history"] = _text(_("Earlier messages"), lines=2, required=False)
+        fields["history"] = _text_field(_("Earlier messages"), lines=2, required=False)
     if kind == "draft":  # The examples as the finding quoted them, which the reviewer may go on to reword.
         fields["original_quotes"] = forms.CharField(widget=forms.HiddenInput, required=False)
         data = {"original_quotes": data.get("messages", "")} | data
     complete = all(data.get(name) for name, field in fields.items() if field.required)
     form = forms.Form(data if complete or "do" in data else None, initial=data, label_suffix="")
-    form.fields = {**fields, "reason": _text(_("Reason"), required=False)}
+    form.fields = {**fields, "reason": _text_field(_("Reason"), required=False)}
     return form
 
 
-def _proposed(user: User, kind: str, number: str) -> AuditAction | None:
+def _proposed_action(user: User, kind: str, number: str) -> AuditAction | None:
     if not (number.isdecimal() and len(number) < 18):
         return None
     action, viewer = get_object_or_404(AuditAction, pk=number, kind=kind), MessageViewer.of(user, current_catalogue())
@@ -80,9 +83,9 @@ def _proposed(user: User, kind: str, number: str) -> AuditAction | None:
     return action
 
 
-def _action(request: HttpRequest, user: User, kind: str) -> AuditAction:
-    """The proposal that the address names, or a new action, which may be about a message from the review queue."""
-    if proposed := _proposed(user, kind, request.GET.get("proposal", "")):
+def _requested_action(request: HttpRequest, user: User, kind: str) -> AuditAction:
+    """Return the proposed action that the URL names, or a new one, which may be about a message in the review queue."""
+    if proposed := _proposed_action(user, kind, request.GET.get("proposal", "")):
         return proposed
     action = AuditAction(kind=kind, arguments=request.GET.dict(), proposed_by=user)
     if kind in ("example", "case") and (trace := request.GET.get("record")):
@@ -92,11 +95,11 @@ def _action(request: HttpRequest, user: User, kind: str) -> AuditAction:
 
 
 @role_required(Role.REVIEWER)
-def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
-    if kind not in TITLES:
+def remedy_page(request: HttpRequest, user: User, kind: str) -> HttpResponse:
+    if kind not in REMEDY_TITLES:
         raise Http404
-    action = _action(request, user, kind)
-    form = _form(kind, request.POST.dict() or action.arguments | {"reason": action.reason})
+    action = _requested_action(request, user, kind)
+    form = _remedy_form(kind, request.POST.dict() or action.arguments | {"reason": action.reason})
     context: dict[str, Any] = {"form": form, "may_apply": has_role(user, Role.OPERATOR)}
     if form.is_valid():
         given = dict(form.cleaned_data)
@@ -117,4 +120,4 @@ def act(request: HttpRequest, user: User, kind: str) -> HttpResponse:
             if kind == "merge":
                 pair = given["other"], given["skill"]
                 context["reversed"] = given if possible_merge(pair, current_catalogue()) == pair else None
-    return render_staff_page(request, "audit/act.html", str(TITLES[kind]), **context)
+    return render_staff_page(request, "audit/act.html", str(REMEDY_TITLES[kind]), **context)

@@ -46,7 +46,7 @@ def quotable_record(user: User, trace: UUID | str) -> RoutingRecord:
 
 @require_POST
 @role_required(Role.REVIEWER)
-def review(request: HttpRequest, user: User, trace: UUID) -> HttpResponse:
+def review_message(request: HttpRequest, user: User, trace: UUID) -> HttpResponse:
     """Dismiss a message, or make it an example or a case: at once for an operator, as a proposal for a reviewer."""
     record, kind, skill = quotable_record(user, trace), request.POST.get("do"), request.POST.get("skill", "").strip()
     if kind not in ("example", "case"):
@@ -58,16 +58,16 @@ def review(request: HttpRequest, user: User, trace: UUID) -> HttpResponse:
         if has_role(user, Role.OPERATOR):
             report_saved(request, audits.apply_action(user, action, consent_from(request)))
         elif audits.preview_action(user, action).concerns:
-            return _to_preview(kind, record, skill)
+            return _redirect_to_preview(kind, record, skill)
         else:
             audits.propose_action(user, action)
             messages.success(request, _("Proposed. An operator decides it under Changes."))
     except NeedsConsent:
-        return _to_preview(kind, record, skill)
+        return _redirect_to_preview(kind, record, skill)
     except (Invalid, Conflict) as error:
         messages.error(request, str(error))
     return redirect("audit-review")
 
 
-def _to_preview(kind: str, record: RoutingRecord, skill: str) -> HttpResponse:
+def _redirect_to_preview(kind: str, record: RoutingRecord, skill: str) -> HttpResponse:
     return redirect(reverse("audit-act", args=[kind], query={"record": str(record.pk), "skill": skill}))

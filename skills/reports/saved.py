@@ -21,33 +21,33 @@ MAX_SHOWN = 300
 
 
 @role_required(Role.REVIEWER)
-def saved(request: HttpRequest, user: User) -> HttpResponse:
+def saved_audits(request: HttpRequest, user: User) -> HttpResponse:
     context: dict[str, Any] = {"audits": SavedAudit.objects.only("label", "created_at")[:200]}
     try:
         if request.method == "POST":
-            found = report.audit(user, Period.of_days(report.DEFAULT_DAYS))
-            label = comparison.save(storable_text(request.POST.get("label", "")), found).label
+            found = report.run_audit(user, Period.of_days(report.DEFAULT_DAYS))
+            label = comparison.save_audit(storable_text(request.POST.get("label", "")), found).label
             messages.success(request, _("The audit is saved as %(label)s.") % {"label": label})
             return redirect("audit-saved")
         if request.GET.get("earlier"):
-            context |= _compared(user, [request.GET["earlier"], request.GET.get("later", "")])
+            context |= _comparison_context(user, [request.GET["earlier"], request.GET.get("later", "")])
     except Invalid as error:
         messages.error(request, error.fields["label"])
     return render_staff_page(request, "audit/saved.html", _("Saved audits"), **context)
 
 
-def _compared(user: User, labels: list[str]) -> dict[str, Any]:
-    """The older audit is compared with the newer one, in whichever order they were chosen, or with today."""
-    chosen = (comparison.saved_as(storable_text(label)) for label in labels if label)
+def _comparison_context(user: User, labels: list[str]) -> dict[str, Any]:
+    """Compare the older audit with the newer one, in whichever order they were chosen, or a single one with today."""
+    chosen = (comparison.get_saved_audit(storable_text(label)) for label in labels if label)
     earlier, *rest = sorted(chosen, key=lambda audit: audit.created_at)
     later = rest[0] if rest else None
     between, states = comparison.compare(user, earlier, later)
     sections = [
         {
             "state": state,
-            "title": titles.FINDING_STATES[state],
+            "title": titles.FINDING_STATE_TITLES[state],
             "count": len(findings),
-            "rows": [(titles.KINDS[finding["kind"]], finding) for finding in findings[:MAX_SHOWN]],
+            "rows": [(titles.KIND_TITLES[finding["kind"]], finding) for finding in findings[:MAX_SHOWN]],
         }
         for state, findings in states.items()
     ]

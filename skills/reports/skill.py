@@ -11,13 +11,13 @@ from skills.catalogue.snapshot import current_catalogue
 from skills.execution import usage
 from skills.models import Skill
 from skills.reports import charts
-from skills.reports.filters import Filters
+from skills.reports.filters import AuditFilterForm
 from skills.staff.pages import render_staff_page, role_required
 
 
 @role_required(Role.REVIEWER)
-def skill(request: HttpRequest, user: User, name: str) -> HttpResponse:
-    row, filters = get_object_or_404(Skill, name=name), Filters(request, dates_only=True)
+def skill_usage(request: HttpRequest, user: User, name: str) -> HttpResponse:
+    row, filters = get_object_or_404(Skill, name=name), AuditFilterForm(request, dates_only=True)
     days, found = filters.period.days, counts.by_day(filters.period, row.pk)
     revisions = list(row.revisions.defer("definition").order_by("-number")[:50])
     edited = [usage.day_of(revision.created_at) for revision in revisions]
@@ -29,10 +29,10 @@ def skill(request: HttpRequest, user: User, name: str) -> HttpResponse:
         successor=current_catalogue().find(row.name) if row.retired_at else None,
         filters=filters,
         charts=[
-            charts.total(_("Offered"), days, {day: own.offered for day, own in found.items()}, edited),
-            charts.total(_("Ranked"), days, {day: own.ranked for day, own in found.items()}, edited),
-            charts.total(_("Chosen"), days, {day: own.chosen for day, own in found.items()}, edited),
-            charts.success(days, found, edited),
+            charts.total_chart(_("Offered"), days, {day: own.offered for day, own in found.items()}, edited),
+            charts.total_chart(_("Ranked"), days, {day: own.ranked for day, own in found.items()}, edited),
+            charts.total_chart(_("Chosen"), days, {day: own.chosen for day, own in found.items()}, edited),
+            charts.success_chart(days, found, edited),
         ],
         revisions=revisions,
         calls=row.calls.defer("result", "withheld").order_by("-created_at")[:20],

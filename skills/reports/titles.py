@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-KINDS = {
+KIND_TITLES = {
     "failing": _("Failing"),
     "unused": _("Unused"),
     "overlap": _("Overlap"),
@@ -15,13 +15,13 @@ KINDS = {
     "rarely_used": _("Rarely used"),
     "description": _("Wording"),
 }
-CAUSES = {
+CAUSE_TITLES = {
     "unreachable": _("unreachable"),
     "shadowed": _("shadowed"),
     "unfindable": _("unfindable"),
     "no_demand": _("no demand"),
 }
-SKILL_STATES = {
+SKILL_STATE_TITLES = {
     "healthy": _("Healthy"),
     "needs_work": _("Needs work"),
     "broken": _("Not working"),
@@ -34,7 +34,7 @@ CONVERSATION_OUTCOMES = {
     "abandoned": _("Abandoned at a question or an approval"),
     "rated_down": _("Rated down"),
 }
-FINDING_STATES = {
+FINDING_STATE_TITLES = {
     "new": _("New"),
     "resolved": _("Resolved"),
     "remaining": _("Remaining"),

@@ -19,9 +19,9 @@ SHORTEST_REFERENCE = 8
 
 
 @role_required(Role.REVIEWER)
-def trace(request: HttpRequest, user: User) -> HttpResponse:
+def look_up_turn(request: HttpRequest, user: User) -> HttpResponse:
     bounds = _trace_range(request.GET.get("reference", ""))
-    context = _turn(bounds, user) if bounds else {}
+    context = _turn_context(bounds, user) if bounds else {}
     return render_staff_page(request, "audit/trace.html", _("Look up a turn"), **context)
 
 
@@ -34,7 +34,7 @@ def _trace_range(reference: str) -> tuple[UUID, UUID] | None:
     return None
 
 
-def _turn(bounds: tuple[UUID, UUID], user: User) -> dict[str, Any]:
+def _turn_context(bounds: tuple[UUID, UUID], user: User) -> dict[str, Any]:
     record = RoutingRecord.objects.filter(trace__range=bounds).first()
     calls = Call.objects.filter(trace__range=(record.trace, record.trace) if record else bounds)
     context: dict[str, Any] = {
@@ -48,7 +48,7 @@ def _turn(bounds: tuple[UUID, UUID], user: User) -> dict[str, Any]:
 
 
 def _call_row(call: Call, user: User) -> dict[str, Any]:
-    """Other people's calls show the names of their arguments, their codes and their times, and no values."""
+    """Return what a user may see of a call. For other people's calls, that is argument names, codes and times."""
     if call.user_id == user.pk:
         return {"call": call, "arguments": call.shown_arguments, "summary": (call.result or {}).get("summary", "")}
     known = call.revision.parsed.properties if call.revision else {}

@@ -26,7 +26,7 @@ EXPORTED_COLUMNS = sorted(COLUMNS, key=lambda name: name in ("ranked", "carried"
 
 
 def usage_rows(period: Period, order: str) -> list[dict[str, Any]]:
-    """`order` is a column's name, after a minus sign for descending."""
+    """Return a row for each skill, sorted by the column that `order` names. A leading minus sign reverses it."""
     found = counts.by_skill(period)
     rows: list[dict[str, Any]] = [
         {"skill": entry.name, "domain": entry.definition.domain}

@@ -30,8 +30,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         failing_kinds = {kind.strip() for kinds in options["fail_on"] for kind in kinds.split(",")}
-        if unknown := failing_kinds - set(report.KINDS):
-            raise CommandError(f"--fail-on: {min(unknown)} isn't one of {', '.join(report.KINDS)}.")
+        if unknown := failing_kinds - set(report.FINDING_KINDS):
+            raise CommandError(f"--fail-on: {min(unknown)} isn't one of {', '.join(report.FINDING_KINDS)}.")
         if not 1 <= options["days"] <= 36500 or not 0 <= (options["grace_days"] or 0) <= 36500:
             raise CommandError("--days takes 1 to 36500, and --grace-days 0 to 36500.")
         try:
@@ -46,16 +46,16 @@ class Command(BaseCommand):
 
     def _run_audit(self, options: dict[str, Any]) -> tuple[report.Report, dict[str, Any]]:
         """The report, and its JSON with any comparison."""
-        earlier = comparison.saved_as(options["since"]) if options["since"] else None
+        earlier = comparison.get_saved_audit(options["since"]) if options["since"] else None
         if options["rebuild"]:
             maintenance.rebuild_counts()
         prepare_embeddings(self.stderr, download=False)
         if earlier:
             audit, compared = comparison.compare(None, earlier, grace_days=options["grace_days"])
         else:
-            audit, compared = report.audit(None, Period.of_days(options["days"]), options["grace_days"]), {}
+            audit, compared = report.run_audit(None, Period.of_days(options["days"]), options["grace_days"]), {}
         if options["save"] is not None:
-            comparison.save(options["save"], audit)
+            comparison.save_audit(options["save"], audit)
         return audit, audit.as_json() | compared
 
 
@@ -70,5 +70,5 @@ def _text_lines(output: dict[str, Any]) -> Iterator[str]:
         yield f"Not called yet: {', '.join(output['not_called_yet'])}"
     yield f"{len(output['findings'])} findings over {output['turns']} turns."
     if "new" in output:
-        states = [state for state in comparison.STATES if state != "still_kept" or output[state]]
+        states = [state for state in comparison.FINDING_STATES if state != "still_kept" or output[state]]
         yield ", ".join(f"{len(output[state])} {state.replace('_', ' ')}" for state in states) + "."

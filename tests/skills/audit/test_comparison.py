@@ -4,7 +4,7 @@ import json
 
 from django.utils import timezone
 
-from skills.audit.comparison import STATES
+from skills.audit.comparison import FINDING_STATES
 from skills.models import SavedAudit
 from tests.skills.audit.test_findings import INVOICE, of_kind
 from tests.support.people import add_skills, run_command
@@ -20,7 +20,7 @@ def on_page(reviewer, kind, **labels):
 def states(reviewer, kind, label="v1"):
     """Each finding's state, on which the page and the command must agree."""
     printed = json.loads(run_command("audit", "--since", label, "--json"))
-    found = {one["key"]: state for state in STATES for one in printed[state] if one["kind"] == kind}
+    found = {one["key"]: state for state in FINDING_STATES for one in printed[state] if one["kind"] == kind}
     assert on_page(reviewer, kind, earlier=label) == found
     return found
 
