@@ -17,17 +17,17 @@ from skills.routing.extraction.lookups import matches
 
 
 @dataclass(frozen=True)
-class Found:
+class LookupResult:
     arguments: Arguments = field(default_factory=dict)
     options: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What to add to the parameter's field in the form."""
 
 
-def look_up(run: TurnAttempt, skill: str, parameter: str, search: Arguments) -> Found:
+def look_up(run: TurnAttempt, skill: str, parameter: str, search: Arguments) -> LookupResult:
     definition = run.view.catalogue.definition(skill)
     rule = definition.properties.get(parameter, {}) if definition else {}
     if not (lookup := lookup_of(rule)):
-        return Found()
+        return LookupResult()
     key = content_hash([lookup.skill, search])  # Two requests that need the same lookup share it.
     if not any(use.key == key for use in rounds.uses(run.turn)):
         run.commit_round([CallRequest(ToolUse(tool_name(lookup.skill), search), lookup.skill, key, {"lookup": True})])
@@ -39,10 +39,10 @@ def look_up(run: TurnAttempt, skill: str, parameter: str, search: Arguments) -> 
         else []
     )
     if len(options) == 1:
-        return Found({parameter: options[0]["value"]})
+        return LookupResult({parameter: options[0]["value"]})
     if options and not call.summary_only:
-        return Found(options={parameter: {"x-options": options}})
-    return Found(options={parameter: {"x-note": call.outcome["summary"]}} if call.finished else {})
+        return LookupResult(options={parameter: {"x-options": options}})
+    return LookupResult(options={parameter: {"x-note": call.outcome["summary"]}} if call.finished else {})
 
 
 def resolve_typed_answers(run: TurnAttempt) -> None:

@@ -35,7 +35,7 @@ def _edit_for(action: AuditAction, skills: Catalogue) -> Edit:
 def _proposal(user: User, action: AuditAction) -> Proposal:
     require_role(user, Role.REVIEWER)
     skills = current_catalogue()
-    return editing.propose(_edit_for(action, skills), skills)
+    return editing.build_proposal(_edit_for(action, skills), skills)
 
 
 def preview_action(user: User, action: AuditAction) -> Preview:

@@ -51,7 +51,7 @@ def propose(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -
     """Check that the author may make the edit, and return its effect on the catalogue. Nothing is saved."""
     if author:
         require_role(author, Role.OPERATOR)
-    proposal = editing.propose(edit, current_catalogue(), keep_saved)
+    proposal = editing.build_proposal(edit, current_catalogue(), keep_saved)
     if not edit.is_undo:
         loosening.authorise_edit(author, proposal)
     return proposal

@@ -142,7 +142,7 @@ def source_list(request: HttpRequest, user: User) -> HttpResponse:
 
 
 @role_required(Role.OPERATOR)
-def export(request: HttpRequest, user: User, kind: str) -> HttpResponse:
+def export_catalogue(request: HttpRequest, user: User, kind: str) -> HttpResponse:
     if kind not in files.EXPORT_FORMATS:
         raise Http404
     try:

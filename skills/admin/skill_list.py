@@ -154,7 +154,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
             "import/": ("import", imports.import_file),
             "import/<slug:key>/": ("pick", imports.pick_skills),
             "sources/": ("sources", imports.source_list),
-            "export.<str:kind>": ("export", imports.export),
+            "export.<str:kind>": ("export", imports.export_catalogue),
             "confirm/<slug:key>/": ("confirm", changes.confirm),
             "<str:number>/try/": (
                 "try",

@@ -109,7 +109,7 @@ class SkillListView(CatalogueView, ListView):
         view = (
             router.RouterView(ranker, lambda entry: True) if everything else ranker.view(access.Audience.of(self.user))
         )
-        entries = explain.search(view, params["q"]) if params.get("q") else list(view.entries.values())
+        entries = explain.search_for_list(view, params["q"]) if params.get("q") else list(view.entries.values())
         return self.paginated_response(entries, lambda entry: self.serialize(entry, view.catalogue))
 
 

@@ -10,7 +10,7 @@ from skills.evaluation.masking import masked
 from skills.evaluation.privacy import MessageViewer
 from skills.models import RoutingRecord
 
-MAX_SHOWN = 50
+MAX_QUEUE_ITEMS = 50
 MAX_SEARCHED = 2000
 MAX_HISTORY = 3
 
@@ -40,7 +40,7 @@ def waiting_items(viewer: MessageViewer) -> list[QueueItem]:
     """Return the newest items that the viewer may read. A follow-up is listed only if it was rated down."""
     records = RoutingRecord.objects.filter(Q(follow_up=False) | Q(rating__lt=0), awaits_review=True)
     readable = filter(viewer.may_quote, records.order_by("-created_at")[:MAX_SEARCHED])
-    return [queue_item(record, viewer) for record in islice(readable, MAX_SHOWN)]
+    return [queue_item(record, viewer) for record in islice(readable, MAX_QUEUE_ITEMS)]
 
 
 def queue_item(record: RoutingRecord, viewer: MessageViewer) -> QueueItem:

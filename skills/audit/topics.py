@@ -8,7 +8,7 @@ import regex
 from skills.routing.words import STOP_CHARACTERS, UNSPACED, terms
 
 MAX_WORDS = 4
-MAX_CHARACTERS = 40
+MAX_TOPIC_LENGTH = 40
 
 _POLITE_TERMS = frozenset(terms("please need want would like could get hi hello thanks help tell know 需要 请问 你好"))
 _NUMBER_OR_ID = regex.compile(r"(?<![A-Za-z])[A-Za-z]{1,20}-\d[A-Za-z\d-]*|(?<![A-Za-z])\d+(?![A-Za-z])")
@@ -34,7 +34,7 @@ def topic(texts: Sequence[str]) -> str:
         return ""
     shared = {term for term, count in count_terms(texts).items() if count >= max(2, len(texts) / 2)}
     words = _words_among(texts[0], shared) or _words_among(texts[0], content_terms(texts[0])) or [texts[0]]
-    return " ".join(list(dict.fromkeys(words))[:MAX_WORDS])[:MAX_CHARACTERS]
+    return " ".join(list(dict.fromkeys(words))[:MAX_WORDS])[:MAX_TOPIC_LENGTH]
 
 
 def _words_among(text: str, wanted: set[str]) -> list[str]:

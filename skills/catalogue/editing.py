@@ -90,7 +90,7 @@ class Proposal:
         return entry.definition if entry else None
 
 
-def propose(edit: Edit, catalogue: Catalogue, keep_saved: Collection[str] = ()) -> Proposal:
+def build_proposal(edit: Edit, catalogue: Catalogue, keep_saved: Collection[str] = ()) -> Proposal:
     """Apply an edit to a copy of the catalogue. Raises Invalid, naming the entry and the field.
 
     `keep_saved` has the keys of the clashes in which the saved value wins over the edit's.

@@ -11,7 +11,7 @@ from skills.definitions.params import humanize, in_language, words_for
 
 MAX_LABELS = 200
 MAX_KEY_LENGTH = 100
-MAX_ROWS = 50
+MAX_ROWS_SCANNED = 50
 
 
 def result_labels(definition: Definition, data: Any, language: str) -> dict[str, str]:
@@ -38,5 +38,5 @@ def _nested_keys(value: Any) -> Iterator[str]:
             yield key
             yield from _nested_keys(item)
     elif isinstance(value, list):
-        for item in value[:MAX_ROWS]:
+        for item in value[:MAX_ROWS_SCANNED]:
             yield from _nested_keys(item)

@@ -15,7 +15,7 @@ from skills.routing.router import Router, RouterView
 MAX_COMBINATIONS = 50
 """How many of the most common combinations of groups a preview compares."""
 
-Groups = frozenset[str]
+GroupSet = frozenset[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class AudienceViews:
     after: RouterView
 
 
-def groups_of_users(names: Collection[str], **filters: Any) -> dict[int, Groups]:
+def groups_of_users(names: Collection[str], **filters: Any) -> dict[int, GroupSet]:
     """Return the groups among `names` that each active user is in, by the user's id."""
     found: dict[int, set[str]] = defaultdict(set)
     members = User.objects.filter(groups__name__in=names, is_active=True, **filters)

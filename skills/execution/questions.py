@@ -10,7 +10,7 @@ from skills.definitions.params import label_of, title_of
 from skills.definitions.schema import Schema
 from skills.execution.binding import with_bound_arguments
 from skills.execution.handlers import HandlerRun
-from skills.execution.kinds.python import invoke
+from skills.execution.kinds.python import call_function
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps
 
@@ -31,7 +31,7 @@ def confirm_wording(execution: HandlerRun, arguments: Arguments) -> str:
     if handler is None or handler.confirm is None:
         return ""
     given = with_bound_arguments(definition, with_defaults(arguments, definition.parameters), execution.call.user)
-    return clip(execution.run_read_only(partial(invoke, handler.confirm, given)).summary, 4000)
+    return clip(execution.run_read_only(partial(call_function, handler.confirm, given)).summary, 4000)
 
 
 def approval(definition: Definition, arguments: Arguments, language: str, wording: str) -> dict[str, Any]:

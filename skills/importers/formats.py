@@ -98,7 +98,7 @@ def _openapi_options(document: Fields, file: ImportFile, given: Fields) -> Field
         overrides |= {"base_url": overrides["base_url"].rstrip("/"), "base_url_given": True}
     contents = SourceContents(
         Source.Kind.OPENAPI,
-        openapi.title_of(document),
+        openapi.document_title(document),
         file.location,
         {"base_url": overrides.get("base_url", documents_url)},
     )
@@ -127,4 +127,4 @@ def _parse_sheet(sheet: tuple[tables.Rows, int] | None, catalogue: Catalogue, fi
     if sheet:
         return ParsedFile(*spreadsheet.read_rows(*sheet, catalogue, use_versions=not file.overwrite))
     message = _("No header row was found. It needs the column `name`, and one or more of: %(columns)s.")
-    raise Invalid({"": message % {"columns": ", ".join(list(spreadsheet.COLUMNS)[1:])}})
+    raise Invalid({"": message % {"columns": ", ".join(list(spreadsheet.SHEET_COLUMNS)[1:])}})

@@ -24,7 +24,7 @@ _RESERVED_HEADERS = ("accept", "content-type", "authorization", "idempotency-key
 _SEPARATORS = {"form": ",", "spaceDelimited": " ", "pipeDelimited": "|"}
 
 
-def title_of(document: Fields) -> str:
+def document_title(document: Fields) -> str:
     info = document.get("info")
     return join_paragraphs(info.get("title") if isinstance(info, dict) else "", limit=200) or "api"
 
@@ -44,7 +44,7 @@ def read_document(document: Fields, location: str, options: Fields) -> SourceCon
     if not str(document.get("openapi", "")).startswith("3."):
         raise unreadable_file(_("Only OpenAPI 3.0 and 3.1 can be read. Convert a Swagger 2.0 document first."))
     paths = document.get("paths")
-    contents = SourceContents(Source.Kind.OPENAPI, title_of(document), location, options)
+    contents = SourceContents(Source.Kind.OPENAPI, document_title(document), location, options)
     operations = list(_operations(paths if isinstance(paths, dict) else {}, document, contents))
     ids = Counter(str(operation.get("operationId")) for _method, _path, _item, operation in operations)
     for method, path, item, operation in operations:

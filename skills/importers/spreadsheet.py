@@ -14,7 +14,7 @@ from skills.importers.catalogue_file import Entries
 from skills.importers.tables import Rows
 from skills.lib.storable import storable_text
 
-COLUMNS = {
+SHEET_COLUMNS = {
     "name": ("skill", "skillname", "名称", "技能"),
     "domain": ("领域",),
     "title": ("titleen", "标题"),
@@ -33,7 +33,7 @@ COLUMNS = {
 MAX_ROWS_BEFORE_HEADER = 30
 
 _COLUMN_BY_HEADING = {
-    spelling: column for column, others in COLUMNS.items() for spelling in (column.replace("_", ""), *others)
+    spelling: column for column, others in SHEET_COLUMNS.items() for spelling in (column.replace("_", ""), *others)
 }
 _BOOLEANS = {
     **dict.fromkeys(["true", "yes", "y", "1", "是"], True),
@@ -53,11 +53,11 @@ def skill_cells(skill: Definition) -> dict[str, Any]:
         "yes" if skill.enabled else "no",
         skill.version,
     )
-    return dict(zip(COLUMNS, row, strict=True))
+    return dict(zip(SHEET_COLUMNS, row, strict=True))
 
 
 def write_rows(skills: Iterable[Definition]) -> list[list[Any]]:
-    return [list(COLUMNS), *(list(skill_cells(skill).values()) for skill in skills)]
+    return [list(SHEET_COLUMNS), *(list(skill_cells(skill).values()) for skill in skills)]
 
 
 def _column_names(row: list[str]) -> list[str | None]:
@@ -74,7 +74,7 @@ def find_header(rows: Rows) -> int | None:
 def read_rows(rows: Rows, start: int, catalogue: Catalogue, *, use_versions: bool) -> tuple[Entries, list[str]]:
     """Return the entries below the header, and notes on the rows and columns that were skipped."""
     header, columns = rows[start], _column_names(rows[start])
-    for column in COLUMNS:
+    for column in SHEET_COLUMNS:
         if columns.count(column) > 1:
             raise Invalid({"": _("Two columns are both %(name)s. Remove one.") % {"name": column}})
     unknown = [cell.strip() for cell, column in zip(header, columns, strict=True) if cell.strip() and not column]

@@ -8,7 +8,7 @@ from typing import Any
 from skills.lib.storable import dumps, to_storable
 from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest, TextMessage, ToolExchange, ToolUse
 from skills.llm.reply_text import ReplyTextBuffer
-from skills.llm.transport import Event
+from skills.llm.transport import StreamEvent
 
 PATH = "/chat/completions"
 ECHOED_ON_CALLS = ("extra_content", "thought_signature")
@@ -39,7 +39,7 @@ def _messages(item: TextMessage | ToolExchange) -> Iterator[dict[str, Any]]:
         yield {"role": "tool", "tool_call_id": use.id, "content": result}
 
 
-def read(events: Iterable[Event], writer: ReplyTextBuffer) -> ModelReply:
+def read(events: Iterable[StreamEvent], writer: ReplyTextBuffer) -> ModelReply:
     reply, calls, finish = writer.reply, _Calls(), None
     echo: dict[str, str] = {}
     for event in events:

@@ -6,7 +6,7 @@ from typing import Any
 from skills.lib.storable import dumps, to_storable
 from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest, TextMessage, ToolExchange, ToolUse
 from skills.llm.reply_text import ReplyTextBuffer
-from skills.llm.transport import Event, classify
+from skills.llm.transport import StreamEvent, classify
 
 PATH = "/responses"
 
@@ -35,7 +35,7 @@ def _items(item: TextMessage | ToolExchange) -> Iterator[dict[str, Any]]:
         yield {"type": "function_call_output", "call_id": use.id, "output": result}
 
 
-def read(events: Iterable[Event], writer: ReplyTextBuffer) -> ModelReply:
+def read(events: Iterable[StreamEvent], writer: ReplyTextBuffer) -> ModelReply:
     items: list[dict[str, Any]] = []
     response = None
     for event in events:

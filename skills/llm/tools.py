@@ -21,7 +21,7 @@ def tool_name(name: str) -> str:
     return f"_{re.sub(r'[^A-Za-z0-9_]', '_', name)[:54]}_{content_hash(name)[:8]}"
 
 
-def description(definition: Definition) -> str:
+def tool_description(definition: Definition) -> str:
     """If the four parts are too long together, the longest give way first, so that none is lost whole."""
     labelled = {
         "": definition.description,
@@ -53,4 +53,4 @@ def tool(definition: Definition) -> Tool:
     schema = without_keywords(
         definition.parameters | {"properties": properties}, lambda key: key.startswith("x-") or key == "title"
     )
-    return Tool(tool_name(definition.name), description(definition), schema)
+    return Tool(tool_name(definition.name), tool_description(definition), schema)

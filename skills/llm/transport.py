@@ -17,7 +17,7 @@ from skills.llm.messages import Fault, ModelError
 MAX_STREAM_BYTES = 64 * 1024 * 1024
 CONNECT_SECONDS = 5
 
-Event = dict[str, Any]
+StreamEvent = dict[str, Any]
 Interruptible = Callable[[Callable[[], None]], AbstractContextManager[None]]
 
 _OVERFLOW = re.compile(
@@ -76,7 +76,7 @@ def warm_up() -> None:
 @contextmanager
 def stream(
     path: str, body: dict[str, Any], lull: Callable[[], bool], interruptible: Interruptible
-) -> Iterator[Iterator[Event]]:
+) -> Iterator[Iterator[StreamEvent]]:
     import httpx2
     import openai
 
@@ -109,7 +109,7 @@ def stream(
             deadline.cancel()
 
 
-def _events(chunks: Iterator[bytes]) -> Iterator[Event]:
+def _events(chunks: Iterator[bytes]) -> Iterator[StreamEvent]:
     """Split as bytes: splitting text would also break lines at U+2028, inside a JSON string."""
     rest, size = b"", 0
     for chunk in chain(chunks, [b"\n"]):

@@ -3,13 +3,13 @@
 from django.core.management.base import OutputWrapper
 
 from skills.catalogue.snapshot import current_catalogue
-from skills.routing.embeddings.provider import Embeddings, Status, current_embeddings
+from skills.routing.embeddings.provider import Embeddings, EmbeddingStatus, current_embeddings
 
 
 def with_progress_output(
     model: Embeddings, stream: OutputWrapper, *, quiet: tuple[str, ...] = ("loading", "ready")
 ) -> Embeddings:
-    def print_status(status: Status) -> None:
+    def print_status(status: EmbeddingStatus) -> None:
         if status.state not in quiet:
             stream.write(str(status), style_func=str)
             stream.flush()

@@ -72,7 +72,7 @@ def _stored_cases(skills: Catalogue) -> list[Case]:
 def read_catalogue(path: Path) -> Catalogue:
     empty = Catalogue({})
     edit, _notes = files.as_edit(files.read_path_or_url(str(path), empty), empty, files.ImportOptions())
-    return editing.propose(edit, empty).after
+    return editing.build_proposal(edit, empty).after
 
 
 def report_lines(report: dict[str, Any]) -> Iterator[str]:

@@ -29,7 +29,7 @@ from skills.routing import shortlist
 from skills.routing.router import current_router
 
 PAGE_SIZE = 200
-MAX_RESULT_BYTES = 256_000
+MAX_TOOL_RESULT_BYTES = 256_000
 
 SEARCH_TOOL = Tool(
     prompt.SEARCH_SKILLS.name,
@@ -101,7 +101,7 @@ def _call_tool(user: User, name: str, given: Arguments, search_only: bool) -> di
         call = calls.invoke(user, name, given, Entrance.MCP)
     except Http404:
         return pipeline_error(Code.UNKNOWN_SKILL, f"There is no skill named {name}.").result().as_json()
-    return shorten(call.outcome, MAX_RESULT_BYTES, json_byte_size) if call.finished else _waiting_result(call)
+    return shorten(call.outcome, MAX_TOOL_RESULT_BYTES, json_byte_size) if call.finished else _waiting_result(call)
 
 
 def _search(user: User, given: Arguments) -> Result:

@@ -17,7 +17,7 @@ FINDING_COLUMNS = ["kind", "cause", "skills", "summary", "suggestion", "messages
 
 
 @role_required(Role.REVIEWER)
-def export(request: HttpRequest, user: User, name: str) -> HttpResponse:
+def export_report(request: HttpRequest, user: User, name: str) -> HttpResponse:
     filters = AuditFilterForm(request)
     subject, _dot, kind = name.partition(".")
     if subject == "usage":

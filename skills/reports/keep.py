@@ -26,7 +26,7 @@ class KeepForm(forms.Form):
 
 
 @role_required(Role.REVIEWER)
-def keep(request: HttpRequest, user: User) -> HttpResponse:
+def keep_page(request: HttpRequest, user: User) -> HttpResponse:
     if "stop" in request.POST:
         findings.stop_keeping(user, storable_text(request.POST["stop"]))
         messages.success(request, _("The finding is open again."))

@@ -17,7 +17,7 @@ from skills.models import SavedAudit
 from skills.reports import titles
 from skills.staff.pages import render_staff_page, role_required
 
-MAX_SHOWN = 300
+MAX_FINDINGS_SHOWN = 300
 
 
 @role_required(Role.REVIEWER)
@@ -47,7 +47,7 @@ def _comparison_context(user: User, labels: list[str]) -> dict[str, Any]:
             "state": state,
             "title": titles.FINDING_STATE_TITLES[state],
             "count": len(findings),
-            "rows": [(titles.KIND_TITLES[finding["kind"]], finding) for finding in findings[:MAX_SHOWN]],
+            "rows": [(titles.KIND_TITLES[finding["kind"]], finding) for finding in findings[:MAX_FINDINGS_SHOWN]],
         }
         for state, findings in states.items()
     ]

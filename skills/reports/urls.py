@@ -4,14 +4,14 @@ from skills.reports import changes, export, keep, overview, remedy, review, samp
 
 urlpatterns = [
     path("", overview.overview, name="audit"),
-    re_path(r"^(?P<name>(?:usage|findings)\.(?:csv|json))$", export.export, name="audit-export"),
+    re_path(r"^(?P<name>(?:usage|findings)\.(?:csv|json))$", export.export_report, name="audit-export"),
     path("skills/<str:name>/", skill.skill_usage, name="audit-skill"),
     path("trace/", trace.look_up_turn, name="audit-trace"),
     path("act/<str:kind>/", remedy.remedy_page, name="audit-act"),
     path("changes/", changes.action_list, name="audit-actions"),
     path("changes/<int:number>/reject/", changes.reject, name="audit-reject"),
     path("changes/<int:number>/undo/", changes.undo, name="audit-undo"),
-    path("keep/", keep.keep, name="audit-keep"),
+    path("keep/", keep.keep_page, name="audit-keep"),
     path("review/", review.review_queue, name="audit-review"),
     path("review/<uuid:trace>/", review.review_message, name="audit-review-one"),
     path("samples/progress/", sample_progress.sample_progress, name="audit-sample-progress"),

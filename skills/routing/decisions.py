@@ -184,7 +184,7 @@ class Route:
 
 def _uses_words_of(entry: Entry, text: str) -> bool:
     return any(
-        word.role is free_text.Role.ASKING
+        word.role is free_text.TokenRole.ASKING
         for word in free_text.tokens(text, free_text.asking_words([entry.definition]), [])
     )
 

@@ -54,7 +54,7 @@ def _reasons(route: Route, match: Match) -> dict[str, Any]:
     }
 
 
-def search(view: RouterView, words: str) -> list[Entry]:
+def search_for_list(view: RouterView, words: str) -> list[Entry]:
     """For someone still typing: names and titles that contain the letters, then what the router makes of them."""
     typed = words.casefold().replace("_", " ")
     spelled = [

@@ -8,7 +8,7 @@ import numpy as np
 from skills.catalogue.snapshot import Entry
 from skills.definitions.definition import Definition
 from skills.routing.extraction import values
-from skills.routing.extraction.free_text import Role, is_prose, tokens
+from skills.routing.extraction.free_text import TokenRole, is_prose, tokens
 from skills.routing.lexical import Scores
 from skills.routing.words import skeleton
 
@@ -61,6 +61,6 @@ def _openings(definition: Definition) -> Iterator[str]:
         for found in values.by_words(samples, example)[:1]:
             opening = example[: found.start]
             if found.end == len(example.rstrip("?？.。")) and any(
-                word.role is not Role.FILLER for word in tokens(opening, set(), [])
+                word.role is not TokenRole.FILLER for word in tokens(opening, set(), [])
             ):
                 yield skeleton(opening)

@@ -21,7 +21,7 @@ from skills.importers import parsing
 
 P = ParamSpec("P")
 
-MAX_SHOWN = 200
+MAX_DIFFS_SHOWN = 200
 
 
 def role_required(
@@ -77,7 +77,7 @@ def proposal_diffs(proposal: Proposal) -> list[dict[str, Any]]:
                 "diffs": field_diffs(proposal.before.domain(domain.domain).as_json(), domain.as_json()),
             }
         )
-    for skill in proposal.skills[:MAX_SHOWN]:
+    for skill in proposal.skills[:MAX_DIFFS_SHOWN]:
         old = proposal.old(skill.name)
         base = old or Definition.blank(skill.name)
         shown.append({"name": skill.name, "new": old is None, "diffs": field_diffs(base.as_json(), skill.as_json())})

@@ -24,7 +24,7 @@ from skills.evaluation.masking.vocabulary import (
     ROLES,
 )
 
-MAX_TOKENS = 6
+MAX_NAME_TOKENS = 6
 MAX_AGE_SECONDS = 300
 """The index expires after this, to pick up changes that send no signal, such as a bulk update."""
 _NAME_FIELDS = ("username", "first_name", "last_name")
@@ -74,7 +74,7 @@ class NameIndex:
         folded = tuple(_fold(token[0]) for token in tokens)
         pieces, copied, start = [], 0, 0
         while start < len(tokens):
-            for end in range(min(start + MAX_TOKENS, len(tokens)), start, -1):
+            for end in range(min(start + MAX_NAME_TOKENS, len(tokens)), start, -1):
                 if folded[start:end] in self._names and self._is_used_as_a_name(tokens[start:end], text):
                     pieces += [text[copied : tokens[start].start()], "[name]"]
                     copied, start = tokens[end - 1].end(), end - 1

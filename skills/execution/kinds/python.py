@@ -12,10 +12,10 @@ from skills.definitions.signatures import Signature
 
 
 def run(definition: Definition, arguments: Arguments, context: Context) -> Any:
-    return invoke(registry.handlers[definition.name].run, arguments, context)
+    return call_function(registry.handlers[definition.name].run, arguments, context)
 
 
-def invoke(signature: Signature, arguments: Arguments, context: Context) -> Any:
+def call_function(signature: Signature, arguments: Arguments, context: Context) -> Any:
     bound = signature.bind(arguments)
     if signature.context_name:
         bound[signature.context_name] = context

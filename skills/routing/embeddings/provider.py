@@ -25,7 +25,7 @@ RETRY_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Status:
+class EmbeddingStatus:
     state: Literal["off", "absent", "downloading", "loading", "embedding", "ready", "failed"]
     percent: int = 0
     cause: str = ""
@@ -45,9 +45,9 @@ class Status:
 class Embeddings:
     def __init__(self, name: str, *, store: bool = True) -> None:
         self.name, self._store = name, store
-        self.status = Status("off" if name == "off" else "absent")
+        self.status = EmbeddingStatus("off" if name == "off" else "absent")
         self.encoder: Encoder | None = None
-        self.on_status: Callable[[Status], None] = lambda status: None
+        self.on_status: Callable[[EmbeddingStatus], None] = lambda status: None
         self._working = threading.Lock()
         self._resting_until = 0.0
 
@@ -59,7 +59,7 @@ class Embeddings:
     def usable(self) -> bool:
         return self.encoder is not None and time.monotonic() >= self._resting_until
 
-    def _report(self, status: Status) -> None:
+    def _report(self, status: EmbeddingStatus) -> None:
         previous, self.status = self.status, status
         if (previous.state, previous.percent // 10) != (status.state, status.percent // 10):
             self.on_status(status)
@@ -68,7 +68,7 @@ class Embeddings:
         logger.info("The embedding model failed.", exc_info=error)
         self._resting_until = time.monotonic() + RETRY_SECONDS
         self._report(
-            Status(
+            EmbeddingStatus(
                 "failed", cause=f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error) else ''}"
             )
         )
@@ -84,7 +84,7 @@ class Embeddings:
             except Exception as error:
                 self.fail(error)
             else:
-                self._report(Status("ready"))
+                self._report(EmbeddingStatus("ready"))
 
     def prepare_in_background(self, entries: Sequence[Entry]) -> None:
         def work() -> None:
@@ -95,13 +95,13 @@ class Embeddings:
             threading.Thread(target=work, name="embeddings", daemon=True).start()
 
     def _load(self) -> Model:
-        self._report(Status("loading"))
+        self._report(EmbeddingStatus("loading"))
         if self.name.startswith("api:"):
             return RemoteModel(self.name.removeprefix("api:"))
         return local_model.load(self.name, self._progress("downloading", above=50_000_000))
 
     def _progress(self, state: Literal["downloading", "embedding"], above: int = AT_ONCE) -> Callable[[int, int], None]:
-        return lambda done, total: self._report(Status(state, 100 * done // total)) if total > above else None
+        return lambda done, total: self._report(EmbeddingStatus(state, 100 * done // total)) if total > above else None
 
     def index(self, entries: Sequence[Entry]) -> semantic.SemanticIndex | None:
         """None until every skill has its vector."""
@@ -116,7 +116,7 @@ class Embeddings:
         except Exception as error:
             self.fail(error)
             return None
-        self._report(Status("ready"))
+        self._report(EmbeddingStatus("ready"))
         return index
 
 

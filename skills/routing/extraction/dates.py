@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import regex
 
-from skills.routing.extraction.values import CHINESE_NUMBER, ENGLISH_NUMBER, Found, apart, number
+from skills.routing.extraction.values import CHINESE_NUMBER, ENGLISH_NUMBER, FoundValue, apart, number
 
 Hit = regex.Match[str]
 
@@ -81,12 +81,12 @@ _RULES: dict[str, Callable[[Hit, date], date]] = {
 _COMPILED = {regex.compile(pattern, regex.IGNORECASE | regex.ASCII): rule for pattern, rule in _RULES.items()}
 
 
-def dates(text: str, today: date) -> list[Found]:
+def dates(text: str, today: date) -> list[FoundValue]:
     found = []
     for pattern, rule in _COMPILED.items():
         for hit in pattern.finditer(text):
             with suppress(ValueError, OverflowError):  # There is no 30 February.
-                found.append(Found(rule(hit, today).isoformat(), *hit.span()))
+                found.append(FoundValue(rule(hit, today).isoformat(), *hit.span()))
     return apart(found)
 
 
@@ -97,12 +97,14 @@ _TIME = regex.compile(
 )
 
 
-def times(text: str) -> list[Found]:
+def times(text: str) -> list[FoundValue]:
     """Times of day, as HH:MM."""
     found = []
     for hit in _TIME.finditer(text):
         hour, half = int(hit["hour"]), (hit["half"] or "").lower()
         hour = hour % 12 + 12 * (half in ("p", "下午", "晚上")) if half and hour <= 12 else hour
         if hour < 24:
-            found.append(Found(f"{hour:02}:{30 if hit['minute'] == '半' else int(hit['minute'] or 0):02}", *hit.span()))
+            found.append(
+                FoundValue(f"{hour:02}:{30 if hit['minute'] == '半' else int(hit['minute'] or 0):02}", *hit.span())
+            )
     return found

@@ -12,7 +12,7 @@ from skills.definitions.definition import Definition
 from skills.definitions.schema import Schema
 from skills.routing import skill_texts
 from skills.routing.extraction import values
-from skills.routing.extraction.values import Found
+from skills.routing.extraction.values import FoundValue
 from skills.routing.words import STOP_CHARACTERS, STOP_WORDS, UNSPACED, name_as_words, stem
 
 _TOKEN = regex.compile(
@@ -35,7 +35,7 @@ _PROSE_NAMES = frozenset(
 )
 
 
-class Role(Enum):
+class TokenRole(Enum):
     FILLER = auto()
     ASKING = auto()
     """One of the skill's own words."""
@@ -45,11 +45,11 @@ class Role(Enum):
 
 
 @dataclass(frozen=True)
-class Token:
+class TextToken:
     text: str
     start: int
     end: int
-    role: Role
+    role: TokenRole
 
 
 def _is_character(word: str) -> bool:
@@ -107,30 +107,31 @@ def asking_words(definitions: Iterable[Definition]) -> set[str]:
     return words
 
 
-def _blanked(text: str, spans: Iterable[Found]) -> str:
+def _blanked(text: str, spans: Iterable[FoundValue]) -> str:
     for span in spans:
         text = text[: span.start] + "|" * (span.end - span.start) + text[span.end :]
     return text
 
 
-def tokens(text: str, asking: set[str], taken: Sequence[Found]) -> list[Token]:
-    def role(word: str, start: int, end: int) -> Role:
+def tokens(text: str, asking: set[str], taken: Sequence[FoundValue]) -> list[TextToken]:
+    def role(word: str, start: int, end: int) -> TokenRole:
         keys = {text[max(start - 1, 0) : end], text[start : end + 1]} if _is_character(word) else {stem(word)}
         if any(span.start < end and start < span.end for span in taken):
-            return Role.TAKEN
+            return TokenRole.TAKEN
         if word in STOP_WORDS or word in _POLITE or word in STOP_CHARACTERS or keys & _CHINESE_FILLERS:
-            return Role.FILLER
-        return Role.ASKING if keys & asking else Role.CONTENT
+            return TokenRole.FILLER
+        return TokenRole.ASKING if keys & asking else TokenRole.CONTENT
 
     return [
-        Token(hit[0], *hit.span(), role(hit[0].lower().replace("’", "'"), *hit.span())) for hit in _TOKEN.finditer(text)
+        TextToken(hit[0], *hit.span(), role(hit[0].lower().replace("’", "'"), *hit.span()))
+        for hit in _TOKEN.finditer(text)
     ]
 
 
-def marked(text: str) -> list[Found]:
+def marked(text: str) -> list[FoundValue]:
     """What the writer has set apart: in quotes, or after a colon."""
     hits = list(_QUOTED.finditer(text)) or list(_AFTER_COLON.finditer(text))
-    return [Found(hit[hit.lastindex or 0].strip(), *hit.span(hit.lastindex or 0)) for hit in hits]
+    return [FoundValue(hit[hit.lastindex or 0].strip(), *hit.span(hit.lastindex or 0)) for hit in hits]
 
 
 def is_prose(name: str, rule: Schema) -> bool:
@@ -141,8 +142,8 @@ def is_prose(name: str, rule: Schema) -> bool:
     )
 
 
-def prose(text: str, words: Sequence[Token]) -> list[Found]:
-    content = [index for index, word in enumerate(words) if word.role is Role.CONTENT]
+def prose(text: str, words: Sequence[TextToken]) -> list[FoundValue]:
+    content = [index for index, word in enumerate(words) if word.role is TokenRole.CONTENT]
     if not content:
         return []
     first, last = content[0], content[-1]
@@ -151,45 +152,48 @@ def prose(text: str, words: Sequence[Token]) -> list[Found]:
         first
         and words[first - 1].text.lower() in ("down", "up", "off", "out", "over", "under")
         and first > 1
-        and words[first - 2].role is Role.FILLER
+        and words[first - 2].role is TokenRole.FILLER
     ):
         first -= 1
-    if all(word.role is Role.FILLER for word in words[last + 1 :]):
+    if all(word.role is TokenRole.FILLER for word in words[last + 1 :]):
         last = max(
             index
             for index, word in enumerate(words)
             if index <= last or word.text.lower() not in ("please", "thanks", "吗", "呢", "吧", "啊", "谢")
         )
-    return [Found(text[words[first].start : words[last].end], words[first].start, words[last].end)]
+    return [FoundValue(text[words[first].start : words[last].end], words[first].start, words[last].end)]
 
 
-def names(text: str, words: Sequence[Token], *, strict: bool) -> list[Found]:
+def names(text: str, words: Sequence[TextToken], *, strict: bool) -> list[FoundValue]:
     """Short runs that stand where a name would. With `strict`, being left over isn't evidence enough."""
     capitals = _runs(
-        words, lambda index: index > 0 and words[index].text[0].isupper() and words[index].role is Role.CONTENT
+        words, lambda index: index > 0 and words[index].text[0].isupper() and words[index].role is TokenRole.CONTENT
     )
     runs = capitals or [
-        run for run in _runs(words, lambda index: words[index].role is Role.CONTENT) if _is_placed(run, words, strict)
+        run
+        for run in _runs(words, lambda index: words[index].role is TokenRole.CONTENT)
+        if _is_placed(run, words, strict)
     ]
     return [
-        Found(text[words[run[0]].start : words[run[-1]].end], words[run[0]].start, words[run[-1]].end) for run in runs
+        FoundValue(text[words[run[0]].start : words[run[-1]].end], words[run[0]].start, words[run[-1]].end)
+        for run in runs
     ]
 
 
-def _runs(words: Sequence[Token], belongs: Callable[[int], bool]) -> list[list[int]]:
+def _runs(words: Sequence[TextToken], belongs: Callable[[int], bool]) -> list[list[int]]:
     return [list(run) for inside, run in groupby(range(len(words)), belongs) if inside]
 
 
-def _is_placed(run: list[int], words: Sequence[Token], strict: bool) -> bool:
+def _is_placed(run: list[int], words: Sequence[TextToken], strict: bool) -> bool:
     before = words[run[0] - 1] if run[0] else None
     after = words[run[-1] + 1] if run[-1] + 1 < len(words) else None
     follows_placing = before is not None and before.text.lower() in _PLACING
     if _is_character(words[run[0]].text):
-        leads_on = after is not None and (after.text == "的" or after.role in (Role.ASKING, Role.TAKEN))
+        leads_on = after is not None and (after.text == "的" or after.role in (TokenRole.ASKING, TokenRole.TAKEN))
         return 2 <= len(run) <= (5 if strict else 12) and (follows_placing or leads_on or not strict)
     if strict:
         follows_placing = follows_placing and before is not None and before.text.lower() in ("in", "at", "near", "from")
         return len(run) <= 3 and (
-            follows_placing or (before is None and after is not None and after.role is Role.ASKING)
+            follows_placing or (before is None and after is not None and after.role is TokenRole.ASKING)
         )
-    return len(run) <= 4 and (follows_placing or before is None or before.role is Role.ASKING)
+    return len(run) <= 4 and (follows_placing or before is None or before.role is TokenRole.ASKING)

@@ -13,8 +13,8 @@ from skills.definitions.params import words_for
 from skills.definitions.schema import Schema, types_of
 from skills.routing.extraction import free_text, values
 from skills.routing.extraction.dates import dates, times
-from skills.routing.extraction.free_text import Token
-from skills.routing.extraction.values import Found
+from skills.routing.extraction.free_text import TextToken
+from skills.routing.extraction.values import FoundValue
 from skills.routing.words import name_as_words, terms
 
 MAX_READ = 2000
@@ -56,8 +56,8 @@ class Reading:
     values: Arguments = field(default_factory=dict)
     candidates: dict[str, list[Any]] = field(default_factory=dict)
     """For each parameter that the message gives several values for or, if empty, one that can't be used."""
-    taken: list[Found] = field(default_factory=list)
-    words: list[Token] = field(default_factory=list)
+    taken: list[FoundValue] = field(default_factory=list)
+    words: list[TextToken] = field(default_factory=list)
 
     @property
     def rest(self) -> str:
@@ -111,19 +111,19 @@ def read(schema: Schema, message: str, today: date, asking: set[str]) -> Reading
     return reader.reading
 
 
-def _ids(rule: Schema, text: str) -> list[Found]:
+def _ids(rule: Schema, text: str) -> list[FoundValue]:
     if (is_valid("19:30", rule) and not is_valid("1930", rule)) or rule.get("format") == "time":
         return times(text)
     return values.by_pattern(rule.get("pattern") or values.FORMATS[rule["format"]], text)
 
 
-def _is_denied(found: Found, text: str) -> bool:
+def _is_denied(found: FoundValue, text: str) -> bool:
     return bool(_DENIAL.search(text[: found.start]))
 
 
-def _unless_denied(found: list[Found], text: str) -> list[Found]:
+def _unless_denied(found: list[FoundValue], text: str) -> list[FoundValue]:
     """ "Not the north branch" names a value only to rule it out, which leaves the question open."""
-    return [Found(NOT_A_VALUE, hit.start, hit.end) if _is_denied(hit, text) else hit for hit in found]
+    return [FoundValue(NOT_A_VALUE, hit.start, hit.end) if _is_denied(hit, text) else hit for hit in found]
 
 
 def _enum_words(rule: Schema) -> dict[str, Any]:
@@ -132,7 +132,7 @@ def _enum_words(rule: Schema) -> dict[str, Any]:
     }
 
 
-def _examples(name: str, rule: Schema, text: str) -> list[Found]:
+def _examples(name: str, rule: Schema, text: str) -> list[FoundValue]:
     if free_text.is_prose(name, rule):  # "Buy milk" is no reason to drop "and eggs".
         return []
     return values.by_words({example: example for example in rule.get("examples", []) if isinstance(example, str)}, text)
@@ -142,10 +142,10 @@ def _labels(name: str, rule: Schema) -> list[str]:
     return [name_as_words(name), *filter(None, [rule.get("title"), *rule.get("x-titles", {}).values()])]
 
 
-def _flags(name: str, rule: Schema, text: str) -> list[Found]:
+def _flags(name: str, rule: Schema, text: str) -> list[FoundValue]:
     bare = [regex.sub(r"^(?:is|has|with|include|use) |^是否", "", label.lower()) for label in _labels(name, rule)]
     found = values.by_words(dict.fromkeys(bare, True), text)
-    return [Found(not _is_denied(hit, text), hit.start, hit.end) for hit in found]
+    return [FoundValue(not _is_denied(hit, text), hit.start, hit.end) for hit in found]
 
 
 class _Reader:
@@ -158,7 +158,7 @@ class _Reader:
         settled = self.reading.values.keys() | self.reading.candidates.keys()
         return [name for name, rule in self.rules.items() if name not in settled and sort_of(name, rule) == sort]
 
-    def assign(self, sort: str, find: Callable[[str, Schema], Iterable[Found]]) -> None:
+    def assign(self, sort: str, find: Callable[[str, Schema], Iterable[FoundValue]]) -> None:
         """Give each finding to the one parameter that can take it, or that the words around it point to."""
         claims: dict[tuple[int, int], dict[str, Any]] = {}
         for name in self._open(sort):
@@ -180,7 +180,7 @@ class _Reader:
             owners = [cued[span]] if cued[span] else free if len(free) == 1 else needed
             if len(owners) == 1 and owners[0]:
                 given.setdefault(owners[0], []).append(claimants[owners[0]])
-            self.reading.taken.append(Found(None, *span))
+            self.reading.taken.append(FoundValue(None, *span))
         for name, found_values in given.items():
             distinct = [value for index, value in enumerate(found_values) if value not in found_values[:index]]
             valid = [value for value in distinct if is_valid(value, _item(self.rules[name]))]
@@ -216,14 +216,14 @@ class _Reader:
         first = regex.match(r"\D*?([A-Za-z]+|\p{Han}{1,3})(?: (?:of|is|as))?[\s:=：]*\d", self.reading.text)
         return bool(first and any(words & set(terms(first[1])) for words in own.values()))
 
-    def read_free_text(self, asking: set[str], dates_named: list[Found]) -> None:
+    def read_free_text(self, asking: set[str], dates_named: list[FoundValue]) -> None:
         text, names = self.reading.text, self._open("text")
         wanted = [name for name in names if name in self.required] or names
         if marked := free_text.marked(text):
             self.assign("text", lambda name, rule: marked)
             wanted = [name for name in wanted if name in self._open("text")]
 
-        def find(name: str, rule: Schema) -> list[Found]:
+        def find(name: str, rule: Schema) -> list[FoundValue]:
             is_prose = free_text.is_prose(name, rule)
             words = free_text.tokens(text, asking, self.reading.taken + ([] if is_prose else dates_named))
             if name not in wanted or (is_prose and (len(wanted) > 1 or name not in self.required)):

@@ -15,18 +15,18 @@ from skills.definitions.arguments import PATTERN_TIMEOUT_SECONDS, matches_patter
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundValue:
     value: Any
     start: int
     end: int
 
-    def overlaps(self, other: "Found") -> bool:
+    def overlaps(self, other: "FoundValue") -> bool:
         return self.start < other.end and other.start < self.end
 
 
-def apart(found: Iterable[Found]) -> list[Found]:
+def apart(found: Iterable[FoundValue]) -> list[FoundValue]:
     """Where findings overlap, the longest stands. Findings of the very same words all stand."""
-    kept: list[Found] = []
+    kept: list[FoundValue] = []
     for item in sorted(found, key=lambda item: item.start - item.end):
         if all(not item.overlaps(other) or (item.start, item.end) == (other.start, other.end) for other in kept):
             kept.append(item)
@@ -58,13 +58,13 @@ def _unanchored(pattern: str) -> "regex.Pattern[str] | None":
     return None
 
 
-def by_pattern(pattern: str, text: str) -> list[Found]:
+def by_pattern(pattern: str, text: str) -> list[FoundValue]:
     """An id with a digit in it may be typed in the wrong case. A plain word may not, or "the" would be a currency."""
     found, compiled = [], _unanchored(pattern)
     for hit in islice(_hits(compiled, text) if compiled else [], 50):
         spellings = [hit[0], hit[0].upper(), hit[0].lower()] if regex.search(r"\d", hit[0]) else [hit[0]]
         if value := next((spelling for spelling in spellings if matches_pattern(pattern, spelling)), None):
-            found.append(Found(value, *hit.span()))
+            found.append(FoundValue(value, *hit.span()))
     return found
 
 
@@ -75,7 +75,7 @@ def _hits(pattern: regex.Pattern[str], text: str) -> Iterator[regex.Match[str]]:
         start = max(hit.end(), hit.start() + 1)
 
 
-def by_words(words: Mapping[str, Any], text: str) -> list[Found]:
+def by_words(words: Mapping[str, Any], text: str) -> list[FoundValue]:
     """Each word, or its plural, as the value that it stands for."""
     found, folded = [], text.lower()
     for word, value in words.items():
@@ -87,7 +87,7 @@ def by_words(words: Mapping[str, Any], text: str) -> list[Found]:
             hits = regex.finditer(
                 rf"(?<![A-Za-z0-9']){spelled if flags else regex.escape(word)}(?![A-Za-z0-9'])", text, flags
             )
-            found += [Found(value, *hit.span()) for hit in hits]
+            found += [FoundValue(value, *hit.span()) for hit in hits]
     return apart(found)
 
 
@@ -126,12 +126,12 @@ def number(text: str) -> float | None:
     return int(value) if value == int(value) else value
 
 
-def numbers(text: str) -> Iterator[Found]:
+def numbers(text: str) -> Iterator[FoundValue]:
     for hit in _NUMBER.finditer(text):
         value = (6 if "half" in hit[0].lower() else 12) if hit["dozen"] else number(hit["digits"] or hit[0])
         if value is not None:
             counted = text[hit.end() : hit.end() + 1] in tuple(_COUNTERS)  # The 件 of 3件 belongs to the number.
-            yield Found(value, hit.start(), hit.end() + counted)
+            yield FoundValue(value, hit.start(), hit.end() + counted)
 
 
 def count_numbers(text: str) -> int:
