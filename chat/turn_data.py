@@ -122,6 +122,8 @@ class Plan:
     """The turn that offered the picked skill as a choice."""
     replaces: str = ""
     """The turn that this one regenerates or edits."""
+    corrects: str = ""
+    """The call whose approval this turn's message corrects."""
     redone: bool = False
     """Whether an earlier version of this message wrote something, so that every write must ask again."""
     result: ToolResult | None = None

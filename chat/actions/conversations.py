@@ -17,7 +17,7 @@ from chat.actions import personal_data, titles
 from chat.models import Conversation, Event, Outcome, Turn
 from chat.streaming import events
 from chat.turn_data import Plan
-from chat.turns import answers, handoff, lifecycle, outcomes, questions, versions
+from chat.turns import answers, approvals, handoff, lifecycle, outcomes, questions, versions
 from chat.turns.language import reply_language
 from skills.audit import review_queue
 from skills.catalogue.access import Audience, traffic_of, usable_skill
@@ -28,9 +28,11 @@ from skills.execution import call_state
 from skills.jobs import leases, workers
 from skills.lib.errors import Conflict, RateLimited
 from skills.lib.storable import storable_text
-from skills.models import Scope
+from skills.models import Call, Scope
 
 MAX_MESSAGE = 20_000
+
+Answer = answers.FormAnswer | approvals.Decision | approvals.Correction
 
 
 @dataclass(frozen=True)
@@ -86,43 +88,72 @@ def send(user: User, conversation_id: UUID, message: Message) -> UUID:
     if known := _sent_before(conversation, message):
         return known
     turn = _new_turn(user, conversation, text, message)
-    answer = None if message.skill else answers.form_answer(user, conversation, text, turn.now, message.seen)
+    answer = _read_answer(user, conversation, turn, message)  # Before the lock, since it may be slow.
     with leases.lock_scope(conversation.pk):
         if known := _sent_before(conversation, message):
             return known
         conversation.refresh_from_db()
-        active = _unless_running(conversation)
+        paused = _paused_turn(conversation)
         _limit_rate(user)
-        if answer and answer.call not in questions.answerable_forms(conversation.pk, message.seen):
+        if answer and answer.call not in _answerable_calls(conversation, answer, message.seen):
             answer = None  # It was answered, or asked anew, while the message was being read.
-        if answer and active and answer.call.trace == active.id:
-            _record_message(active, text, message)
-            answer.give(user, active)
-            return active.id
-        if active:
-            lifecycle.end_paused(active, questions.to_leave_open(active, message.seen))
-        if answer and answer.answer.arguments and not conversation.handed_off_at:
-            _answer_open_form(user, turn, message, answer)
-            return turn.id
-        _open(conversation, turn, message)
+        if isinstance(answer, approvals.Correction):
+            _withdraw_corrected(answer, paused, message)
+            turn.plan = answer.plan()
+        elif answer and paused and not answer.call.lineage()[-1].background:
+            _record_message(paused, text, message)
+            answer.apply(user, paused)
+            return paused.id
+        elif paused:
+            lifecycle.end_paused(paused, questions.to_leave_open(paused, message.seen), call_state.declined_result())
+        if isinstance(answer, approvals.Decision):  # The call's result comes in a turn of its own.
+            _finish_at_once(turn, message)
+            answer.apply(user, turn)
+        elif not message.skill and approvals.is_ambiguous_answer(conversation, text, message.seen):
+            with translation.override(turn.language):
+                reply = _(
+                    "More than one approval is waiting, so I can't tell which you mean. "
+                    "Please use the buttons on their cards."
+                )
+            _finish_at_once(turn, message, reply)
+        else:
+            _start_turn(conversation, turn, message)
         if message.seen is None:
             questions.decline_all(conversation.pk)
     return turn.id
 
 
-def _answer_open_form(user: User, turn: Turn, message: Message, answer: answers.FormAnswer) -> None:
-    """Fill in a form that outlasted its turn. The call's result comes later, like that of background work."""
+def _read_answer(user: User, conversation: Conversation, turn: Turn, message: Message) -> Answer | None:
+    """What a message says to an open approval or form, if it answers one."""
+    if message.skill:
+        return None
+    given = (user, conversation, turn.text, turn.now, message.seen)
+    return approvals.read_approval_answer(*given) or answers.read_form_answer(*given)
+
+
+def _answerable_calls(conversation: Conversation, answer: Answer, seen: int | None) -> list[Call]:
+    if isinstance(answer, answers.FormAnswer):
+        return questions.answerable_forms(conversation.pk, seen)
+    return questions.answerable_approvals(conversation, seen)
+
+
+def _withdraw_corrected(correction: approvals.Correction, paused: Turn | None, message: Message) -> None:
+    if paused:
+        others = [call for call in questions.to_leave_open(paused, message.seen) if call != correction.request]
+        lifecycle.end_paused(paused, others, correction.result())
+    if correction.request.background:
+        questions.withdraw(correction.request, correction.result())
+
+
+def _finish_at_once(turn: Turn, message: Message, reply: str = "") -> None:
+    """Store a message as a turn that needs no responder."""
     _record_message(turn, turn.text, message)
     lifecycle.begin_without_worker(turn)
-    answer.give(user, turn)
-    lifecycle.finish(turn, lifecycle.TurnEnding())
+    lifecycle.finish(turn, lifecycle.TurnEnding(reply))
 
 
 def _record_message(turn: Turn, text: str, message: Message) -> None:
-    seen = {} if message.seen is None else {"seen": message.seen}
-    events.append(
-        turn.scope_id, "message.created", turn.id, role="user", text=text, client_id=message.client_id, **seen
-    )
+    events.append(turn.scope_id, "message.created", turn.id, role="user", text=text, client_id=message.client_id)
 
 
 def _sent_before(conversation: Conversation, message: Message) -> UUID | None:
@@ -130,7 +161,8 @@ def _sent_before(conversation: Conversation, message: Message) -> UUID | None:
     return sent.values_list("turn", flat=True).first() if message.client_id else None
 
 
-def _unless_running(conversation: Conversation) -> Turn | None:
+def _paused_turn(conversation: Conversation) -> Turn | None:
+    """The conversation's paused turn, if any. Raises Conflict if a turn is running."""
     active = lifecycle.active_turn(conversation)
     if active and active.state == Turn.State.RUNNING:
         raise Conflict(_("A reply is still being written. Wait for it, or stop it."), turn=active.id)
@@ -147,7 +179,7 @@ def _limit_rate(user: User) -> None:
 
 def _new_turn(user: User, conversation: Conversation, text: str, message: Message) -> Turn:
     previous, skills = versions.last_message_turn(conversation.pk), current_catalogue()
-    plan = answers.pick(previous, text, message.skill, skills, message.seen)
+    plan = answers.plan_for_pick(previous, text, message.skill, skills, message.seen)
     if plan.skill:
         usable_skill(user, plan.skill, skills)
     in_use = previous.language if previous else active_language()
@@ -156,19 +188,19 @@ def _new_turn(user: User, conversation: Conversation, text: str, message: Messag
         text=text,
         plan=plan,
         language=reply_language(text, in_use),
-        time_zone=_zone(message.time_zone) or (previous.time_zone if previous else settings.TIME_ZONE),
+        time_zone=_valid_time_zone(message.time_zone) or (previous.time_zone if previous else settings.TIME_ZONE),
         traffic=traffic_of(user),
     )
 
 
-def _zone(name: str) -> str:
+def _valid_time_zone(name: str) -> str:
     try:
         return name and ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
         return ""
 
 
-def _open(conversation: Conversation, turn: Turn, message: Message) -> None:
+def _start_turn(conversation: Conversation, turn: Turn, message: Message) -> None:
     conversation.title = conversation.title or titles.default_title(turn.text)
     conversation.updated_at = timezone.now()
     if conversation.handed_off_at:
@@ -200,18 +232,20 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
     turn = _new_turn(user, conversation, checked_text(message.text), message)
     with leases.lock_scope(conversation.pk):
         conversation.refresh_from_db()
-        active = _unless_running(conversation)
+        paused = _paused_turn(conversation)
         if old != versions.last_message_turn(conversation.pk) or conversation.handed_off_at:
             raise Conflict(_("Only the last message can be sent again."))
         _limit_rate(user)
-        if active:
-            lifecycle.end_paused(active, leave_open=[])
+        if paused:  # The user may not have seen its question, so they haven't declined it.
+            lifecycle.end_paused(paused, [], call_state.stopped_result())
         versions.hide_from_model(old.id)
         titles.update_default_title(conversation, old, turn.text)
         turn.plan = Plan(skill=old.plan.skill, about=old.plan.about) if message.skill else Plan()
+        if old.plan.corrects and text is None:
+            turn.plan.corrects, turn.plan.requests = old.plan.corrects, old.plan.requests
         turn.plan.replaces, turn.plan.redone = str(old.id), versions.began_a_write(*versions.for_turn(old).turns)
         events.append(conversation.pk, "turn.superseded", old.id)
-        _open(conversation, turn, message)
+        _start_turn(conversation, turn, message)
     return turn.id
 
 

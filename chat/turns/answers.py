@@ -24,7 +24,7 @@ class FormAnswer:
     call: Call
     answer: Answer
 
-    def give(self, user: User, turn: Turn) -> None:
+    def apply(self, user: User, turn: Turn) -> None:
         if self.answer.arguments:
             calls.answer(user, self.call.pk, self.answer.arguments, partly=True)
             return
@@ -42,20 +42,19 @@ class FormAnswer:
         lifecycle.resume(turn.id)
 
 
-def form_answer(
+def read_form_answer(
     user: User, conversation: Conversation, text: str, now: datetime, seen: int | None
 ) -> FormAnswer | None:
     for call in questions.answerable_forms(conversation.pk, seen):
         view = current_router().view(Audience.of(user), conversation.domain)
         entry = view.catalogue.find(call.name)
         answer = read_answer(view, entry, call.question["schema"], text, now) if entry else None
-        # A form that was left open has no turn in which to look a value up, or to ask again.
-        if answer and (answer.arguments or not call.background):
+        if answer:
             return FormAnswer(call, answer)
     return None
 
 
-def pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue, seen: int | None) -> Plan:
+def plan_for_pick(previous: Turn | None, text: str, skill: str, catalogue: Catalogue, seen: int | None) -> Plan:
     """The plan for a turn whose skill the user has named: by a button, by `/`, or by a choice's number or title."""
     choices = previous.plan.choices if previous else []
     if previous and choices and not questions.choices_were_seen(previous, seen):

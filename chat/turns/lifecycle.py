@@ -190,13 +190,13 @@ def interrupt(turn: Turn, why: Result, ending: TurnEnding | None = None, *, then
     finish(turn, ending or TurnEnding(written["text"] if written else "", Outcome.STOPPED), then_next=then_next)
 
 
-def end_paused(turn: Turn, leave_open: list[Call]) -> None:
-    """End a paused turn for a new message. Its waits are declined, except those that move to the background."""
+def end_paused(turn: Turn, leave_open: list[Call], result: Result) -> None:
+    """End a paused turn for a new message. Its waiting calls get this result, except those that are left open."""
     for call in leave_open:
         call.background, call.hints["left_open"] = True, True
         call.save(update_fields=["background", "hints"])
     ending = TurnEnding(outcome=Outcome.STOPPED, left_open=[call.id for call in leave_open])
-    interrupt(turn, call_state.declined_result(), ending, then_next=False)
+    interrupt(turn, result, ending, then_next=False)
 
 
 def queue_report(call: Call) -> None:

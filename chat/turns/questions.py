@@ -5,14 +5,20 @@ A message's `seen` is the latest event that its writer had been shown. None mean
 
 from uuid import UUID
 
+import regex
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chat.models import Event, Turn
-from skills.definitions.results import Code, pipeline_error
+from chat.models import Conversation, Event, Turn
+from skills.definitions.results import Code, Result, pipeline_error
 from skills.execution import call_state
+from skills.jobs import leases
 from skills.models import Call, Reason
+
+MAX_EVENTS_READ = 50
+
+_QUESTION_MARK = regex.compile(r"\?(?![\w&=])|？|[吗呢]\W*$", regex.MULTILINE)
 
 
 def _open_questions(conversation_id: UUID) -> QuerySet[Call]:
@@ -30,21 +36,38 @@ def _was_seen(call: Call, seen: int | None) -> bool:
     return seen is None or _asked_at(call) <= seen
 
 
-def _was_passed_over(call: Call) -> bool:
-    """Whether the user has seen this question and written about something else."""
-    asked_at = _asked_at(call)
-    later = Event.objects.filter(conversation=call.scope_id, type="message.created", seq__gt=asked_at)
-    return any((event.data.get("seen") or 0) >= asked_at for event in later)
+def asks_a_question(text: str) -> bool:
+    return bool(_QUESTION_MARK.search(text))
 
 
 def answerable_forms(conversation_id: UUID, seen: int | None) -> list[Call]:
-    """The forms that a typed message may fill in, those of the paused turn first."""
+    """The forms that a typed message may fill in: the paused turn's. One that was left open is answered on its card."""
     forms = _open_questions(conversation_id).filter(waiting=Reason.INPUT, expires_at__gt=timezone.now())
-    return [
-        call
-        for call in forms.order_by("background", "created_at")
-        if _was_seen(call, seen) and not (call.background and _was_passed_over(call))
-    ]
+    return [call for call in forms.filter(background=False) if _was_seen(call, seen)]
+
+
+def answerable_approvals(conversation: Conversation, seen: int | None) -> list[Call]:
+    """The open approvals, if the message's writer had seen them all and nothing else has been asked since."""
+    if seen is None or conversation.handed_off_at:
+        return []
+    unanswered = list(_open_questions(conversation.pk).filter(expires_at__gt=timezone.now()))
+    approvals = [call for call in unanswered if call.waiting == Reason.APPROVAL]
+    if not approvals or any(call.waiting == Reason.INPUT and not call.background for call in unanswered):
+        return []
+    asked_at = max(map(_asked_at, approvals))
+    return approvals if asked_at <= seen and not _was_more_asked(conversation.pk, asked_at, seen) else []
+
+
+def _was_more_asked(conversation_id: UUID, after: int, seen: int) -> bool:
+    """Whether a yes could be meant for something later: the last reply that its writer saw, or any since."""
+    later = Event.objects.filter(conversation=conversation_id, seq__gt=after)
+    for event in later.filter(type__in=["message.created", "choice.offered"]).order_by("-seq")[:MAX_EVENTS_READ]:
+        if event.data.get("role") != "user":
+            if event.type == "choice.offered" or asks_a_question(event.text):
+                return True
+            if event.seq <= seen:
+                break
+    return False
 
 
 def choices_were_seen(turn: Turn, seen: int | None) -> bool:
@@ -73,6 +96,12 @@ def withdraw_duplicates(call: Call) -> None:
     same = _open_questions(call.scope_id).filter(digest=root.digest, parent=None, waiting=Reason.APPROVAL)
     for older in same.exclude(pk=root.pk):
         if older.hints.get("left_open") and not older.held:
-            older.background = False  # It needs no turn to report it.
-            older.save(update_fields=["background"])
-            call_state.abort(older, pipeline_error(Code.STOPPED, _("This is asked again below.")).result())
+            withdraw(older, pipeline_error(Code.STOPPED, _("This is asked again below.")).result())
+
+
+def withdraw(call: Call, result: Result) -> None:
+    """End a call that outlasted its turn, without starting a turn to report that."""
+    leases.revoke(call)
+    call.background = False
+    call.save(update_fields=["background"])
+    call_state.abort(call, result)

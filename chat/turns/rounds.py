@@ -24,7 +24,8 @@ LEFT_OPEN = ToolResult(
     Status.SUCCESS,
     None,
     "Not done yet. The user wrote again without answering its question, which stays open on their screen. If they "
-    "answer it there, the result will arrive as a new message. Don't call it again unless they ask for a change.",
+    "answer it, the result will arrive as a new message. Don't ask about it, and don't call it again unless they ask "
+    "you to, or ask for a change.",
     {"state": "waiting_for_user"},
 )
 

@@ -64,12 +64,12 @@ def test_asking_again_withdraws_the_approval_that_was_left_open(user):
     assert len(user.events().of("turn.started")) == 2
 
 
-def test_a_form_is_filled_in_only_by_a_message_that_has_seen_it(user):
+def test_a_form_that_a_message_had_not_seen_stays_open_for_its_card(user):
     asked = user.say("Track", skill="track_shipment")
     call = asked.waiting["call"]
     assert user.say("first", seen=asked.waiting["seq"] - 1)[0]["turn"] != asked[0]["turn"]
     assert waiting_calls(user) == [call]
-    assert user.say("ORD-1002", seen=latest(user)).outcome == "done"
+    user.post(f"calls/{call}/answer/", arguments={"order_id": "ORD-1002"})
     assert "ORD-1002 is in transit" in report_of(user, call).reply
 
 
