@@ -2,7 +2,7 @@
 
 (() => {
   const SAVE = { _addanother: "_save", _continue: "_save", "do=force": "do=save" }; // Other ways to press Save.
-  const ERRORS = ".errorlist, .errornote, [class~=bg-red-100]";
+  const ERRORS = ".errorlist, .errornote, .bg-red-100:not([title])";
   const log = (event, form) => console.debug(JSON.stringify({ coverage: event, ...form }));
 
   function describe(form, button, listAction) {

@@ -53,6 +53,9 @@ def test_a_reviewer_filters_saves_keeps_compares_and_looks_up_a_turn(installatio
     expect(page.get_by_label("From")).to_have_value("2021-03-01")
     expect(page.locator("[data-skill]")).to_have_count(4)
     page.locator("#empty-period").get_by_role("link").click()
+    expect(page.locator("#empty-period")).to_have_count(0)
+    with page.expect_navigation():
+        click(page, "Show")
 
     page.get_by_role("link", name="Saved audits").click()
     page.get_by_label("Save today's audit as").fill("two  spaces")

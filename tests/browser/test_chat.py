@@ -41,7 +41,7 @@ def test_with_no_model_the_shop_answers_and_a_return_survives_a_killed_server(in
     expect(page.locator("#transcript")).to_contain_text("Sample outlet: ¥275.08")
 
     page.goto(f"{installation.url}/audit/?grace_days=0")
-    expect(page.locator("[data-key='unused:get_weather']")).to_contain_text("no_demand")
+    expect(page.locator("[data-key='unused:get_weather']")).to_contain_text("no demand")
     expect(page.locator("[data-key='unused:query_inventory']")).to_have_count(0)
 
 

@@ -159,6 +159,7 @@ def test_a_sheet_an_address_behind_a_credential_and_an_mcp_server_are_imported(i
     }
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"notes": server}}))
     assert installation.run("skills", "import", tmp_path / "mcp.json").returncode == 0
+    (tmp_path / "wording").write_text("Add two numbers.")
     installation.serve(SKILLDESK_OUTBOUND_ALLOW="127.0.0.1")
     page = visit("root", "admin")
     page.goto(f"{installation.url}/admin/skills/skill/import/")
@@ -200,7 +201,6 @@ def test_a_sheet_an_address_behind_a_credential_and_an_mcp_server_are_imported(i
     shoot(page, "delete-credential")
     press(page, "Yes, I’m sure")
 
-    (tmp_path / "wording").write_text("Add two numbers.")
     page.get_by_role("link", name="Sources").click()
     press(page, "Refresh")
     press(page, "Review the changes")

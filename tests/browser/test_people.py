@@ -161,6 +161,17 @@ def test_an_administrator_manages_groups_tokens_and_their_own_password(installat
     shows(page, "Successfully deleted 1 API token.")
     assert robots[1].get("skills/").status_code == 401
 
+    for title, name in {"Users": "person1", "Groups": "support", "API tokens": "nobody"}.items():
+        open_list(page, title)
+        page.fill("#searchbar", name)
+        with page.expect_navigation():
+            page.press("#searchbar", "Enter")
+        expect(page.locator("#result_list tbody tr")).to_have_count(int(name != "nobody"))
+    for language in ("简体中文", "English"):
+        open_own_menu(page)
+        with page.expect_navigation():
+            page.get_by_role("button", name=language).click()
+
     open_own_menu(page)
     click(page, "Change password", "link")
     page.fill("#id_old_password", PASSWORD)

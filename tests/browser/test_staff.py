@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.conftest import ask, shoot
@@ -41,7 +43,7 @@ def test_an_operator_is_warned_off_a_greedy_edit_fixes_it_sees_the_chat_change_a
     page.get_by_role("link", name="Playground").click()
     page.fill("[name=message]", "Count the shelf for TENT-011")
     page.get_by_role("button", name="Route it").click()
-    expect(page.locator(".staff h2")).not_to_contain_text("It would run")
+    expect(page.locator("#content form h2")).not_to_contain_text("It would run")
     shoot(page, "playground")
 
 
@@ -57,7 +59,7 @@ def test_from_an_empty_audit_through_a_finding_and_a_merge_to_its_undo(installat
     finding.scroll_into_view_if_needed()
     shoot(page, "findings")
     finding.get_by_role("link", name="Merge").click()
-    expect(page.locator("#preview")).to_contain_text("No case breaks")
+    expect(page.locator("#preview")).to_contain_text("sample_get_gift_card_balance")
     shoot(page, "merge")
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator(".tag")).to_have_text("Applied")
@@ -68,3 +70,5 @@ def test_from_an_empty_audit_through_a_finding_and_a_merge_to_its_undo(installat
     expect(page.locator(".tag")).to_have_text("Undone")
     page.goto(f"{installation.url}/audit/")
     expect(finding).to_contain_text("shadowed")
+    page.get_by_role("button", name="Start a draft skill").first.click()
+    expect(page.locator("[name=messages]")).to_have_value(re.compile("VAT invoice"))

@@ -31,12 +31,13 @@ SIGNED_IN = {*ROLES, "owner"}
 ANYONE = SIGNED_IN | {"anonymous"}
 
 
-def model_pages(model, name, who, *, add=True, delete=True):
+def model_pages(model, name, who, *, add=True, change=True, delete=True):
     row = f"admin/{model}/<object_id={name}>"
     return {
         f"GET,POST admin/{model}/": who,
         f"GET,POST admin/{model}/add/": who if add else NOBODY,
-        f"GET,POST {row}/change/": who,
+        f"GET {row}/change/": who,
+        f"POST {row}/change/": who if change else NOBODY,
         f"GET {row}/history/": who,
         f"GET {row}/delete/": who if delete else NOBODY,
         f"GET {row}/": REVIEWER,  # Only a redirect to the change page.
@@ -95,7 +96,7 @@ ADMIN_SITE = {
     "GET,POST admin/auth/user/<id=account>/password/": ADMIN,
     **model_pages("auth/user", "account", ADMIN),
     **model_pages("auth/group", "group", ADMIN),
-    **model_pages("accounts/token", "token", ADMIN, add=False),
+    **model_pages("accounts/token", "token", ADMIN, add=False, change=False),
     **model_pages("skills/credential", "credential", ADMIN),
     **model_pages("skills/domain", "domain", OPERATOR, delete=False),
     **model_pages("skills/assistant", "assistant", OPERATOR, add=False, delete=False),
