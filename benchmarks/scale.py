@@ -60,7 +60,7 @@ def main(folders: list[Path]) -> None:
                 [TextMessage("user", f"{message}\n\n{prompt.message_note(now, 'en')}")],
                 prompt.tools(offer),
             )
-            costs[size].append((spent, len(json.dumps(chat_api.body(request), ensure_ascii=False).encode())))
+            costs[size].append((spent, len(json.dumps(chat_api.request_body(request), ensure_ascii=False).encode())))
     (small_cpu, small_size), (cpu, size) = (
         [mean(column) for column in zip(*rows, strict=True)] for rows in costs.values()
     )

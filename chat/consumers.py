@@ -43,7 +43,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         try:
             await super().__call__(*arguments)
         finally:
-            heartbeat.leave(self)  # Also after a crash, which Channels doesn't report as a disconnect.
+            heartbeat.unregister(self)  # Also after a crash, which Channels doesn't report as a disconnect.
 
     async def dispatch(self, message: dict[str, Any]) -> None:
         # Channels would switch threads for every frame, to close connections that our queries close anyway.
@@ -62,12 +62,12 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         self.sent_text: tuple[str, int] = ("", 0)  # The attempt whose text this client has, and its length.
         self.last_stored_part: dict[str, float] = {}  # By the id of a recent turn.
         self.is_open, self.send_lock = True, asyncio.Lock()
-        broadcast.listen_here()
+        broadcast.use_running_loop()
         await self.accept(BEARER_SUBPROTOCOL if BEARER_SUBPROTOCOL in self.scope["subprotocols"] else None)
         await self.channel_layer.group_add(broadcast.group_name(self.conversation_id), self.channel_name)
         await self._catch_up()
         await self._send_text_so_far()
-        heartbeat.join(self)
+        heartbeat.register(self)
 
     def _check_access(self) -> bool:
         """Whether the socket's user may read the conversation. It also sets `is_owner`."""
@@ -107,7 +107,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
     async def _catch_up(self) -> None:
         """Send the stored events that this client doesn't have yet."""
         while self.is_open:
-            page = await _in_database_thread(events.after, self.conversation_id, self.last_seq, PAGE_SIZE)
+            page = await _in_database_thread(events.list_after, self.conversation_id, self.last_seq, PAGE_SIZE)
             for event in page:
                 await self._send_event(event)
             if len(page) < PAGE_SIZE:

@@ -111,7 +111,7 @@ class Turn(Leased):
 
 
 class Event(models.Model):
-    """One entry in a conversation's gapless log. It never changes."""
+    """One entry in a conversation's numbered log. It never changes."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="events", db_index=False)
     seq = models.PositiveIntegerField()

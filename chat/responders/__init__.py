@@ -1,1 +1,1 @@
-"""What conducts a turn. Each has `respond(run)`, which can be called again on a turn that it left part-way."""
+"""The responders, which answer a turn. Each has `respond(attempt)`, which can resume a turn that it left part-way."""

@@ -10,7 +10,7 @@ from chat.responders import builtins, direct
 from chat.streaming.live_text import LiveReply
 from chat.turns import handoff, offers, rounds
 from chat.turns.about_user import user_details
-from chat.turns.attempt import TurnAttempt, reasoning
+from chat.turns.attempt import TurnAttempt, reasoning_field
 from chat.turns.lifecycle import TurnEnding
 from chat.turns.transcript import build_transcript, compaction_for
 from skills.definitions.results import Code
@@ -25,23 +25,23 @@ logger = logging.getLogger(__name__)
 MAX_IDLE_ROUNDS = 5
 
 
-def respond(run: TurnAttempt) -> TurnEnding:
-    turn = run.turn
+def respond(attempt: TurnAttempt) -> TurnEnding:
+    turn = attempt.turn
     if turn.plan.offered is None:
-        turn.plan.compaction = compaction_for(run.history, settings.ENV.SKILLDESK_HISTORY_TOKENS)
-        offers.offer_for_message(run)
+        turn.plan.compaction = compaction_for(attempt.history, settings.ENV.SKILLDESK_HISTORY_TOKENS)
+        offers.offer_for_message(attempt)
     while True:
-        run.settle_calls()
+        attempt.settle_calls()
         if turn.plan.hand_off is not None:
             return handoff.turn_ending()
         if turn.rounds:
-            offers.offer_after_calls(run)
+            offers.offer_after_calls(attempt)
         live = LiveReply(turn)
         out_of_steps = _is_out_of_steps(turn)
         try:
-            reply = _ask_model(run, live, out_of_steps)
+            reply = _ask_model(attempt, live, out_of_steps)
         except ModelError as error:
-            return _ending_after_error(run, error, live.text)
+            return _ending_after_error(attempt, error, live.text)
         finally:
             live.flush()
         turn.input_tokens += reply.input_tokens
@@ -49,7 +49,7 @@ def respond(run: TurnAttempt) -> TurnEnding:
         turn.cached_tokens += reply.cached_tokens
         if out_of_steps or not reply.uses or reply.ending == "filtered":
             return _final_reply(turn, reply, out_of_steps)
-        run.commit_round(builtins.call_requests(run, reply.uses), reply)
+        attempt.commit_round(builtins.call_requests(attempt, reply.uses), reply)
 
 
 def _is_out_of_steps(turn: Turn) -> bool:
@@ -58,17 +58,19 @@ def _is_out_of_steps(turn: Turn) -> bool:
     return len(turn.rounds) >= settings.ENV.SKILLDESK_MAX_STEPS or sum(idle[-MAX_IDLE_ROUNDS:]) == MAX_IDLE_ROUNDS
 
 
-def _ask_model(run: TurnAttempt, live: LiveReply, out_of_steps: bool) -> ModelReply:
+def _ask_model(attempt: TurnAttempt, live: LiveReply, out_of_steps: bool) -> ModelReply:
     """Make one request. If it is too long for the model, make it again with far less history."""
-    offer, assistant = offers.current_shortlist(run), Assistant.current()
+    offer, assistant = offers.current_shortlist(attempt), Assistant.current()
     instructions = prompt.instructions(offer, assistant.persona)
-    about_user = prompt.user_note(user_details(run.user, assistant))
+    about_user = prompt.user_note(user_details(attempt.user, assistant))
 
     def request_with(budget: int) -> ModelReply:
-        transcript = build_transcript(run.history, budget, about_user)
+        transcript = build_transcript(attempt.history, budget, about_user)
         if out_of_steps:  # Not streamed, because it may turn out to be call markup.
-            return client.complete(ModelRequest(f"{instructions}\n\n{prompt.LAST_STEP}", transcript), lease=run.lease)
-        return client.complete(ModelRequest(instructions, transcript, prompt.tools(offer)), live, run.lease)
+            return client.complete(
+                ModelRequest(f"{instructions}\n\n{prompt.LAST_STEP}", transcript), lease=attempt.lease
+            )
+        return client.complete(ModelRequest(instructions, transcript, prompt.tools(offer)), live, attempt.lease)
 
     try:
         return request_with(settings.ENV.SKILLDESK_HISTORY_TOKENS)
@@ -94,18 +96,18 @@ def _final_reply(turn: Turn, reply: ModelReply, out_of_steps: bool) -> TurnEndin
         or _as_paragraphs(*_result_summaries(turn))
         or _("I have no answer to that. Please put it another way.")
     )
-    return TurnEnding(text, extras=reasoning(reply))
+    return TurnEnding(text, extras=reasoning_field(reply))
 
 
-def _ending_after_error(run: TurnAttempt, error: ModelError, shown: str) -> TurnEnding:
-    turn = run.turn
+def _ending_after_error(attempt: TurnAttempt, error: ModelError, shown: str) -> TurnEnding:
+    turn = attempt.turn
     logger.error("The model couldn't answer: %s", error)
     turn.plan.fault = str(error)
     if error.fault is Fault.REFUSED:
         turn.forgotten = True  # Left in the history, the text would fail every later turn too.
         apology = _("The model's provider refused this message, so I've left it out. Please put it another way.")
     elif not shown and not any(use.call or stored.text for stored in turn.rounds for use in stored.uses):
-        return direct.take_over(run)
+        return direct.take_over(attempt)
     else:
         apology = _("I can't reach the model just now. Please try again in a moment.")
     note = _("Reference: %(reference)s.") % {"reference": short_reference(turn.id)}

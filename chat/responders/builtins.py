@@ -16,8 +16,8 @@ from skills.routing import shortlist
 MAX_CALLS_IN_A_ROUND = 20
 
 
-def call_requests(run: TurnAttempt, uses: Sequence[ToolUse]) -> list[CallRequest]:
-    requests = [_call_request(run, use) for use in uses[:MAX_CALLS_IN_A_ROUND]]
+def call_requests(attempt: TurnAttempt, uses: Sequence[ToolUse]) -> list[CallRequest]:
+    requests = [_call_request(attempt, use) for use in uses[:MAX_CALLS_IN_A_ROUND]]
     too_many = pipeline_error(
         Code.RATE_LIMITED, f"Not run: a round may have {MAX_CALLS_IN_A_ROUND} calls, and later ones were dropped."
     )
@@ -31,22 +31,22 @@ def _with_valid_name(use: ToolUse) -> ToolUse:
     return replace(use, name=tool_name(use.name))
 
 
-def _call_request(run: TurnAttempt, use: ToolUse) -> CallRequest:
+def _call_request(attempt: TurnAttempt, use: ToolUse) -> CallRequest:
     if use.name == prompt.SEARCH_SKILLS.name:
-        return CallRequest(use, result=_search_skills(run, use))
+        return CallRequest(use, result=_search_skills(attempt, use))
     if use.name == prompt.HAND_OFF.name:
-        run.turn.plan.hand_off = clip(str(use.arguments.get("reason") or ""), 300)
+        attempt.turn.plan.hand_off = clip(str(use.arguments.get("reason") or ""), 300)
         return CallRequest(use, result=Result("A person has been asked for."))
-    originals = {tool_name(name): name for name in run.turn.plan.offered or []}
+    originals = {tool_name(name): name for name in attempt.turn.plan.offered or []}
     hints = {} if use.unparsed is None else {"unparsed": use.unparsed}
     skill = originals.get(use.name, use.name)
-    offers.note_if_missed(run, skill)
+    offers.note_if_missed(attempt, skill)
     return CallRequest(_with_valid_name(use), skill, hints=hints)
 
 
-def _search_skills(run: TurnAttempt, use: ToolUse) -> Result:
+def _search_skills(attempt: TurnAttempt, use: ToolUse) -> Result:
     given = arguments.coerce(use.arguments, prompt.SEARCH_SKILLS.parameters)
     if faults := arguments.validation_errors(given, prompt.SEARCH_SKILLS.parameters):
         return pipeline_error(Code.INVALID_ARGUMENTS, arguments.errors_as_sentence(faults)).result()
-    found = shortlist.search(run.view, given["query"], given.get("domain", ""))
-    return prompt.search_result(offers.offer_search_results(run, found))
+    found = shortlist.search(attempt.view, given["query"], given.get("domain", ""))
+    return prompt.search_result(offers.offer_search_results(attempt, found))

@@ -1,4 +1,4 @@
-"""Claims a turn, lets its responder conduct it, and sees that it ends."""
+"""Claims a turn, runs its responder, and makes sure that it ends."""
 
 import logging
 import time
@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from chat.models import Outcome, Turn
 from chat.responders import agent, direct, scripted
 from chat.turns import handoff, lifecycle
-from chat.turns.attempt import Paused, TurnAttempt
+from chat.turns.attempt import TurnAttempt, TurnPaused
 from skills.execution import call_state
 from skills.jobs import leases
 from skills.lib.tracing import short_reference, traced
@@ -26,17 +26,17 @@ def run_turn(turn_id: UUID | str) -> None:
         with traced(turn.id), translation.override(turn.language):
             try:
                 _run_claimed_turn(turn, lease)
-            except Paused:
+            except TurnPaused:
                 pass
             except Exception as error:
                 if leases.is_connection_error(error):
                     raise
                 logger.exception("The turn failed.")
-                _fail(turn, lease)
+                _end_as_failed(turn, lease)
 
 
 def run_and_wait(turn_id: UUID) -> None:
-    """Conduct a turn on this thread or, if a worker was quicker, wait for it."""
+    """Run a turn on this thread or, if a worker was quicker, wait for it."""
     run_turn(turn_id)
     while Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING).exists():
         time.sleep(0.01)
@@ -46,7 +46,7 @@ def run_and_wait(turn_id: UUID) -> None:
 def _run_claimed_turn(turn: Turn, lease: leases.Lease) -> None:
     if turn.losses >= leases.MAX_LOST_ATTEMPTS:
         logger.error("The turn was interrupted %d times, and is given up.", turn.losses)
-        _fail(turn, lease)
+        _end_as_failed(turn, lease)
         return
     responder = (
         scripted if turn.plan.script is not None else agent if turn.responder == Turn.Responder.AGENT else direct
@@ -58,7 +58,7 @@ def _run_claimed_turn(turn: Turn, lease: leases.Lease) -> None:
         lifecycle.finish(turn, ending)
 
 
-def _fail(turn: Turn, lease: leases.Lease) -> None:
+def _end_as_failed(turn: Turn, lease: leases.Lease) -> None:
     text = _("Something went wrong. Please try again. Reference: %(reference)s.") % {
         "reference": short_reference(turn.id)
     }

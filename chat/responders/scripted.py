@@ -6,11 +6,11 @@ from chat.turns.lifecycle import TurnEnding
 from skills.llm.messages import ToolUse
 
 
-def respond(run: TurnAttempt) -> TurnEnding:
-    turn = run.turn
+def respond(attempt: TurnAttempt) -> TurnEnding:
+    turn = attempt.turn
     if turn.plan.offered is None:
-        offers.offer_for_message(run)
+        offers.offer_for_message(attempt)
     if turn.plan.script and not turn.rounds:
-        run.commit_round([CallRequest(ToolUse(name, arguments), name) for name, arguments in turn.plan.script])
-    run.settle_calls()
+        attempt.commit_round([CallRequest(ToolUse(name, arguments), name) for name, arguments in turn.plan.script])
+    attempt.settle_calls()
     return TurnEnding("This is a sample conversation.")

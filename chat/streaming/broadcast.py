@@ -1,4 +1,4 @@
-"""Tells a conversation's sockets that there is news. A ring may be lost: sockets catch up from the database."""
+"""Publishes messages to a conversation's sockets. One may be lost, and sockets then catch up from the database."""
 
 import asyncio
 import logging
@@ -14,33 +14,33 @@ from skills.lib.process import BackgroundLoop, PerProcess
 
 logger = logging.getLogger(__name__)
 
-GATHER_SECONDS = 0.012
+BATCH_SECONDS = 0.012
 
 
 class _LocalBroadcaster:
-    """Delivers to this process's sockets, on the server's loop. Messages are gathered, so it wakes once for many."""
+    """Delivers to this process's sockets, on the server's loop. Messages are batched, so it wakes once for many."""
 
     def __init__(self) -> None:
-        self._gathered: deque[tuple[str, dict[str, Any]]] = deque(maxlen=10_000)
+        self._batch: deque[tuple[str, dict[str, Any]]] = deque(maxlen=10_000)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._scheduled_on: asyncio.AbstractEventLoop | None = None
 
-    def listen_here(self) -> None:
+    def use_running_loop(self) -> None:
         self._loop = asyncio.get_running_loop()
 
     def publish(self, name: str, message: dict[str, Any], at_once: bool) -> None:
         if loop := self._loop:
-            self._gathered.append((name, message))
+            self._batch.append((name, message))
             if at_once or self._scheduled_on is not loop:
                 self._scheduled_on = loop
                 with suppress(RuntimeError):  # The server's loop has just closed.
-                    loop.call_soon_threadsafe(loop.call_later, 0 if at_once else GATHER_SECONDS, self._deliver)
+                    loop.call_soon_threadsafe(loop.call_later, 0 if at_once else BATCH_SECONDS, self._deliver)
 
     def _deliver(self) -> None:
         self._scheduled_on = None
         layer: Any = get_channel_layer()
-        while self._gathered:
-            layer.deliver(*self._gathered.popleft())
+        while self._batch:
+            layer.deliver(*self._batch.popleft())
 
     def close(self) -> None:
         self._loop = None
@@ -52,8 +52,8 @@ class _RedisBroadcaster:
     def __init__(self) -> None:
         self._loop, self._in_order = BackgroundLoop("broadcast"), asyncio.Lock()
 
-    def listen_here(self) -> None:
-        """Redis reaches a listener on any loop."""
+    def use_running_loop(self) -> None:
+        """Do nothing, since Redis reaches a listener on any loop."""
 
     def publish(self, name: str, message: dict[str, Any], at_once: bool) -> None:
         self._loop.submit(self._send(name, message))
@@ -79,9 +79,9 @@ def group_name(conversation_id: UUID) -> str:
     return f"conversation.{conversation_id}"
 
 
-def listen_here() -> None:
-    """The embedded layer delivers on the loop that its listeners run on."""
-    broadcaster.get().listen_here()
+def use_running_loop() -> None:
+    """Deliver on the caller's event loop, which the embedded layer needs to share with its listeners."""
+    broadcaster.get().use_running_loop()
 
 
 def publish(conversation_id: UUID, message: dict[str, Any], *, at_once: bool = False) -> None:

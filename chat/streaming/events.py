@@ -1,4 +1,4 @@
-"""A conversation's numbered log. Commit first, then announce."""
+"""Writes and reads a conversation's numbered events. Each is published once it has been committed."""
 
 from typing import Any
 from uuid import UUID
@@ -11,19 +11,19 @@ from chat.streaming import broadcast
 from skills.lib.storable import to_storable
 
 
-def latest(conversation_id: UUID) -> int:
+def latest_seq(conversation_id: UUID) -> int:
     (seq,) = column(f"SELECT MAX(seq) FROM {Event._meta.db_table} WHERE conversation_id = %s", conversation_id)
     return int(seq or 0)
 
 
 def append(conversation_id: UUID, kind: str, turn: UUID | None = None, **data: Any) -> None:
-    """Call it under the conversation's lock, which is what keeps the numbers gapless."""
+    """Store the next event. Call it under the conversation's lock, which keeps the numbers free of gaps."""
     columns = {"text": data.pop("text", "")} if kind == "message.created" else {}
     if data.get("role") == "user":  # The column is unique in a conversation, and only the user's own ids are.
         columns["client_id"] = data.pop("client_id", "")
     event = Event.objects.create(
         conversation_id=conversation_id,
-        seq=latest(conversation_id) + 1,
+        seq=latest_seq(conversation_id) + 1,
         type=kind,
         turn=turn,
         data=to_storable(data),
@@ -32,6 +32,6 @@ def append(conversation_id: UUID, kind: str, turn: UUID | None = None, **data: A
     transaction.on_commit(lambda: broadcast.publish(conversation_id, {"type": "stored", "event": event.as_json()}))
 
 
-def after(conversation_id: UUID, seq: int, limit: int) -> list[dict[str, Any]]:
+def list_after(conversation_id: UUID, seq: int, limit: int) -> list[dict[str, Any]]:
     found = Event.objects.filter(conversation=conversation_id, seq__gt=seq).order_by("seq")[:limit]
     return [event.as_json() for event in found]

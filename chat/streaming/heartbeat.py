@@ -1,4 +1,4 @@
-"""One beat for all of a process's sockets. It notices revoked tokens, ended sessions and lost rings."""
+"""Checks all of a process's sockets at intervals, for revoked tokens, ended sessions and missed events."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ from skills.lib.process import PerProcess
 
 logger = logging.getLogger(__name__)
 
-SECONDS = 10.0
+INTERVAL_SECONDS = 10.0
 
 
 class Socket(Protocol):
@@ -25,7 +25,7 @@ class Socket(Protocol):
     credentials: SocketCredentials
 
     async def beat(self, latest: int | None) -> None:
-        """`latest` is the conversation's newest `seq`, or None if this socket may no longer read it."""
+        """Take a heartbeat: the conversation's newest `seq`, or None if this socket may no longer read it."""
 
 
 class _Heartbeat:
@@ -38,23 +38,23 @@ class _Heartbeat:
 
     def add(self, socket: Socket) -> None:
         self.sockets.add(socket)
-        self._task = self._task or asyncio.create_task(self._keep_beating())
+        self._task = self._task or asyncio.create_task(self._check_forever())
 
     def stop(self) -> None:
         if self._task:
             with suppress(RuntimeError):  # Its loop has closed.
                 self._task.get_loop().call_soon_threadsafe(self._task.cancel)
 
-    async def _keep_beating(self) -> None:
+    async def _check_forever(self) -> None:
         while True:
-            await asyncio.sleep(SECONDS)
+            await asyncio.sleep(INTERVAL_SECONDS)
             try:
-                seen = await database_sync_to_async(look, thread_sensitive=False)(list(self.sockets))
+                latest_by_socket = await database_sync_to_async(latest_seqs, thread_sensitive=False)(list(self.sockets))
             except Exception as error:
                 logger.warning("A heartbeat is missed: %s", error)
                 continue
-            for socket in seen.keys() & self.sockets:
-                beat = asyncio.create_task(socket.beat(seen[socket]))  # A slow client holds up no other.
+            for socket in latest_by_socket.keys() & self.sockets:
+                beat = asyncio.create_task(socket.beat(latest_by_socket[socket]))  # A slow client holds up no other.
                 self._beats.add(beat)
                 beat.add_done_callback(self._beats.discard)
 
@@ -62,16 +62,16 @@ class _Heartbeat:
 heartbeat = PerProcess(_Heartbeat, _Heartbeat.stop)
 
 
-def join(socket: Socket) -> None:
+def register(socket: Socket) -> None:
     heartbeat.get().add(socket)
 
 
-def leave(socket: Socket) -> None:
+def unregister(socket: Socket) -> None:
     heartbeat.get().sockets.discard(socket)
 
 
-def look(sockets: list[Socket]) -> dict[Socket, int | None]:
-    """One read for the conversations, and one check for each token or session."""
+def latest_seqs(sockets: list[Socket]) -> dict[Socket, int | None]:
+    """Each socket's newest `seq`, or None if it may no longer read. Each token or session is checked only once."""
     newest = Event.objects.filter(conversation=OuterRef("pk")).order_by("-seq").values("seq")[:1]
     conversations = (
         Conversation.objects.only("user", "handed_off_at")

@@ -1,4 +1,4 @@
-"""The reply that is being written: sent in frames, kept in the cache for whoever joins, never stored by the token."""
+"""Sends the reply that is being written in frames, and keeps it in the cache for sockets that join later."""
 
 import secrets
 import time
@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from chat.models import Turn
 from chat.streaming import broadcast
-from skills.llm.reply_text import Listener
+from skills.llm.reply_text import ReplyListener
 
 FRAME_SECONDS = 0.05
 KEPT_SECONDS = 300
@@ -32,7 +32,7 @@ def text_so_far(turn_id: UUID | str, part: int) -> Frame | None:
     return frame
 
 
-def forget(turns: QuerySet[Turn]) -> None:
+def delete_cached_text(turns: QuerySet[Turn]) -> None:
     """Drop these turns' text from the cache before it expires."""
     recent = Q(scope__conversation__updated_at__gte=timezone.now() - timedelta(seconds=KEPT_SECONDS))
     for turn_id, rounds in turns.filter(recent | Q(state__in=Turn.ACTIVE)).values_list("pk", "rounds"):
@@ -40,8 +40,8 @@ def forget(turns: QuerySet[Turn]) -> None:
             cache.delete(f"reply:{turn_id}:{part}")
 
 
-class LiveReply(Listener):
-    """Frames are sent by the thread that reads the model, so a reply costs no timer."""
+class LiveReply(ReplyListener):
+    """Publishes a reply as it streams. The thread that reads the model sends the frames, so it needs no timer."""
 
     def __init__(self, turn: Turn) -> None:
         self._conversation_id, self._turn, self._part = turn.scope_id, str(turn.id), len(turn.rounds)
@@ -56,8 +56,8 @@ class LiveReply(Listener):
         if time.monotonic() > self._next_frame + FRAME_SECONDS:
             self._send()
 
-    def lull(self) -> bool:
-        """Sleeping until the next frame is much cheaper than waking for each token, and looks the same."""
+    def on_idle(self) -> bool:
+        """Send what is due, then sleep until the next frame, which is much cheaper than waking for each token."""
         if time.monotonic() >= self._next_frame:
             self.flush()
         wait = self._next_frame - time.monotonic()
@@ -82,6 +82,6 @@ class LiveReply(Listener):
             {"type": "written", "frame": whole | {"offset": self._sent, "text": self.text[self._sent :]}},
             at_once=not self._sent,
         )
-        # All replies keep one beat, so that the server wakes once for all of them.
+        # All replies send frames at the same moments, so that the server wakes once for all of them.
         self._sent = len(self.text)
         self._next_frame = (time.monotonic() // FRAME_SECONDS + 1) * FRAME_SECONDS if self.text else 0.0

@@ -1,4 +1,4 @@
-"""One attempt at a turn: what a responder may do, each thing stored under the turn's lease."""
+"""One attempt at a turn. A responder acts through it, and it stores each step under the turn's lease."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ from skills.routing.router import current_router
 RECORDED_RANKS = 12
 
 
-class Paused(Exception):
+class TurnPaused(Exception):
     """The turn waits for its user, and this attempt is over."""
 
 
@@ -79,7 +79,7 @@ class TurnAttempt:
         fresh = [entry for entry in offered if entry.name not in (known or [])]
         turn.plan.offered = [*(known or []), *(entry.name for entry in fresh)]
         turn.plan.carried += [entry.name for entry in fresh if entry.name in carried]
-        record = self._record() if known is None and turn.kind == Turn.Kind.MESSAGE else None
+        record = self._routing_record() if known is None and turn.kind == Turn.Kind.MESSAGE else None
         with self.lease.atomic():
             turn.save(update_fields=["plan", "responder"])
             if record:
@@ -93,7 +93,7 @@ class TurnAttempt:
             if turn.kind == Turn.Kind.MESSAGE:
                 usage.count_offered({entry.id: entry.name in carried for entry in fresh}, turn.traffic, turn.created_at)
 
-    def _record(self) -> RoutingRecord:
+    def _routing_record(self) -> RoutingRecord:
         turn = self.turn
         return RoutingRecord(
             trace=turn.id,
@@ -109,7 +109,7 @@ class TurnAttempt:
             created_at=turn.created_at,
         )
 
-    def commit_round(self, wanted: Sequence[CallRequest], reply: ModelReply | None = None) -> None:
+    def commit_round(self, requests: Sequence[CallRequest], reply: ModelReply | None = None) -> None:
         """Store a round and open its calls together, before any of them runs."""
         turn, reply = self.turn, reply or ModelReply()
         caller = call_state.Caller(
@@ -120,8 +120,8 @@ class TurnAttempt:
         skills = self.view.catalogue
         with self.lease.atomic():
             if reply.text:
-                lifecycle.add_reply(turn, reply.text, **reasoning(reply))
-            for item in wanted:
+                lifecycle.add_reply(turn, reply.text, **reasoning_field(reply))
+            for item in requests:
                 use = Use(item.tool)
                 if item.result:
                     use.result = ToolResult.shortened(item.result.as_json())
@@ -138,13 +138,15 @@ class TurnAttempt:
         """Take each open call as far as it goes, side by side. True if none is left waiting."""
         open_uses = rounds.unsettled(self.turn)
         calls = list(Call.objects.filter(pk__in=open_uses).order_by("created_at")) if open_uses else []
-        run_concurrently(lambda call: pipeline.advance(call, self.lease), [call for call in calls if _can_go_on(call)])
+        run_concurrently(
+            lambda call: pipeline.advance(call, self.lease), [call for call in calls if _can_advance(call)]
+        )
         for call in calls:
             rounds.settle(open_uses[str(call.id)], call)
         return not rounds.unsettled(self.turn)
 
     def settle_calls(self) -> None:
-        """Return once every call has a result for the responder. Raises Paused if one needs the user."""
+        """Return once every call has a result for the responder. Raises TurnPaused if one needs the user."""
         while not self.advance_calls():
             with self.lease.atomic():
                 # An answer may have come while other calls were running.
@@ -152,12 +154,12 @@ class TurnAttempt:
                 if all_wait:
                     lifecycle.pause(self.turn)
             if all_wait:
-                raise Paused
+                raise TurnPaused
 
 
-def _can_go_on(call: Call) -> bool:
+def _can_advance(call: Call) -> bool:
     return call.runnable and not call.background
 
 
-def reasoning(reply: ModelReply) -> dict[str, str]:
+def reasoning_field(reply: ModelReply) -> dict[str, str]:
     return {"reasoning": reply.reasoning.strip()[:20_000]} if reply.reasoning.strip() else {}

@@ -102,4 +102,4 @@ def end(conversation: Conversation, reason: str, closing_message: str = "") -> N
     if closing_message:
         Conversation.objects.filter(pk=conversation.pk).update(unread=True)
         events.append(conversation.pk, "message.created", role="assistant", text=closing_message)
-    lifecycle.begin_next(conversation.pk)
+    lifecycle.start_queued_reports(conversation.pk)

@@ -51,12 +51,12 @@ def begin(turn: Turn, *, dispatch: bool = True) -> None:
     turn.save(force_insert=turn._state.adding)
     events.append(turn.scope_id, "turn.started", turn.id, responder=turn.responder)
     if turn.report_of:
-        announce_result(turn.report_of, turn.id)
+        append_call_finished(turn.report_of, turn.id)
     if dispatch:
         workers.dispatch(turn)
 
 
-def begin_next(conversation_id: UUID) -> None:
+def start_queued_reports(conversation_id: UUID) -> None:
     """Report queued background results, unless a turn is running or a person has the conversation."""
     unfinished = Turn.objects.filter(scope=conversation_id, state__in=[Turn.State.QUEUED, *Turn.ACTIVE])
     turns = list(unfinished.order_by("created_at"))
@@ -76,7 +76,7 @@ def _report_during_pause(turn: Turn) -> None:
     """Report a result in its own summary. That takes no worker, so the paused turn stays the only active one."""
     begin_without_worker(turn)
     if turn.report_of:
-        announce_result(turn.report_of, turn.id)
+        append_call_finished(turn.report_of, turn.id)
     finish(turn, TurnEnding(turn.report_of.outcome["summary"] if turn.report_of else ""), then_next=False)
 
 
@@ -86,7 +86,7 @@ def begin_without_worker(turn: Turn) -> None:
     events.append(turn.scope_id, "turn.started", turn.id, responder=turn.responder)
 
 
-def announce_result(call: Call, turn_id: UUID) -> None:
+def append_call_finished(call: Call, turn_id: UUID) -> None:
     entry = current_catalogue().find(call.name)
     result = shorten(call.outcome, MAX_EVENT_RESULT, json_byte_size)
     events.append(
@@ -118,11 +118,11 @@ def pause(turn: Turn) -> None:
     Conversation.objects.filter(pk=turn.scope_id).update(unread=True)
     outcomes.record_turn(turn, asks_user=True)
     events.append(turn.scope_id, "turn.paused", turn.id)
-    begin_next(turn.scope_id)
+    start_queued_reports(turn.scope_id)
 
 
 def resume(turn_id: UUID) -> None:
-    """A turn that is still running needs no telling: it looks at its calls again before it pauses."""
+    """Resume a paused turn. One that is still running needs nothing: it checks its calls again before it pauses."""
     if turn := Turn.objects.filter(pk=turn_id, state=Turn.State.PAUSED).first():
         turn.state, turn.due_at = Turn.State.RUNNING, timezone.now()
         turn.plan.working_since = time.time()
@@ -139,7 +139,7 @@ def finish(turn: Turn, ending: TurnEnding, *, then_next: bool = True) -> None:
     turn.state, turn.outcome, turn.reply = Turn.State.FINISHED, ending.outcome, ending.text
     turn.held, turn.due_at, turn.digest = False, None, summarise_turn(turn)
     turn.save()
-    _complete_record(turn)
+    _complete_routing_record(turn)
     if ending.outcome != Outcome.HANDED_OFF:
         outcomes.record_turn(turn, asks_user=bool(ending.choices))
     versions.restore_if_failed(turn)
@@ -151,10 +151,10 @@ def finish(turn: Turn, ending: TurnEnding, *, then_next: bool = True) -> None:
     left_open = {"left_open": ending.left_open} if ending.left_open else {}
     events.append(turn.scope_id, "turn.finished", turn.id, outcome=ending.outcome, tokens=tokens, **left_open)
     if then_next:
-        begin_next(turn.scope_id)
+        start_queued_reports(turn.scope_id)
 
 
-def _complete_record(turn: Turn) -> None:
+def _complete_routing_record(turn: Turn) -> None:
     if not (record := RoutingRecord.objects.filter(pk=turn.id).first()):
         return
     skills = current_catalogue()
@@ -172,19 +172,19 @@ def _complete_record(turn: Turn) -> None:
 
 
 def _ms_since_work_began(turn: Turn) -> int:
-    """Time spent waiting for the user isn't the turn's."""
+    """The time since the turn began or resumed, or 0 while it waits for the user."""
     began = turn.plan.working_since
     return max(0, round((time.time() - began) * 1000)) if began else 0
 
 
-def interrupt(turn: Turn, why: Result, ending: TurnEnding | None = None, *, then_next: bool = True) -> None:
+def interrupt(turn: Turn, result: Result, ending: TurnEnding | None = None, *, then_next: bool = True) -> None:
     """End a turn from outside, keeping the text so far. Every call gets a result, and background work goes on."""
     leases.revoke(turn)
     open_uses = rounds.unsettled(turn)
     with translation.override(turn.language):
         for call in Call.objects.filter(pk__in=open_uses).order_by("skill"):
             if not call.finished and not call.background:
-                call_state.abort(call, why)
+                call_state.abort(call, result)
             rounds.settle(open_uses[str(call.id)], call)
     written = live_text.text_so_far(turn.id, len(turn.rounds))
     finish(turn, ending or TurnEnding(written["text"] if written else "", Outcome.STOPPED), then_next=then_next)
@@ -204,7 +204,7 @@ def queue_report(call: Call) -> None:
     turn.language, turn.time_zone, turn.traffic = call.language, call.time_zone, call.traffic
     turn.plan.result = ToolResult.shortened(call.outcome)
     turn.save(force_insert=True)
-    begin_next(call.scope_id)
+    start_queued_reports(call.scope_id)
     if Turn.objects.filter(pk=turn.pk, state=Turn.State.QUEUED).exists():  # Behind a running turn, or a hand-off.
         with translation.override(call.language):
             events.append(

@@ -1,4 +1,4 @@
-"""Turns what the pipeline announces into a conversation's events."""
+"""Turns the pipeline's signals into a conversation's events."""
 
 from typing import Any
 
@@ -14,12 +14,12 @@ from skills.lib.shorten import json_byte_size, shorten
 from skills.models import Call, Reason
 
 
-def _append(call: Call, kind: str, **data: Any) -> None:
+def _append_call_event(call: Call, kind: str, **data: Any) -> None:
     if call.in_turn:
         events.append(call.scope_id, kind, call.trace, call=call.id, **data)
 
 
-def _about(call: Call) -> dict[str, Any]:
+def _event_fields(call: Call) -> dict[str, Any]:
     shown = (
         shorten({"summary": "", "data": call.shown_arguments}, lifecycle.MAX_EVENT_RESULT // 2, json_byte_size)["data"]
         or {}
@@ -31,37 +31,39 @@ def _about(call: Call) -> dict[str, Any]:
 
 
 @receiver(signals.call_started)
-def started(call: Call, **kwargs: Any) -> None:
-    _append(call, "call.started", parent=call.parent_id, **_about(call))
+def on_call_started(call: Call, **kwargs: Any) -> None:
+    _append_call_event(call, "call.started", parent=call.parent_id, **_event_fields(call))
 
 
 @receiver(signals.call_waiting)
-def waiting(call: Call, **kwargs: Any) -> None:
+def on_call_waiting(call: Call, **kwargs: Any) -> None:
     question = call.question if call.waiting else {}
     if call.in_turn and call.waiting == Reason.APPROVAL:
         questions.withdraw_duplicates(call)
-    _append(call, "call.waiting", reason=call.waiting or Reason.BACKGROUND, **_about(call) | question)
+    _append_call_event(call, "call.waiting", reason=call.waiting or Reason.BACKGROUND, **_event_fields(call) | question)
 
 
 @receiver(signals.call_progressed)
-def progressed(call: Call, text: str, **kwargs: Any) -> None:
-    _append(call, "call.progress", text=text)
+def on_call_progressed(call: Call, text: str, **kwargs: Any) -> None:
+    _append_call_event(call, "call.progress", text=text)
 
 
 @receiver(signals.call_finished)
-def finished(call: Call, **kwargs: Any) -> None:
+def on_call_finished(call: Call, **kwargs: Any) -> None:
     if call.in_turn and call.background:
         lifecycle.queue_report(call)
         if Turn.objects.filter(report_of=call, state=Turn.State.QUEUED).exists():
-            _append(call, "call.resumed", **_about(call))  # Its result comes later, but it waits for nothing now.
+            _append_call_event(
+                call, "call.resumed", **_event_fields(call)
+            )  # Its result comes later, but it waits for nothing now.
     elif call.in_turn:
-        lifecycle.announce_result(call, call.trace)
+        lifecycle.append_call_finished(call, call.trace)
 
 
 @receiver(signals.call_resumed)
-def woken(call: Call, **kwargs: Any) -> None:
+def on_call_resumed(call: Call, **kwargs: Any) -> None:
     if not call.finished:
-        _append(call, "call.resumed", **_about(call))
+        _append_call_event(call, "call.resumed", **_event_fields(call))
     root = call.lineage()[-1]
     if root.in_turn and not root.background:
         lifecycle.resume(call.trace)

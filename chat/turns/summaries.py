@@ -8,9 +8,9 @@ from chat.models import Turn
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps
 
-MAX_FACTS = 12
+MAX_VALUES = 12
 
-_FACT = regex.compile(
+_ID_OR_AMOUNT = regex.compile(
     r"""[¥$€£￥]\s?\d[\d,]*(?:\.\d+)?                                        # ¥862.15
     | \d[\d,]*(?:\.\d+)?\s?(?:元|块|%|(?:yuan|dollars?|euros?|USD|EUR|CNY|RMB)\b)  # 862 yuan
     | [A-Za-z0-9._+-]{1,64}@[A-Za-z0-9.-]{1,64}\.[A-Za-z]{2,20}              # an e-mail address
@@ -21,7 +21,7 @@ _FACT = regex.compile(
 
 
 def ids_and_amounts(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(clip(fact, 64) for text in texts for fact in _FACT.findall(text)))
+    return list(dict.fromkeys(clip(value, 64) for text in texts for value in _ID_OR_AMOUNT.findall(text)))
 
 
 def summarise_turn(turn: Turn) -> str:
@@ -39,4 +39,4 @@ def summarise_turn(turn: Turn) -> str:
         result = use.outcome
         parts.append(f"{use.skill}{clip(given, 80)} {result.code or 'ok'}: {clip(result.summary, 100)}")
     line = " ".join(" | ".join(parts).split())
-    return " | ".join([line, *filter(None, [", ".join([fact for fact in found if fact not in line][:MAX_FACTS])])])
+    return " | ".join([line, *filter(None, [", ".join([value for value in found if value not in line][:MAX_VALUES])])])

@@ -1,4 +1,4 @@
-"""The Chat Completions API, with the liberties that compatible servers take."""
+"""The Chat Completions API, including the ways in which compatible servers depart from it."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ PATH = "/chat/completions"
 ECHOED_ON_CALLS = ("extra_content", "thought_signature")
 
 
-def body(request: ModelRequest) -> dict[str, Any]:
+def request_body(request: ModelRequest) -> dict[str, Any]:
     messages = [{"role": "system", "content": request.instructions}]
     messages += [message for item in request.transcript for message in _messages(item)]
     tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
@@ -39,8 +39,8 @@ def _messages(item: TextMessage | ToolExchange) -> Iterator[dict[str, Any]]:
         yield {"role": "tool", "tool_call_id": use.id, "content": result}
 
 
-def read(events: Iterable[StreamEvent], writer: ReplyTextBuffer) -> ModelReply:
-    reply, calls, finish = writer.reply, _Calls(), None
+def read_reply(events: Iterable[StreamEvent], buffer: ReplyTextBuffer) -> ModelReply:
+    reply, calls, finish = buffer.reply, _CallAssembler(), None
     echo: dict[str, str] = {}
     for event in events:
         if usage := event.get("usage"):
@@ -53,25 +53,25 @@ def read(events: Iterable[StreamEvent], writer: ReplyTextBuffer) -> ModelReply:
         for choice in (event.get("choices") or [])[:1]:
             finish, delta = choice.get("finish_reason") or finish, choice.get("delta") or {}
             if thought := delta.get("reasoning_content") or delta.get("reasoning"):
-                writer.reason(thought)
+                buffer.add_reasoning(thought)
             if delta.get("reasoning_content"):
                 echo["reasoning_content"] = echo.get("reasoning_content", "") + delta["reasoning_content"]
             if text := delta.get("content") or delta.get("refusal"):
-                writer.write(text)
+                buffer.write(text)
             for fragment in delta.get("tool_calls") or []:
                 calls.add(fragment)
-        if writer.full:
-            return writer.close()
+        if buffer.is_full:
+            return buffer.close()
     if finish in (None, "error"):
         raise ModelError(Fault.DOWN, "the stream ended before the answer did")
-    reply.uses, reply.echo = calls.finished(), {"chat": to_storable(echo)} if echo else {}
+    reply.uses, reply.echo = calls.tool_uses(), {"chat": to_storable(echo)} if echo else {}
     if finish in ("length", "content_filter"):
         reply.ending = "length" if finish == "length" else "filtered"
-    return writer.close()
+    return buffer.close()
 
 
 @dataclass
-class _Draft:
+class _PartialCall:
     index: Any
     id: str
     name: str = ""
@@ -79,34 +79,34 @@ class _Draft:
     echo: dict[str, Any] = field(default_factory=dict)
 
 
-class _Calls:
-    """Puts fragments together. Neither `index` nor `id` can be relied on to say where one call ends."""
+class _CallAssembler:
+    """Joins streamed fragments into calls. Neither `index` nor `id` can be relied on to say where one call ends."""
 
     def __init__(self) -> None:
-        self._drafts: list[_Draft] = []
+        self._partial_calls: list[_PartialCall] = []
 
     def add(self, fragment: dict[str, Any]) -> None:
         function = fragment.get("function") or {}
         index, call_id, name = fragment.get("index"), fragment.get("id") or "", function.get("name") or ""
         arguments = function.get("arguments") or ""
         arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        same_index = [draft for draft in self._drafts if index in (None, draft.index)]
-        draft = next((draft for draft in reversed(same_index) if call_id and draft.id == call_id), None)
-        draft = draft or (same_index[-1] if same_index else None)
-        if draft is None or (name and draft.name and _is_another(draft, call_id, name, arguments)):
-            draft = _Draft(index, call_id)
-            self._drafts.append(draft)
-        draft.name = draft.name or name
-        draft.arguments += arguments
-        draft.echo |= {key: fragment[key] for key in ECHOED_ON_CALLS if fragment.get(key)}
+        same_index = [call for call in self._partial_calls if index in (None, call.index)]
+        call = next((call for call in reversed(same_index) if call_id and call.id == call_id), None)
+        call = call or (same_index[-1] if same_index else None)
+        if call is None or (name and call.name and _starts_another_call(call, call_id, name, arguments)):
+            call = _PartialCall(index, call_id)
+            self._partial_calls.append(call)
+        call.name = call.name or name
+        call.arguments += arguments
+        call.echo |= {key: fragment[key] for key in ECHOED_ON_CALLS if fragment.get(key)}
 
-    def finished(self) -> list[ToolUse]:
-        return [ToolUse.parse(draft.name, draft.arguments, draft.echo) for draft in self._drafts if draft.name]
+    def tool_uses(self) -> list[ToolUse]:
+        return [ToolUse.parse(call.name, call.arguments, call.echo) for call in self._partial_calls if call.name]
 
 
-def _is_another(draft: _Draft, call_id: str, name: str, arguments: str) -> bool:
-    """A name usually opens a call, but some servers repeat it in every fragment."""
-    if name != draft.name or (call_id and draft.id and call_id != draft.id):
+def _starts_another_call(call: _PartialCall, call_id: str, name: str, arguments: str) -> bool:
+    """Whether a fragment with a name begins a new call. Some servers repeat the name in every fragment."""
+    if name != call.name or (call_id and call.id and call_id != call.id):
         return True
-    is_whole = bool(draft.arguments) and ToolUse.parse(name, draft.arguments, {}).unparsed is None
+    is_whole = bool(call.arguments) and ToolUse.parse(name, call.arguments, {}).unparsed is None
     return is_whole and bool(arguments or not call_id)

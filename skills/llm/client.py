@@ -9,43 +9,43 @@ from django.conf import settings
 from skills.jobs.leases import Lease
 from skills.llm import chat_api, responses_api, transport
 from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest
-from skills.llm.reply_text import Listener, ReplyTextBuffer
+from skills.llm.reply_text import ReplyListener, ReplyTextBuffer
 
 logger = logging.getLogger(__name__)
 
 BACK_OFF_SECONDS = (0.3, 1.0)
-LONGEST_PAUSE = 10
+MAX_RETRY_AFTER_SECONDS = 10
 
 
 def is_configured() -> bool:
     return bool(settings.ENV.SKILLDESK_MODEL)
 
 
-def complete(request: ModelRequest, listener: Listener | None = None, lease: Lease | None = None) -> ModelReply:
-    """Raises ModelError. Losing the lease cuts the stream."""
-    listener = listener or Listener()
+def complete(request: ModelRequest, listener: ReplyListener | None = None, lease: Lease | None = None) -> ModelReply:
+    """Return the model's reply, or raise ModelError. Losing the lease aborts the request."""
+    listener = listener or ReplyListener()
     for pause in BACK_OFF_SECONDS:
         try:
-            return _attempt(request, listener, lease)
+            return _request_once(request, listener, lease)
         except ModelError as error:
-            if error.fault not in (Fault.BUSY, Fault.DOWN) or error.retry_after > LONGEST_PAUSE:
+            if error.fault not in (Fault.BUSY, Fault.DOWN) or error.retry_after > MAX_RETRY_AFTER_SECONDS:
                 raise
             logger.info("Asking the model again: %s", error)
             listener.restart()
             (lease or time).sleep(max(pause, error.retry_after))
-    return _attempt(request, listener, lease)
+    return _request_once(request, listener, lease)
 
 
-def _attempt(request: ModelRequest, listener: Listener, lease: Lease | None) -> ModelReply:
+def _request_once(request: ModelRequest, listener: ReplyListener, lease: Lease | None) -> ModelReply:
     env = settings.ENV
     api = responses_api if env.SKILLDESK_MODEL_API == "responses" else chat_api
-    merged = {"model": env.SKILLDESK_MODEL, **api.body(request), **env.SKILLDESK_MODEL_OPTIONS, "stream": True}
+    merged = {"model": env.SKILLDESK_MODEL, **api.request_body(request), **env.SKILLDESK_MODEL_OPTIONS, "stream": True}
     body = {name: value for name, value in merged.items() if value is not None}  # An option of null takes a field out.
     with transport.stream(
-        api.PATH, body, listener.lull, lease.interruptible if lease else lambda cut: nullcontext()
+        api.PATH, body, listener.on_idle, lease.interruptible if lease else lambda abort: nullcontext()
     ) as events:
         try:
-            reply: ModelReply = api.read(events, ReplyTextBuffer(listener.write))
+            reply: ModelReply = api.read_reply(events, ReplyTextBuffer(listener.write))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise ModelError(Fault.REJECTED, f"its answer has an unexpected shape: {error!r}") from None
     return reply

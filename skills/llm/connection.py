@@ -1,4 +1,4 @@
-"""An HTTP transport for one model request at a time. Another thread can cut it, and its reader hears of pauses."""
+"""An HTTP transport for one model request at a time. Another thread can abort it, and it reports idle moments."""
 
 import ipaddress
 import socket
@@ -16,24 +16,24 @@ KEEP_ALIVE_SECONDS = 5
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
 class InterruptibleTransport(httpx2.BaseTransport, httpcore2.SyncBackend):
-    """It is its own pool's network backend, which is how it knows the socket that a request is on."""
+    """A transport that knows its request's socket, because it is also its own pool's network backend."""
 
     def __init__(self, url: str) -> None:
-        self.is_cut = False
+        self.is_aborted = False
         self.on_idle: Callable[[], bool] = bool
         """Called while there is nothing to read, for as long as it returns true."""
         self.socket: socket.socket | None = None
         self._pool = httpcore2.ConnectionPool(
-            _tls(), proxy=_proxy_for(httpx2.URL(url)), keepalive_expiry=KEEP_ALIVE_SECONDS, network_backend=self
+            _ssl_context(), proxy=_proxy_for(httpx2.URL(url)), keepalive_expiry=KEEP_ALIVE_SECONDS, network_backend=self
         )
 
     def connect_tcp(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
-        return _Stream(super().connect_tcp(*arguments, **options), self)
+        return _IdleAwareStream(super().connect_tcp(*arguments, **options), self)
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         url = request.url
@@ -43,11 +43,11 @@ class InterruptibleTransport(httpx2.BaseTransport, httpcore2.SyncBackend):
         )
         with _transport_errors():
             answer = self._pool.handle_request(sent)
-        return httpx2.Response(answer.status, headers=answer.headers, stream=_Body(answer))
+        return httpx2.Response(answer.status, headers=answer.headers, stream=_ResponseBody(answer))
 
-    def cut(self) -> None:
+    def abort(self) -> None:
         """End the request, from any thread. Closing the socket wouldn't wake a blocked read; shutting it down does."""
-        self.is_cut = True
+        self.is_aborted = True
         if self.socket:
             with suppress(OSError):
                 socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
@@ -56,12 +56,12 @@ class InterruptibleTransport(httpx2.BaseTransport, httpcore2.SyncBackend):
         self._pool.close()
 
 
-class _Stream(httpcore2.NetworkStream):
+class _IdleAwareStream(httpcore2.NetworkStream):
     def __init__(self, stream: httpcore2.NetworkStream, transport: InterruptibleTransport) -> None:
         self._stream, self._transport = stream, transport
         transport.socket = stream.get_extra_info("socket")
-        if transport.is_cut:
-            transport.cut()
+        if transport.is_aborted:
+            transport.abort()
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         while not self.get_extra_info("is_readable") and self._transport.on_idle():
@@ -72,7 +72,7 @@ class _Stream(httpcore2.NetworkStream):
         self._stream.write(buffer, timeout)
 
     def start_tls(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
-        return _Stream(self._stream.start_tls(*arguments, **options), self._transport)
+        return _IdleAwareStream(self._stream.start_tls(*arguments, **options), self._transport)
 
     def get_extra_info(self, info: str) -> Any:
         return self._stream.get_extra_info(info)
@@ -81,7 +81,7 @@ class _Stream(httpcore2.NetworkStream):
         self._stream.close()
 
 
-class _Body(httpx2.SyncByteStream):
+class _ResponseBody(httpx2.SyncByteStream):
     def __init__(self, answer: httpcore2.Response) -> None:
         self._answer = answer
 

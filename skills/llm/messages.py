@@ -19,7 +19,7 @@ class Tool:
 
 
 def _call_id() -> str:
-    """Endpoints omit and reuse ids, so calls get ours. Nine letters and digits suit the strictest of them."""
+    """An id of nine letters and digits, which every endpoint accepts. Their own may be missing or reused."""
     return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
 
 
@@ -94,7 +94,7 @@ class Fault(StrEnum):
 
 
 class ModelError(Exception):
-    """Its text is for operators. Users get calmer words."""
+    """The model couldn't answer. The message is for operators, and is never shown to users."""
 
     def __init__(self, fault: Fault, detail: str = "", retry_after: float = 0) -> None:
         super().__init__(f"{fault.value} ({to_storable(detail[:500])})" if detail else fault.value)

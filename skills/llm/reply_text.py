@@ -15,21 +15,21 @@ _CALL_MARKUP = re.compile(
 
 
 def has_call_markup(text: str) -> bool:
-    """With no tools on offer, some models write their calls out as text."""
+    """Whether a reply has a tool call written out as text, as some models do when no tools are offered."""
     return bool(_CALL_MARKUP.search(text))
 
 
-class Listener:
+class ReplyListener:
     """Follows a reply as it streams. This one ignores it."""
 
     def write(self, text: str) -> None:
         pass
 
     def restart(self) -> None:
-        """The text so far is void."""
+        """Discard the text so far."""
 
-    def lull(self) -> bool:
-        """All that has arrived is read. True asks to be told again if that still holds, and False waits for more."""
+    def on_idle(self) -> bool:
+        """Called when there is nothing to read. Return True to be called again, or False to wait for more data."""
         return False
 
 
@@ -37,48 +37,48 @@ class ReplyTextBuffer:
     def __init__(self, on_text: Callable[[str], None]) -> None:
         self.reply = ModelReply()
         self._on_text = on_text
-        self._held = ""
+        self._pending = ""
         self._thinking = False
 
     @property
-    def full(self) -> bool:
+    def is_full(self) -> bool:
         return len(self.reply.text) >= MAX_CHARACTERS
 
-    def reason(self, text: str) -> None:
+    def add_reasoning(self, text: str) -> None:
         self.reply.reasoning += storable_text(text)
 
     def write(self, text: str) -> None:
-        """A tag counts only before the reply has begun: later, it is something that the reply is talking about."""
-        held = self._held + text
+        """Add streamed text. A `<think>` tag counts only before the reply has begun: later, it is ordinary text."""
+        held = self._pending + text
         if "\ud800" <= held[-1:] <= "\udbff":  # Half of a character, whose other half is in the next chunk.
-            self._held = held
+            self._pending = held
             return
-        self._held, held = "", held.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        self._pending, held = "", held.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         if not self.reply.text and not self._thinking:
             held = held.lstrip()
             if held.startswith(OPEN):
                 self._thinking, held = True, held.removeprefix(OPEN)
             elif OPEN.startswith(held):
-                self._held = held
+                self._pending = held
                 return
         if not self._thinking:
-            self._show(held)
+            self._add_to_reply(held)
         elif CLOSE in held:
             thought, _tag, after = held.partition(CLOSE)
-            self.reason(thought)
+            self.add_reasoning(thought)
             self._thinking = False
             self.write(after)
         else:
-            self.reason(held[: -len(CLOSE)])
-            self._held = held[-len(CLOSE) :]
+            self.add_reasoning(held[: -len(CLOSE)])
+            self._pending = held[-len(CLOSE) :]
 
     def close(self) -> ModelReply:
-        (self.reason if self._thinking else self._show)(self._held)
-        if self.full:
+        (self.add_reasoning if self._thinking else self._add_to_reply)(self._pending)
+        if self.is_full:
             self.reply.ending = "length"
         return self.reply
 
-    def _show(self, text: str) -> None:
+    def _add_to_reply(self, text: str) -> None:
         if text := storable_text(text[: MAX_CHARACTERS - len(self.reply.text)]):
             self.reply.text += text
             self._on_text(text)

@@ -6,12 +6,12 @@ from typing import Any
 from skills.lib.storable import dumps, to_storable
 from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest, TextMessage, ToolExchange, ToolUse
 from skills.llm.reply_text import ReplyTextBuffer
-from skills.llm.transport import StreamEvent, classify
+from skills.llm.transport import StreamEvent, error_for_response
 
 PATH = "/responses"
 
 
-def body(request: ModelRequest) -> dict[str, Any]:
+def request_body(request: ModelRequest) -> dict[str, Any]:
     return {
         "instructions": request.instructions,
         "input": [part for item in request.transcript for part in _items(item)],
@@ -35,26 +35,26 @@ def _items(item: TextMessage | ToolExchange) -> Iterator[dict[str, Any]]:
         yield {"type": "function_call_output", "call_id": use.id, "output": result}
 
 
-def read(events: Iterable[StreamEvent], writer: ReplyTextBuffer) -> ModelReply:
+def read_reply(events: Iterable[StreamEvent], buffer: ReplyTextBuffer) -> ModelReply:
     items: list[dict[str, Any]] = []
     response = None
     for event in events:
         match event.get("type"):
             case "response.output_text.delta" | "response.refusal.delta":
-                writer.write(event["delta"])
+                buffer.write(event["delta"])
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
-                writer.reason(event["delta"])
+                buffer.add_reasoning(event["delta"])
             case "response.output_item.done":
                 items.append(event["item"])
             case "response.completed" | "response.incomplete":
                 response = event["response"]
             case "response.failed" | "error":
-                raise classify(500, dumps(event.get("response", {}).get("error") or event))
-        if writer.full:
-            return writer.close()
+                raise error_for_response(500, dumps(event.get("response", {}).get("error") or event))
+        if buffer.is_full:
+            return buffer.close()
     if response is None:
         raise ModelError(Fault.DOWN, "the stream ended before the answer did")
-    reply, usage = writer.reply, response.get("usage") or {}
+    reply, usage = buffer.reply, response.get("usage") or {}
     items = items or response.get("output") or []
     reply.uses = [
         ToolUse.parse(item["name"], item.get("arguments") or "", {})
@@ -67,4 +67,4 @@ def read(events: Iterable[StreamEvent], writer: ReplyTextBuffer) -> ModelReply:
     reply.cached_tokens = int((usage.get("input_tokens_details") or {}).get("cached_tokens") or 0)
     if details := response.get("incomplete_details"):
         reply.ending = "filtered" if details.get("reason") == "content_filter" else "length"
-    return writer.close()
+    return buffer.close()

@@ -1,4 +1,4 @@
-"""Exactly what a model sees of a skill."""
+"""Turns a skill's definition into the tool that a model sees."""
 
 import re
 from typing import Any
@@ -22,7 +22,7 @@ def tool_name(name: str) -> str:
 
 
 def tool_description(definition: Definition) -> str:
-    """If the four parts are too long together, the longest give way first, so that none is lost whole."""
+    """A tool's description, from the skill's four texts. If they are too long, the longest are shortened first."""
     labelled = {
         "": definition.description,
         "When: ": definition.when,
@@ -37,7 +37,7 @@ def tool_description(definition: Definition) -> str:
     return "\n".join(parts)
 
 
-def _parameter(rule: Schema) -> Schema:
+def _described_parameter(rule: Schema) -> Schema:
     notes = [rule.get("description", "")]
     if meanings := [
         f"{value} = {'/'.join(words)}" for value in rule.get("enum", []) if (words := words_for(value, rule))
@@ -49,7 +49,7 @@ def _parameter(rule: Schema) -> Schema:
 
 
 def tool(definition: Definition) -> Tool:
-    properties: dict[str, Any] = {name: _parameter(rule) for name, rule in definition.properties.items()}
+    properties: dict[str, Any] = {name: _described_parameter(rule) for name, rule in definition.properties.items()}
     schema = without_keywords(
         definition.parameters | {"properties": properties}, lambda key: key.startswith("x-") or key == "title"
     )

@@ -1,4 +1,4 @@
-"""Streams server-sent events from the endpoint, on a connection that another thread can cut."""
+"""Streams server-sent events from the endpoint, on a connection that another thread can abort."""
 
 import json
 import re
@@ -27,7 +27,7 @@ _OVERFLOW = re.compile(
 )
 
 
-class _Line:
+class _Connection:
     """An SDK client that serves one request at a time."""
 
     def __init__(self, base_url: str, key: str) -> None:
@@ -41,41 +41,41 @@ class _Line:
         self.client = openai.OpenAI(base_url=base_url, api_key=key or "none", max_retries=0, http_client=http)
 
 
-def _close_lines(idle: dict[tuple[str, str], list[_Line]]) -> None:
-    for line in chain(*idle.values()):
-        line.client.close()
+def _close_connections(idle: dict[tuple[str, str], list[_Connection]]) -> None:
+    for connection in chain(*idle.values()):
+        connection.client.close()
 
 
-_idle = PerProcess(dict[tuple[str, str], list[_Line]], _close_lines)
+_idle = PerProcess(dict[tuple[str, str], list[_Connection]], _close_connections)
 
 
 @contextmanager
-def _line() -> Iterator[_Line]:
+def _borrow_connection() -> Iterator[_Connection]:
     endpoint = (settings.ENV.OPENAI_BASE_URL, settings.ENV.OPENAI_API_KEY)
     idle = _idle.get().setdefault(endpoint, [])
     try:
-        line = idle.pop()
+        connection = idle.pop()
     except IndexError:
-        line = _Line(*endpoint)
+        connection = _Connection(*endpoint)
     try:
-        yield line
+        yield connection
     finally:
-        line.transport.on_idle = bool
-        if line.transport.is_cut:
-            line.client.close()
+        connection.transport.on_idle = bool
+        if connection.transport.is_aborted:
+            connection.client.close()
         else:
-            idle.append(line)
+            idle.append(connection)
 
 
 def warm_up() -> None:
     """Import the SDK now, so that the first user doesn't wait for it."""
-    with _line():
+    with _borrow_connection():
         pass
 
 
 @contextmanager
 def stream(
-    path: str, body: dict[str, Any], lull: Callable[[], bool], interruptible: Interruptible
+    path: str, body: dict[str, Any], on_idle: Callable[[], bool], interruptible: Interruptible
 ) -> Iterator[Iterator[StreamEvent]]:
     import httpx2
     import openai
@@ -83,24 +83,25 @@ def stream(
     seconds = settings.ENV.SKILLDESK_MODEL_TIMEOUT
     content = dumps(body).encode(errors="replace")
     options: Any = {"timeout": httpx2.Timeout(seconds + 1, connect=CONNECT_SECONDS), "security": {"bearer_auth": True}}
-    with _line() as line, interruptible(line.transport.cut):
-        line.transport.on_idle = lull
-        deadline = threading.Timer(seconds, line.transport.cut)  # A stream that drips never trips a read timeout.
+    with _borrow_connection() as connection, interruptible(connection.transport.abort):
+        connection.transport.on_idle = on_idle
+        # A slow stream never reaches a read timeout, so the whole request has a deadline.
+        deadline = threading.Timer(seconds, connection.transport.abort)
         deadline.daemon = True
         deadline.start()
         try:
             # The SDK's typed methods would walk through the body, and build an object for each token.
-            response: Any = line.client.post(
+            response: Any = connection.client.post(
                 path, content=content, cast_to=httpx2.Response, options=options, stream=True
             )
             with closing(response):
-                yield _events(response.iter_bytes())
+                yield _parse_events(response.iter_bytes())
         except openai.APIStatusError as error:
-            raise classify(
+            raise error_for_response(
                 error.status_code, error.response.text, error.response.headers.get("retry-after", "")
             ) from None
         except (openai.APIConnectionError, httpx2.HTTPError, ModelError) as error:
-            if line.transport.is_cut:
+            if connection.transport.is_aborted:
                 raise ModelError(Fault.SLOW) from None
             raise (
                 error if isinstance(error, ModelError) else ModelError(Fault.DOWN, repr(error.__cause__ or error))
@@ -109,8 +110,8 @@ def stream(
             deadline.cancel()
 
 
-def _events(chunks: Iterator[bytes]) -> Iterator[StreamEvent]:
-    """Split as bytes: splitting text would also break lines at U+2028, inside a JSON string."""
+def _parse_events(chunks: Iterator[bytes]) -> Iterator[StreamEvent]:
+    """The stream's JSON events. Lines are split as bytes, since text would also split at U+2028 inside a string."""
     rest, size = b"", 0
     for chunk in chain(chunks, [b"\n"]):
         *lines, rest = (rest + chunk).split(b"\n")
@@ -124,11 +125,11 @@ def _events(chunks: Iterator[bytes]) -> Iterator[StreamEvent]:
                     raise ModelError(Fault.DOWN, f"not JSON: {data[:100]!r}") from None
                 if isinstance(event, dict):
                     if event.get("error"):
-                        raise classify(500, json.dumps(event["error"]))
+                        raise error_for_response(500, json.dumps(event["error"]))
                     yield event
 
 
-def classify(status: int, body: str, retry_after: str = "") -> ModelError:
+def error_for_response(status: int, body: str, retry_after: str = "") -> ModelError:
     key = settings.ENV.OPENAI_API_KEY
     detail = f"HTTP {status}: {body.replace(key, '[key]') if len(key) > 3 else body}"
     if status == 402 or "insufficient_quota" in body:

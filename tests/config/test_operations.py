@@ -107,7 +107,7 @@ def test_a_heartbeat_reads_once_for_all_sockets_and_once_for_each_token(user, op
     empty = [user.post("conversations/").json()["id"] for _ in range(20)]
     sockets = [socket(user, one) for one in (user.conversation, uuid4().hex, *empty)] + [socket(operator, empty[0])]
     with django_assert_max_num_queries(3):
-        assert list(heartbeat.look(sockets).values()) == [latest, None, *[0] * 20, None]
+        assert list(heartbeat.latest_seqs(sockets).values()) == [latest, None, *[0] * 20, None]
 
 
 def test_a_socket_carries_long_events_out_and_takes_none_in(installation):

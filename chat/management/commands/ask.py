@@ -32,7 +32,7 @@ class Command(BaseCommand):
         except (Invalid, RateLimited) as error:
             raise CommandError(error) from None
         runner.run_and_wait(turn_id)
-        log = events.after(conversation.pk, 0, 100_000)
+        log = events.list_after(conversation.pk, 0, 100_000)
         lines = [json.dumps(log, ensure_ascii=False)] if options["json"] else filter(None, map(_describe_event, log))
         self.stdout.write("\n".join(lines))
         if Turn.objects.filter(pk=turn_id, outcome="failed").exists():
