@@ -83,14 +83,14 @@ def _values(value: Any) -> Iterator[str]:
 class _RecordedResult(JSONHandler):
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.answer(200, self.server.result)  # type: ignore[attr-defined]
+        JSONHandler.answer(self, 200, self.server.result)  # type: ignore[attr-defined]
 
 
 class Replay(LocalServer):
     """Plays the model's part in each turn, one call a round, and serves the recorded results to the skills."""
 
     def __init__(self, model: ScriptedModel) -> None:
-        super().__init__(_RecordedResult)
+        LocalServer.__init__(self, _RecordedResult)
         self.model, self.figures = model, Figures()
         self.result: Any = None
         self._calls_to_make: list[JSON] = []
@@ -130,7 +130,8 @@ class Replay(LocalServer):
 
 def catalogue_entries(folder: Path, among: Path | None, url: str, with_domains: bool) -> list[JSON]:
     """The folder's skills, which fetch their results from `url`, and the other set's, which are never called."""
-    own, others = (json.loads((place / "skills.json").read_text()) if place else [] for place in (folder, among))
+    own: list[JSON] = json.loads((folder / "skills.json").read_text())
+    others: list[JSON] = json.loads((among / "skills.json").read_text()) if among else []
     entries = {entry["name"]: entry | {"text": "Done."} for entry in others if "name" in entry}
     handler = {"http": {"method": "POST", "url": url}, "effect": "read", "approval": False}
     entries |= {entry["name"]: entry | handler for entry in own if "name" in entry}
@@ -161,7 +162,8 @@ def measure(folder: Path, among: Path | None, with_domains: bool) -> Figures:
             for line in filter(str.strip, (folder / "conversations.jsonl").read_text().split("\n")):
                 replay.run_conversation(person, json.loads(line)["turns"])
         assert not model.violations, model.violations
-        return replay.figures
+        figures: Figures = replay.figures
+        return figures
 
 
 def main() -> None:
