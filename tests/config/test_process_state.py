@@ -26,7 +26,7 @@ for package in ("accounts", "chat", "config", "skills"):
     for path in sorted(pathlib.Path(package).rglob("*.py")):
         importlib.import_module(".".join(path.with_suffix("").parts).removesuffix(".__init__"))
 from skills.lib import process
-assert not process._built, process._built
+assert not process._values, process._values
 """
 
 
