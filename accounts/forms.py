@@ -33,7 +33,7 @@ class UniqueNameMixin:
         return name
 
 
-class MergingForm(forms.ModelForm[Any]):
+class ChangedFieldsForm(forms.ModelForm[Any]):
     """Saves only what was changed on its page, so that a page left open doesn't undo what others have done since."""
 
     opened_values = forms.JSONField(widget=forms.HiddenInput, required=False)
@@ -70,7 +70,7 @@ class AddUserForm(UniqueNameMixin, unfold_forms.UserCreationForm):  # type: igno
     pass
 
 
-class ChangeUserForm(UniqueNameMixin, MergingForm, unfold_forms.UserChangeForm):  # type: ignore[misc]
+class ChangeUserForm(UniqueNameMixin, ChangedFieldsForm, unfold_forms.UserChangeForm):  # type: ignore[misc]
     class Meta(unfold_forms.UserChangeForm.Meta):  # type: ignore[misc]
         help_texts = {
             "groups": gettext_lazy("The groups support, reviewer, operator and admin are the roles."),
@@ -94,7 +94,7 @@ class SetUserPasswordForm(unfold_forms.AdminPasswordChangeForm):  # type: ignore
         self.fields.pop("usable_password", None)
 
 
-class GroupForm(MergingForm):
+class GroupForm(ChangedFieldsForm):
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         check_group_name(self.instance, name)

@@ -1,1 +1,1 @@
-"""Conversations: turns, their event log, and the responders that conduct them."""
+"""Conversations: turns, their event log, and the responders that answer them."""

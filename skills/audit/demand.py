@@ -118,7 +118,7 @@ def _would_be_served(record: RoutingRecord, ranking: Ranking) -> bool:
 
 def _similarity_matrix(router: Router, texts: list[str]) -> Vectors:
     if router.semantic and router.mode == "semantic":
-        vectors = router.semantic.encoder.messages(texts)
+        vectors = router.semantic.encoder.embed_messages(texts)
         return router.semantic.encoder.scale(vectors @ vectors.T)
     columns = {term: index for index, (term, _count) in enumerate(topics.count_terms(texts).most_common(MAX_TERMS))}
     matrix = np.zeros((len(texts), len(columns)), np.float32)

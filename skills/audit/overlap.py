@@ -89,7 +89,7 @@ def _misrouted_examples(router: Router, index: int, other: int) -> list[str]:
     skill = router.entries[index].definition
     if not (router.semantic and router.mode == "semantic" and skill.examples):
         return []
-    own = router.semantic.encoder.catalogue_texts(skill_texts.positive_texts(skill))
+    own = router.semantic.encoder.embed_catalogue_texts(skill_texts.positive_texts(skill))
     total, rival = np.sum(list(own.values()), axis=0), router.semantic.skills[other]
     return [
         example

@@ -65,7 +65,7 @@ def embed_cases(ranker: Router, cases: Iterable[Case]) -> None:
         encoder = ranker.semantic.encoder
         texts = (part for case in cases for message in [*case.history, case.message] for part in texts_to_rank(message))
         try:
-            encoder.remember(encoder.catalogue_texts(encoder.unknown(texts)))
+            encoder.remember(encoder.embed_catalogue_texts(encoder.not_remembered(texts)))
         except Exception as error:
             ranker.embeddings.fail(error)
 

@@ -20,5 +20,5 @@ def with_progress_output(
 
 def prepare_embeddings(stream: OutputWrapper, *, download: bool) -> None:
     model = with_progress_output(current_embeddings(), stream)
-    if download or model.is_at_hand:
+    if download or model.needs_no_download:
         model.prepare(list(current_catalogue().entries.values()))

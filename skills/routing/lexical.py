@@ -17,8 +17,8 @@ from skills.routing.words import fragments, terms, without_ids
 K1, B = 1.5, 0.75
 FRAGMENT_WEIGHT = 0.1
 WHEN_NOT_WEIGHT = 1.5
-SMALLEST_CATALOGUE = 150
-"""Rarity is reckoned as if there were at least this many skills. Among three, no word would be rare."""
+MIN_CATALOGUE_SIZE = 150
+"""A word's rarity is computed as if there were at least this many skills. Among three, no word would be rare."""
 
 Scores = NDArray[np.float32]
 
@@ -27,9 +27,9 @@ Scores = NDArray[np.float32]
 class _Document:
     ids: NDArray[np.int32]
     counts: Scores
-    """Negative for a word of its "when not"."""
+    """How often each term occurs. A word that only the skill's "when not" has gets a negative count."""
     lengths: Scores
-    """For each term, the length of the document in terms of its sort."""
+    """For a word, the document's number of words. For a fragment, its number of fragments, negated."""
 
 
 _vocabulary: dict[str, int] = {}
@@ -37,7 +37,7 @@ _documents: WeakKeyDictionary[Entry, _Document] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
-def _document(entry: Entry) -> _Document:
+def _build_document(entry: Entry) -> _Document:
     definition = entry.definition
     head = " ".join([definition.name, definition.description, *skill_texts.titles(definition)])
     text = "\n".join(
@@ -65,15 +65,17 @@ def _document(entry: Entry) -> _Document:
 
 
 @lru_cache(maxsize=8192)
-def _query(text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """A word that a message repeats counts once."""
+def _query_terms(text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return a message's words and its fragments of words, each without repeats."""
     return tuple(dict.fromkeys(terms(text))), tuple(dict.fromkeys(fragments(text)))
 
 
 class LexicalIndex:
     def __init__(self, entries: Sequence[Entry]) -> None:
         with _lock:
-            documents = [_documents.get(entry) or _documents.setdefault(entry, _document(entry)) for entry in entries]
+            documents = [
+                _documents.get(entry) or _documents.setdefault(entry, _build_document(entry)) for entry in entries
+            ]
             terms_known = len(_vocabulary)
         self.size = len(entries)
         owners = np.repeat(np.arange(self.size, dtype=np.int32), [len(document.ids) for document in documents])
@@ -92,7 +94,7 @@ class LexicalIndex:
         self._starts = np.concatenate([[0], np.cumsum(np.bincount(ids, minlength=terms_known))])
 
     def _idf(self, frequency: NDArray[np.int64]) -> Scores:
-        size = max(self.size, SMALLEST_CATALOGUE)
+        size = max(self.size, MIN_CATALOGUE_SIZE)
         rarity: Scores = np.log(1 + (size - frequency + 0.5) / (np.maximum(frequency, 1) + 0.5)).astype(np.float32)
         return rarity
 
@@ -104,7 +106,7 @@ class LexicalIndex:
         return slice(self._starts[number], self._starts[number + 1])
 
     def scores(self, text: str) -> Scores:
-        words, parts = _query(text)
+        words, parts = _query_terms(text)
         found = [self._postings(number) for term in words + parts if (number := self._id(term)) is not None]
         if not found:
             return np.zeros(self.size, np.float32)
@@ -112,19 +114,21 @@ class LexicalIndex:
         return np.bincount(owners, weights, self.size).astype(np.float32)
 
     def weight_of(self, text: str) -> float:
-        """How much a message says: the sum of its words' rarity. Ids and numbers are values, not words."""
+        """Return the sum of the rarity of a message's words, leaving out ids and numbers."""
         unknown = float(self._idf(np.zeros(1, np.int64))[0])
         rarities = (
             (unknown if (number := self._id(term)) is None else float(self._rarity[number]))
             * (1 if term.isascii() else 0.4)
-            for term in _query(without_ids(text))[0]
+            for term in _query_terms(without_ids(text))[0]
             if not any(map(str.isdigit, term))
         )
         return sum(rarities)
 
     def matched(self, text: str, position: int) -> dict[str, float]:
         """The words of a message that count for one skill, or against it."""
-        spans = {term: self._postings(number) for term in _query(text)[0] if (number := self._id(term)) is not None}
+        spans = {
+            term: self._postings(number) for term in _query_terms(text)[0] if (number := self._id(term)) is not None
+        }
         weights = {
             term: float(self._weights[span][self._owners[span] == position].sum()) for term, span in spans.items()
         }

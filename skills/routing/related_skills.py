@@ -26,7 +26,7 @@ _domains: WeakKeyDictionary[RouterView, dict[str, list[str]]] = WeakKeyDictionar
 
 
 class RelatedSkills:
-    """Every name that it returns is in its view, so the user may use that skill."""
+    """Finds related skills within one view, so the user may use every skill that it returns."""
 
     def __init__(self, view: RouterView) -> None:
         self.view = view

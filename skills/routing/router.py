@@ -136,7 +136,7 @@ class RouterView:
         if self.mode == "lexical" or self.router.semantic is None or not self.entries:
             return None
         try:
-            return self.router.semantic.encoder.messages(texts)
+            return self.router.semantic.encoder.embed_messages(texts)
         except Exception as error:
             self.router.embeddings.fail(error)
             return None
@@ -158,7 +158,7 @@ class RouterView:
                 near := float(meaning[at]),
                 float(keywords[at]),
                 float(form[at]),
-                -semantic.repulsion(vector, at, near),
+                -semantic.when_not_penalty(vector, at, near),
             )
             for at in self._best(meaning + keywords + form, depth)
         ]

@@ -1,4 +1,4 @@
-"""Which of a skill's words the router uses, and for what."""
+"""Picks the texts of a skill that the router compares with messages."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -18,7 +18,7 @@ _OPENING = regex.compile(
     regex.IGNORECASE,
 )
 _CHINESE_OPENING = regex.compile(r"^(?:不要?适?用于)?(?:当|如果)?(?:(?:用户|客户)只?是?(?:想要?|询问|问|要|需要)?)?")
-_POINTER = regex.compile(
+_SKILL_REFERENCE = regex.compile(
     r"(?:\b(?:use|see|call|try|that is|that's)\s+|请?(?:改用|使用|调用|用)\s*)`?[A-Za-z0-9_]+`?(?:\s+instead)?\s*\)?$"
     r"|`?[A-Za-z0-9]+(?:_[A-Za-z0-9]+)+`?",
     regex.IGNORECASE,
@@ -28,7 +28,7 @@ _POINTER = regex.compile(
 def _sentences(text: str) -> list[str]:
     parts = (part.strip() for part in regex.split(r"[.;!?](?:\s+|$)|[。；！？\n]", text))
     bare = (_CHINESE_OPENING.sub("", _OPENING.sub("", part)) for part in parts)
-    return [sentence for part in bare if (sentence := _POINTER.sub("", part).strip(" :：,，()（）-—"))]
+    return [sentence for part in bare if (sentence := _SKILL_REFERENCE.sub("", part).strip(" :：,，()（）-—"))]
 
 
 def titles(definition: Definition) -> list[str]:
@@ -71,5 +71,5 @@ def _value_words(rule: Schema) -> Iterator[str]:
 
 
 def named_in_when_not(definition: Definition) -> list[str]:
-    """Words that may be skills' names. The catalogue knows which are."""
+    """Return the words of a skill's "when not" that could be skills' names, for the caller to look up."""
     return list(dict.fromkeys(regex.findall(r"[A-Za-z0-9_]+(?:[.-][A-Za-z0-9_]+)*", definition.when_not)))

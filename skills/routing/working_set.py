@@ -77,7 +77,7 @@ class WorkingSetRules:
         added = [name for name in ranked if name not in current.names]
         related = [*self.related.named_by(added), *self.related.used_with([n for n in leading if n in ranked])]
         current = replace(current, messages=current.messages + bool(has_subject or current.messages))
-        return self._with(current, ranked, related)
+        return self._with_skills(current, ranked, related)
 
     def after_calls(self, current: WorkingSet, names: Iterable[str]) -> WorkingSet:
         """The set once these skills have been called. The first call to a skill brings its related skills."""
@@ -85,11 +85,11 @@ class WorkingSetRules:
         called_before = {member.name for member in current.members if member.called}
         first_calls = [name for name in called if name not in called_before]
         related = [*self.related.named_by(first_calls), *self.related.used_with(first_calls)]
-        grown = self._with(self.still_usable(current), called, related)
+        grown = self._with_skills(self.still_usable(current), called, related)
         return replace(grown, members=tuple(replace(m, called=m.called or m.name in called) for m in grown.members))
 
     def after_search(self, current: WorkingSet, found: Sequence[str]) -> WorkingSet:
-        return self._with(self.still_usable(current), found, [])
+        return self._with_skills(self.still_usable(current), found, [])
 
     def still_usable(self, current: WorkingSet) -> WorkingSet:
         """The set without the skills that have been disabled, retired or closed to this user, and within the cap."""
@@ -139,7 +139,7 @@ class WorkingSetRules:
         called = self.related.in_use([match.name for match in candidates])
         return _near_best([match for match in candidates if match.name in called], floor)[:MAX_IN_USE]
 
-    def _with(self, current: WorkingSet, needed: Sequence[str], related: Sequence[str]) -> WorkingSet:
+    def _with_skills(self, current: WorkingSet, needed: Sequence[str], related: Sequence[str]) -> WorkingSet:
         """Append the new skills in the order of their names, and mark all of these as needed now."""
         names = list(dict.fromkeys([*needed, *related]))[: self.max_size]
         needed_at = {name: round(current.messages - place / 1000, 3) for place, name in enumerate(names)}

@@ -39,13 +39,14 @@ class Scale:
         return cosines * np.float32(self.slope) + np.float32(self.offset)
 
 
-def measure(vectors: NDArray[np.float32]) -> tuple[float, float]:
+def mean_cosines(vectors: NDArray[np.float32]) -> tuple[float, float]:
+    """Return the mean cosine of the unrelated pairs and of the related ones, given the vectors of `TEXTS`."""
     cosines = vectors[: len(PAIRS)] @ vectors[len(PAIRS) :].T
     return float(cosines[~np.eye(len(PAIRS), dtype=bool)].mean()), float(cosines.diagonal().mean())
 
 
-def fit(vectors: NDArray[np.float32]) -> Scale:
-    unrelated, related = measure(vectors)
-    # A model that hardly tells these apart gets no more than a modest stretch, or noise would look like certainty.
+def fit_scale(vectors: NDArray[np.float32]) -> Scale:
+    unrelated, related = mean_cosines(vectors)
+    # The slope is capped, or the noise of a model that hardly tells the pairs apart would become high scores.
     slope = min((RELATED - UNRELATED) / max(related - unrelated, 1e-6), 0.95 / max(1 - unrelated, 1e-6) * 1.25)
     return Scale(slope, UNRELATED - slope * unrelated)

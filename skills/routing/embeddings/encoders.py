@@ -17,8 +17,8 @@ from skills.routing.embeddings import calibration
 Vectors = NDArray[np.float32]
 Progress = Callable[[int, int], None]
 
-BATCH = 50
-REMEMBERED_MESSAGES = 10_000
+STORE_BATCH_SIZE = 50
+MAX_REMEMBERED_MESSAGES = 10_000
 
 
 class Model(Protocol):
@@ -28,7 +28,7 @@ class Model(Protocol):
 
 
 class RemoteModel:
-    BATCH = 10  # The most that DashScope takes.
+    REQUEST_BATCH_SIZE = 10  # The most that DashScope takes.
 
     def __init__(self, name: str) -> None:
         import openai
@@ -45,8 +45,8 @@ class RemoteModel:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         rows: list[list[float]] = []
-        for start in range(0, len(texts), self.BATCH):
-            batch = [text[:2000] or " " for text in texts[start : start + self.BATCH]]
+        for start in range(0, len(texts), self.REQUEST_BATCH_SIZE):
+            batch = [text[:2000] or " " for text in texts[start : start + self.REQUEST_BATCH_SIZE]]
             answer = self._client.embeddings.create(model=self._name, input=batch, encoding_format="float")
             rows += [item.embedding for item in sorted(answer.data, key=lambda item: item.index or 0)]
         if len(rows) != len(texts):
@@ -62,28 +62,28 @@ def normalise_vectors(vectors: Vectors) -> Vectors:
 class Encoder:
     def __init__(self, model: Model, *, store: bool = True) -> None:
         self.model, self._store = model, store
-        self._messages: OrderedDict[str, Vectors] = OrderedDict()
+        self._remembered: OrderedDict[str, Vectors] = OrderedDict()
         self._lock = threading.Lock()
 
     @cached_property
     def scale(self) -> calibration.Scale:
-        vectors = self.catalogue_texts(calibration.TEXTS)
-        return calibration.fit(np.array([vectors[text] for text in calibration.TEXTS]))
+        vectors = self.embed_catalogue_texts(calibration.TEXTS)
+        return calibration.fit_scale(np.array([vectors[text] for text in calibration.TEXTS]))
 
-    def stored(self, texts: Iterable[str]) -> dict[str, Vectors]:
+    def stored_vectors(self, texts: Iterable[str]) -> dict[str, Vectors]:
         keys = {content_hash([self.model.identity, text]): text for text in texts}
         rows = Embedding.objects.in_bulk(keys).values() if self._store and keys else []
         return {keys[row.key]: np.frombuffer(row.vector, np.float32) for row in rows}
 
-    def catalogue_texts(
+    def embed_catalogue_texts(
         self, texts: Iterable[str], progress: Progress = lambda done, total: None
     ) -> dict[str, Vectors]:
-        """Embed only what isn't stored yet, and store it as it goes, so that an interruption loses little."""
+        """Return each text's vector. New ones are stored batch by batch, so that an interruption loses little."""
         wanted = list(dict.fromkeys(texts))
-        vectors = self.stored(wanted)
+        vectors = self.stored_vectors(wanted)
         missing = [text for text in wanted if text not in vectors]
-        for start in range(0, len(missing), BATCH):
-            batch = missing[start : start + BATCH]
+        for start in range(0, len(missing), STORE_BATCH_SIZE):
+            batch = missing[start : start + STORE_BATCH_SIZE]
             vectors |= zip(batch, normalise_vectors(self.model.embed(batch)), strict=True)
             if self._store:
                 rows = [Embedding(content_hash([self.model.identity, text]), vectors[text].tobytes()) for text in batch]
@@ -93,20 +93,20 @@ class Encoder:
 
     def remember(self, vectors: dict[str, Vectors]) -> None:
         with self._lock:
-            self._messages |= vectors
-            while len(self._messages) > REMEMBERED_MESSAGES:
-                self._messages.popitem(last=False)
+            self._remembered |= vectors
+            while len(self._remembered) > MAX_REMEMBERED_MESSAGES:
+                self._remembered.popitem(last=False)
 
     def forget(self) -> None:
         with self._lock:
-            self._messages.clear()
+            self._remembered.clear()
 
-    def unknown(self, texts: Iterable[str]) -> list[str]:
-        return [text for text in dict.fromkeys(texts) if text not in self._messages]
+    def not_remembered(self, texts: Iterable[str]) -> list[str]:
+        return [text for text in dict.fromkeys(texts) if text not in self._remembered]
 
-    def messages(self, texts: Sequence[str]) -> Vectors:
-        """Users' words are never stored as vectors. Recent ones are remembered in memory."""
-        vectors = {text: vector for text in texts if (vector := self._messages.get(text)) is not None}
+    def embed_messages(self, texts: Sequence[str]) -> Vectors:
+        """Return the vectors of users' messages. Recent ones are kept in memory, and none is ever stored."""
+        vectors = {text: vector for text in texts if (vector := self._remembered.get(text)) is not None}
         if missing := [text for text in dict.fromkeys(texts) if text not in vectors]:
             vectors |= zip(missing, normalise_vectors(self.model.embed(missing)), strict=True)
             self.remember(vectors)

@@ -17,17 +17,24 @@ from numpy.typing import NDArray
 
 from skills.lib.storable import content_hash
 
-FORMAT = 1
+CACHE_FORMAT = 1
 MAX_TOKENS = 128
-PUBLISHED = ["config.json", "1_Pooling/config.json", "tokenizer.json", "sentencepiece.bpe.model", "model.safetensors"]
+MODEL_FILES = ["config.json", "1_Pooling/config.json", "tokenizer.json", "sentencepiece.bpe.model", "model.safetensors"]
 
 Progress = Callable[[int, int], None]
 
 
 def cache_folder(name: str) -> Path:
-    """Outside the data folder: it is large, shared by installations, and can always be made again."""
+    """Return the folder of the converted model.
+
+    It is outside the data folder because it is large, is shared by installations, and can always be made again.
+    """
     weights = Path(name).expanduser() / "model.safetensors"
-    identity = [FORMAT, name, weights.stat().st_size, weights.stat().st_mtime] if weights.exists() else [FORMAT, name]
+    identity = (
+        [CACHE_FORMAT, name, weights.stat().st_size, weights.stat().st_mtime]
+        if weights.exists()
+        else [CACHE_FORMAT, name]
+    )
     return platformdirs.user_cache_path("skilldesk") / f"{Path(name).name}-{content_hash(identity)[:12]}"
 
 
@@ -35,20 +42,20 @@ def is_downloaded(name: str) -> bool:
     return Path(name).expanduser().is_dir() or (cache_folder(name) / "checksums.json").exists()
 
 
-def load(name: str, downloading: Progress) -> "LocalModel":
-    """A damaged cache is noticed by its checksums, and made again."""
+def load(name: str, progress: Progress) -> "LocalModel":
+    """Load the model, after downloading and converting it if its cache is missing or fails its checksums."""
     folder = cache_folder(name)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
-        if not _is_whole(folder):
+        if not _matches_checksums(folder):
             source = Path(name).expanduser()
             if source.is_dir():
                 _convert(source, folder)
             else:
                 try:
-                    _convert(_download(name, downloading, again=False), folder)
+                    _convert(_download(name, progress, force=False), folder)
                 except ValueError:  # The hub's own cache may be what is damaged.
-                    _convert(_download(name, downloading, again=True), folder)
+                    _convert(_download(name, progress, force=True), folder)
     return LocalModel(folder)
 
 
@@ -63,12 +70,12 @@ def _checksums(folder: Path) -> str:
     return json.dumps(sums)
 
 
-def _is_whole(folder: Path) -> bool:
+def _matches_checksums(folder: Path) -> bool:
     recorded = folder / "checksums.json"
     return recorded.exists() and recorded.read_bytes() == _checksums(folder).encode()
 
 
-def _download(name: str, downloading: Progress, *, again: bool) -> Path:
+def _download(name: str, progress: Progress, *, force: bool) -> Path:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
     from tqdm import tqdm
@@ -79,12 +86,12 @@ def _download(name: str, downloading: Progress, *, again: bool) -> Path:
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
-            downloading(int(self.n), int(self.total or 0))
+            progress(int(self.n), int(self.total or 0))
 
-    folder = Path(hf_hub_download(name, "config.json", force_download=again, tqdm_class=Bar)).parent
-    for file in PUBLISHED[1:]:
+    folder = Path(hf_hub_download(name, "config.json", force_download=force, tqdm_class=Bar)).parent
+    for file in MODEL_FILES[1:]:
         try:
-            hf_hub_download(name, file, force_download=again and (folder / file).exists(), tqdm_class=Bar)
+            hf_hub_download(name, file, force_download=force and (folder / file).exists(), tqdm_class=Bar)
         except EntryNotFoundError:
             if file == "model.safetensors":
                 raise
@@ -100,7 +107,7 @@ def _convert(source: Path, folder: Path) -> None:
         raise ValueError(
             f"can't convert {source}: {(done.stderr.strip() or 'the converter was killed').splitlines()[-1]}"
         )
-    for file in PUBLISHED[1:-1]:
+    for file in MODEL_FILES[1:-1]:
         if (source / file).exists():
             shutil.copyfile(source / file, folder / file.replace("1_Pooling/config", "pooling"))
     try:
@@ -120,14 +127,14 @@ class LocalModel:
         options.enable_cpu_mem_arena = False
         self._session = onnxruntime.InferenceSession(folder / "encoder.onnx", options, ["CPUExecutionProvider"])
         self._words = np.load(folder / "words.npy", mmap_mode="r")
-        self._file, self._reading = (folder / "words.npy").open("rb", buffering=0), threading.Lock()
+        self._file, self._file_lock = (folder / "words.npy").open("rb", buffering=0), threading.Lock()
         self._positions = np.load(folder / "positions.npy")[:MAX_TOKENS]
         pooling = folder / "pooling.json"
         self._first_token = pooling.exists() and json.loads(pooling.read_text()).get("pooling_mode_cls_token")
         self._tokenise = _tokeniser(folder)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """One text at a time: 8-bit activations are scaled by batch, and a vector mustn't depend on its neighbours."""
+        """Embed each text separately. 8-bit activations are scaled by batch, so texts would affect each other."""
         return np.array([self._embed(text) for text in texts], dtype=np.float32)
 
     def _embed(self, text: str) -> Any:
@@ -137,10 +144,10 @@ class LocalModel:
         return states[0] if self._first_token else states.mean(axis=0)
 
     def _rows(self, ids: list[int]) -> Any:
-        # Read, not touched through the mapping, which would keep whole runs of the file resident.
+        # The rows are read from the file, because using the memory map would keep large parts of it in memory.
         size, start = self._words.strides[0], self._words.offset
         rows = np.empty((len(ids), self._words.shape[1]), self._words.dtype)
-        with self._reading:
+        with self._file_lock:
             for row, number in zip(rows, ids, strict=True):
                 self._file.seek(start + size * number)
                 self._file.readinto(row.data)
@@ -148,9 +155,8 @@ class LocalModel:
 
 
 def _tokeniser(folder: Path) -> Callable[[str], list[int]]:
-    if (
-        folder / "sentencepiece.bpe.model"
-    ).exists():  # A fraction of the memory of the same vocabulary in `tokenizers`.
+    # SentencePiece needs a fraction of the memory that `tokenizers` needs for the same vocabulary.
+    if (folder / "sentencepiece.bpe.model").exists():
         import sentencepiece
 
         pieces = sentencepiece.SentencePieceProcessor(model_file=str(folder / "sentencepiece.bpe.model"))

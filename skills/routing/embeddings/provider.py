@@ -1,4 +1,4 @@
-"""This process's embedding model. Whatever is slow happens in the background, while routing goes on by keywords."""
+"""Provides this process's embedding model. It loads in the background, while routing goes on by keywords."""
 
 import logging
 import threading
@@ -13,13 +13,13 @@ from django.utils.translation import gettext as _
 
 from skills.catalogue.snapshot import Entry
 from skills.lib.process import PerProcess
-from skills.routing.embeddings import index as semantic
 from skills.routing.embeddings import local_model
 from skills.routing.embeddings.encoders import Encoder, Model, RemoteModel
+from skills.routing.embeddings.index import SemanticIndex, texts_needed
 
 logger = logging.getLogger(__name__)
 
-AT_ONCE = 100
+MAX_FOREGROUND_TEXTS = 100
 """An edit with no more new texts than this is embedded before the next message is routed."""
 RETRY_SECONDS = 30
 
@@ -48,26 +48,27 @@ class Embeddings:
         self.status = EmbeddingStatus("off" if name == "off" else "absent")
         self.encoder: Encoder | None = None
         self.on_status: Callable[[EmbeddingStatus], None] = lambda status: None
-        self._working = threading.Lock()
-        self._resting_until = 0.0
+        self._preparing = threading.Lock()
+        self._retry_at = 0.0
 
     @property
-    def is_at_hand(self) -> bool:
+    def needs_no_download(self) -> bool:
         return self.name.startswith("api:") or local_model.is_downloaded(self.name)
 
     @property
     def usable(self) -> bool:
-        return self.encoder is not None and time.monotonic() >= self._resting_until
+        return self.encoder is not None and time.monotonic() >= self._retry_at
 
-    def _report(self, status: EmbeddingStatus) -> None:
+    def _set_status(self, status: EmbeddingStatus) -> None:
         previous, self.status = self.status, status
         if (previous.state, previous.percent // 10) != (status.state, status.percent // 10):
             self.on_status(status)
 
     def fail(self, error: Exception) -> None:
+        """Report a failure of the model, and stop using it for `RETRY_SECONDS`."""
         logger.info("The embedding model failed.", exc_info=error)
-        self._resting_until = time.monotonic() + RETRY_SECONDS
-        self._report(
+        self._retry_at = time.monotonic() + RETRY_SECONDS
+        self._set_status(
             EmbeddingStatus(
                 "failed", cause=f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error) else ''}"
             )
@@ -77,46 +78,53 @@ class Embeddings:
         """Load the model and embed the skills, on this thread. A failure is reported, not raised."""
         if self.name == "off":
             return
-        with self._working:
+        with self._preparing:
             try:
                 self.encoder = self.encoder or Encoder(self._load(), store=self._store)
-                semantic.SemanticIndex(self.encoder, entries, self._progress("embedding"))
+                SemanticIndex(self.encoder, entries, self._progress("embedding"))
             except Exception as error:
                 self.fail(error)
             else:
-                self._report(EmbeddingStatus("ready"))
+                self._set_status(EmbeddingStatus("ready"))
 
     def prepare_in_background(self, entries: Sequence[Entry]) -> None:
         def work() -> None:
             self.prepare(entries)
             connections.close_all()
 
-        if not self._working.locked():
+        if not self._preparing.locked():
             threading.Thread(target=work, name="embeddings", daemon=True).start()
 
     def _load(self) -> Model:
-        self._report(EmbeddingStatus("loading"))
+        self._set_status(EmbeddingStatus("loading"))
         if self.name.startswith("api:"):
             return RemoteModel(self.name.removeprefix("api:"))
         return local_model.load(self.name, self._progress("downloading", above=50_000_000))
 
-    def _progress(self, state: Literal["downloading", "embedding"], above: int = AT_ONCE) -> Callable[[int, int], None]:
-        return lambda done, total: self._report(EmbeddingStatus(state, 100 * done // total)) if total > above else None
+    def _progress(
+        self, state: Literal["downloading", "embedding"], above: int = MAX_FOREGROUND_TEXTS
+    ) -> Callable[[int, int], None]:
+        return lambda done, total: (
+            self._set_status(EmbeddingStatus(state, 100 * done // total)) if total > above else None
+        )
 
-    def index(self, entries: Sequence[Entry]) -> semantic.SemanticIndex | None:
-        """None until every skill has its vector."""
-        if self.encoder is None or not self.usable or self._working.locked():
+    def index(self, entries: Sequence[Entry]) -> SemanticIndex | None:
+        """Return the index of these skills, or None while the model isn't ready or many texts have no vector yet."""
+        if self.encoder is None or not self.usable or self._preparing.locked():
             return None
         try:
-            needed = semantic.texts_needed(self.encoder, entries)
-            if len(needed) > AT_ONCE and len(needed) - len(self.encoder.stored(needed)) > AT_ONCE:
+            needed = texts_needed(self.encoder, entries)
+            if (
+                len(needed) > MAX_FOREGROUND_TEXTS
+                and len(needed) - len(self.encoder.stored_vectors(needed)) > MAX_FOREGROUND_TEXTS
+            ):
                 self.prepare_in_background(entries)
                 return None
-            index = semantic.SemanticIndex(self.encoder, entries)
+            index = SemanticIndex(self.encoder, entries)
         except Exception as error:
             self.fail(error)
             return None
-        self._report(EmbeddingStatus("ready"))
+        self._set_status(EmbeddingStatus("ready"))
         return index
 
 
