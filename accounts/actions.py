@@ -13,10 +13,10 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.address import public_url
 from accounts.models import Invitation, Token, hash_secret
 from accounts.names import find_user
 from accounts.roles import Role, active_members, grant_role, require_role
+from accounts.site_url import public_url
 
 INVITATION_LIFETIME = timedelta(days=7)
 

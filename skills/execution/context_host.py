@@ -12,8 +12,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.address import public_url
 from accounts.models import ExternalIdentity, hash_secret
+from accounts.site_url import public_url
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.context import Context
 from skills.definitions.results import Result, SkillError, Status

@@ -13,7 +13,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from accounts.address import public_url
+from accounts.site_url import public_url
 from skills.actions import calls
 from skills.catalogue import access
 from skills.catalogue.snapshot import Catalogue, Entry

@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 from django.utils.module_loading import import_string
 
-from accounts import actions, address
+from accounts import actions, site_url
 from chat.management import startup
 from skills.jobs import workers
 
@@ -34,7 +34,7 @@ class Command(BaseCommand):
         url_host = "127.0.0.1" if on_all_addresses else f"[{host}]" if ":" in host else host
         # Whoever listens on every address without naming a public one is reached by names that we can't know.
         settings.ALLOWED_HOSTS.append("*" if on_all_addresses and not settings.ENV.SKILLDESK_URL else url_host)
-        address.save_served_url(f"http://{url_host}:{listener.getsockname()[1]}")
+        site_url.save_served_url(f"http://{url_host}:{listener.getsockname()[1]}")
         server = Server(import_string(settings.ASGI_APPLICATION), listener, workers.drain)
         self._print_banner()
         startup.start_process(self.stdout, () if settings.SCALED_OUT else workers.POOL_SIZES)
@@ -44,7 +44,7 @@ class Command(BaseCommand):
     def _print_banner(self) -> None:
         model = settings.ENV.SKILLDESK_MODEL or "none, so this is direct mode. Set SKILLDESK_MODEL to connect one."
         lines = [
-            f"Skilldesk is at {address.public_url('/')}",
+            f"Skilldesk is at {site_url.public_url('/')}",
             f"  Command:  {Path(shutil.which(sys.argv[0]) or sys.argv[0]).absolute()}",
             f"  Settings: {settings.HOME / '.env'}",
             f"  Skills:   {settings.HOME / 'skills'}",
