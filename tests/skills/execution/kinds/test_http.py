@@ -1,4 +1,4 @@
-"""HTTP skills, their credentials and the outbound door, against servers on loopback and a stubbed resolver."""
+"""HTTP skills, their credentials and the guarded transport, against servers on loopback and a stubbed resolver."""
 
 import gzip
 import io
