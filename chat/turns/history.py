@@ -12,20 +12,23 @@ from skills.routing.working_set import WorkingSet
 
 LOADED_TURNS = 32
 REMEMBERED_BY_ROUTER = 12
+FIRST_SUMMARIES, LAST_SUMMARIES = 4, 20
+"""How a conversation began often matters at its end, so its first summaries stay."""
 
 
 class History:
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
+        self._summaries: dict[Turn, list[str]] = {}
 
     @property
-    def earlier_turns(self) -> QuerySet[Turn]:
+    def _earlier_turns(self) -> QuerySet[Turn]:
         return Turn.objects.filter(scope=self.turn.scope_id, started_at__lt=self.turn.started_at, forgotten=False)
 
     @cached_property
     def recent(self) -> list[Turn]:
         """The latest turns before this one, newest first."""
-        return list(self.earlier_turns.order_by("-started_at")[:LOADED_TURNS])
+        return list(self._earlier_turns.order_by("-started_at")[:LOADED_TURNS])
 
     def memory(self) -> Memory:
         """The recent calls and messages, for the router and direct mode."""
@@ -43,6 +46,15 @@ class History:
         """What the assistant, or a person from support, said last."""
         replies = (turn.text if turn.kind == Turn.Kind.STAFF else turn.reply for turn in self.recent)
         return next(filter(None, replies), "")
+
+    def summaries_before(self, turn: Turn) -> list[str]:
+        """The first and the last one-line summaries of the turns before this one, oldest first."""
+        if turn not in self._summaries:
+            older = self._earlier_turns.filter(started_at__lt=turn.started_at).exclude(digest="")
+            lines = older.values_list("digest", flat=True)
+            first, last = lines.order_by("started_at")[:FIRST_SUMMARIES], lines.order_by("-started_at")[:LAST_SUMMARIES]
+            self._summaries[turn] = list(dict.fromkeys([*first, *list(last)[::-1]]))
+        return self._summaries[turn]
 
     def working_set(self) -> tuple[WorkingSet, list[str]]:
         """The latest working set, and the skills that have been called since it was stored, newest first."""

@@ -9,15 +9,13 @@ from collections.abc import Iterator, Sequence
 from chat.models import Turn
 from chat.turn_data import Compaction
 from chat.turns import rounds
-from chat.turns.history import LOADED_TURNS, History
+from chat.turns.history import FIRST_SUMMARIES, LOADED_TURNS, History
 from skills.lib.storable import dumps
 from skills.llm import prompt
 from skills.llm.messages import TextMessage, ToolExchange
 
 KEPT_TURNS = 8
 """The most turns that a compaction leaves as messages."""
-FIRST_NOTES, LAST_NOTES = 4, 20
-"""How a conversation began often matters at its end, so its first notes stay."""
 NOTES_HEADING = "[Notes from earlier in this conversation]"
 
 Item = TextMessage | ToolExchange
@@ -115,12 +113,9 @@ def _turn_items(turn: Turn, *, brief_rounds: int | None) -> list[Item]:
 
 def _notes(history: History, before: Turn, budget: int) -> list[Item]:
     """One message that summarises the turns that are no longer sent. Past a third of the budget, the middle ones go."""
-    older = history.earlier_turns.filter(started_at__lt=before.started_at).exclude(digest="")
-    digests = older.values_list("digest", flat=True)
-    first, last = digests.order_by("started_at")[:FIRST_NOTES], digests.order_by("-started_at")[:LAST_NOTES]
-    lines = list(dict.fromkeys([*first, *list(last)[::-1]]))
+    lines = list(history.summaries_before(before))
     while lines and sum(map(_estimate_tokens, [NOTES_HEADING, *lines])) > budget // 3:
-        del lines[min(FIRST_NOTES, len(lines) // 2)]
+        del lines[min(FIRST_SUMMARIES, len(lines) // 2)]
     return [TextMessage("user", "\n".join([NOTES_HEADING, *lines]))] if lines else []
 
 
