@@ -8,7 +8,16 @@ from pathlib import Path
 
 from benchmarks import harness
 
-COLUMNS = ("top1", "recall_at_8", "run", "run_rightly", "false_calls", "argument_accuracy")
+COLUMNS = (
+    "top1",
+    "recall_at_8",
+    "run",
+    "run_rightly",
+    "false_calls",
+    "argument_accuracy",
+    "right_at_once",
+    "wrong_at_once",
+)
 
 
 def main(folders: list[Path]) -> None:

@@ -32,7 +32,7 @@ def main(folders: list[Path]) -> None:
     from skills.routing import shortlist
     from skills.routing.decisions import Route
     from skills.routing.embeddings.provider import current_embeddings
-    from skills.routing.extraction.filling import Memory
+    from skills.routing.extraction.references import Memory
     from skills.routing.router import Router
 
     before = resident_megabytes()

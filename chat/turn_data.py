@@ -75,6 +75,10 @@ class PlannedCall:
     arguments: dict[str, Any]
     lookups: dict[str, dict[str, Any]]
     candidates: dict[str, list[Any]]
+    suggested: list[str] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)
+    leftover: str = ""
+    fallbacks: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,8 @@ class Plan:
     """The skill that the user picked."""
     about: str = ""
     """The message from which to read the picked skill's arguments."""
+    arguments: dict[str, Any] | None = None
+    """The picked skill's arguments, if the user gave them in a form."""
     picked_for: str = ""
     """The turn that offered the picked skill as a choice."""
     replaces: str = ""

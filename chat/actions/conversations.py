@@ -44,6 +44,8 @@ class Message:
     time_zone: str = ""
     seen: int | None = None
     """The latest event that its writer had been shown. The message answers no question that came later."""
+    arguments: dict[str, Any] | None = None
+    """The picked skill's arguments, if the user gave them in a form."""
 
 
 @transaction.atomic
@@ -182,6 +184,7 @@ def _new_turn(user: User, conversation: Conversation, text: str, message: Messag
     plan = answers.plan_for_pick(previous, text, message.skill, skills, message.seen)
     if plan.skill:
         usable_skill(user, plan.skill, skills)
+        plan.arguments = message.arguments
     in_use = previous.language if previous else active_language()
     return Turn(
         scope_id=conversation.pk,
@@ -241,6 +244,7 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
         versions.hide_from_model(old.id)
         titles.update_default_title(conversation, old, turn.text)
         turn.plan = Plan(skill=old.plan.skill, about=old.plan.about) if message.skill else Plan()
+        turn.plan.arguments = old.plan.arguments if message.skill else None
         if old.plan.corrects and text is None:
             turn.plan.corrects, turn.plan.requests = old.plan.corrects, old.plan.requests
         turn.plan.replaces, turn.plan.redone = str(old.id), versions.began_a_write(*versions.for_turn(old).turns)

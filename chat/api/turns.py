@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from chat.actions import conversations
+from chat.actions import changes, conversations
 from skills.api.base import AuthenticatedView, api_schema
 
 
@@ -37,6 +37,11 @@ class RedoSerializer(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True, trim_whitespace=False, required=False)
 
 
+class ChangeSerializer(serializers.Serializer[Any]):
+    arguments = serializers.DictField(help_text="The values to change. Null takes one away.")
+    client_id = serializers.CharField(max_length=128, default="", help_text="Makes sending again harmless.")
+
+
 class RatingSerializer(serializers.Serializer[Any]):
     rating = serializers.IntegerField(min_value=-1, max_value=1, help_text="1 for good, -1 for bad, 0 to take it back.")
 
@@ -64,6 +69,14 @@ class RedoView(AuthenticatedView):
         return Response(
             {"turn": conversations.redo(self.user, id, self.validated_body(RedoSerializer).get("text"))}, 202
         )
+
+
+class ChangeCallView(AuthenticatedView):
+    @api_schema({202: TurnSerializer}, ChangeSerializer)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Run a finished read again with other values, as a new turn of its conversation."""
+        body = self.validated_body(ChangeSerializer)
+        return Response({"turn": changes.change_call(self.user, id, body["arguments"], body["client_id"])}, 202)
 
 
 class SelectVersionView(AuthenticatedView):

@@ -14,6 +14,7 @@ urlpatterns = [
     path("panel-tokens/", panel.PanelTokensView.as_view()),
     path("panel-tokens/revoke/", panel.RevokePanelTokensView.as_view()),
     path("handoffs/", handoff.QueueView.as_view()),
+    path("calls/<uuid:id>/change/", turns.ChangeCallView.as_view()),
     path("turns/<uuid:id>/stop/", turns.StopView.as_view()),
     path("turns/<uuid:id>/redo/", turns.RedoView.as_view()),
     path("turns/<uuid:id>/select/", turns.SelectVersionView.as_view()),

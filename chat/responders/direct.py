@@ -12,15 +12,20 @@ from chat.turn_data import PlannedCall, Use
 from chat.turns import handoff, rounds
 from chat.turns.attempt import CallRequest, TurnAttempt
 from chat.turns.lifecycle import TurnEnding
+from skills.catalogue.snapshot import Entry
 from skills.definitions.arguments import describe_allowed
+from skills.definitions.definition import Definition
 from skills.lib.shorten import clip
 from skills.lib.tracing import short_reference
 from skills.llm.messages import ToolUse
 from skills.llm.tools import tool_name
 from skills.models import Call
 from skills.routing import shortlist
-from skills.routing.extraction.filling import FilledCall, request_for
+from skills.routing.extraction.filling import FilledCall, catch_all_request, request_for
+from skills.routing.extraction.parameters import parameters_of
 from skills.routing.small_talk import asks_for_a_person, is_small_talk
+
+MAX_UNUSED_SHOWN = 8
 
 
 def respond(run: TurnAttempt) -> TurnEnding:
@@ -34,7 +39,7 @@ def respond(run: TurnAttempt) -> TurnEnding:
 
 
 def take_over(run: TurnAttempt) -> TurnEnding:
-    """Conduct a turn that the model couldn't."""
+    """Answer a turn that the model couldn't."""
     turn = run.turn
     turn.responder = Turn.Responder.DIRECT
     with run.lease.atomic():
@@ -48,57 +53,79 @@ def _respond(run: TurnAttempt) -> TurnEnding:
     if turn.kind == Turn.Kind.REPORT:
         return TurnEnding(turn.report_of.outcome["summary"] if turn.report_of else "")
     if turn.plan.requests is None:
-        _decide(run)
+        _plan(run)
     if turn.plan.hand_off is not None:
         return handoff.turn_ending()
     if not turn.plan.requests:
-        return (
-            _choices(run, _("I'm not sure what you need. Is it one of these?"))
-            if turn.plan.choices
-            else _nothing_fits(run)
-        )
+        return _offer_choices(run, _unsure_text(run)) if turn.plan.choices else _nothing_fits(run)
     if not any(use.key == "request" for use in rounds.uses(turn)):
-        run.commit_round([_wanted(run, request) for request in turn.plan.requests])
+        run.commit_round([_call_for(run, request) for request in turn.plan.requests])
     lookups.resolve_typed_answers(run)
     run.settle_calls()
-    said = [result_summary(use) for use in rounds.uses(turn) if use.key == "request"]
+    summaries = [result_summary(use) for use in rounds.uses(turn) if use.key == "request"]
     if turn.plan.choices:
-        return _choices(run, "\n\n".join([*said, _("As for the rest of your message, is it one of these?")]))
-    return TurnEnding("\n\n".join(said))
+        return _offer_choices(run, "\n\n".join([*summaries, _("As for the rest of your message, is it one of these?")]))
+    return TurnEnding("\n\n".join(summaries))
 
 
-def _decide(run: TurnAttempt) -> None:
-    turn, view = run.turn, run.view
+def _plan(run: TurnAttempt) -> None:
+    """Decide which calls to make and which skills to offer, and store that."""
+    plan = run.turn.plan
     requests: list[FilledCall] = []
-    if not turn.plan.skill:
-        requests = run.route.requests if run.route.decision == "run" else []
-    elif entry := view.catalogue.find(turn.plan.skill):  # The user picked it.
-        requests = [request_for(view, entry, turn.plan.about, run.history.memory(), turn.now)]
-    if not requests and asks_for_a_person(turn.text):
-        turn.plan.hand_off = ""
-    choices = [] if turn.plan.skill or turn.plan.hand_off is not None else run.route.choices
-    turn.plan.requests = [PlannedCall(**request.as_json()) for request in requests]
-    turn.plan.choices = [entry.name for entry in choices]
+    choices: list[Entry] = []
+    if plan.skill:
+        requests = [_picked_request(run, entry) for entry in filter(None, [run.view.catalogue.find(plan.skill)])]
+    elif not (requests := run.route.requests) and asks_for_a_person(run.turn.text):
+        plan.hand_off = ""
+    else:
+        choices = list(dict.fromkeys([*run.route.choices, *filter(None, [run.route.catch_all])]))
+    plan.requests = [PlannedCall(**request.as_json()) for request in requests]
+    plan.choices = [entry.name for entry in choices]
     run.decide([*(request.entry for request in requests), *choices])
 
 
-def _wanted(run: TurnAttempt, request: PlannedCall) -> CallRequest:
-    values = dict(request.arguments)
+def _picked_request(run: TurnAttempt, entry: Entry) -> FilledCall:
+    plan = run.turn.plan
+    if plan.arguments is not None:
+        return FilledCall(entry, plan.arguments)
+    if entry.definition.catch_all and plan.about:
+        return catch_all_request(entry, plan.about)
+    return request_for(run.view, entry, plan.about, run.history.memory(), run.turn.now)
+
+
+def _call_for(run: TurnAttempt, request: PlannedCall) -> CallRequest:
+    """Run a planned call's lookups. Its hints then tell the pipeline what to ask before the call runs."""
+    definition = run.view.catalogue.definition(request.skill)
+    arguments, suggested, unused = dict(request.arguments), list(request.suggested), list(request.unused)
     options: dict[str, dict[str, Any]] = {
         name: {"x-options": [{"value": value, "label": str(value)} for value in found]}
         if found
-        else {"x-note": _unusable(run, request.skill, name)}
+        else {"x-note": _unusable_note(definition, name)}
         for name, found in request.candidates.items()
     }
-    for parameter, search in request.lookups.items():
-        found = lookups.look_up(run, request.skill, parameter, search)
-        values |= found.arguments
+    for name, search in request.lookups.items():
+        found = lookups.look_up(run, request.skill, name, search, request.leftover)
+        arguments |= found.arguments
         options |= found.options
-    return CallRequest(ToolUse(tool_name(request.skill), values), request.skill, "request", {"options": options})
+        unused += found.unused
+        if found.found_nothing and name in request.fallbacks:
+            arguments[name] = request.fallbacks[name]
+            suggested.append(name)
+    hints: dict[str, Any] = {"options": options}
+    always = definition and definition.always_confirm and run.turn.plan.arguments is None
+    if always or unused or (suggested and not _approval_shows(definition, suggested)):
+        hints["reading"] = {"suggested": suggested, "unused": list(dict.fromkeys(unused))[:MAX_UNUSED_SHOWN]}
+    return CallRequest(ToolUse(tool_name(request.skill), arguments), request.skill, "request", hints)
 
 
-def _unusable(run: TurnAttempt, skill: str, parameter: str) -> str:
-    definition = run.view.catalogue.definition(skill)
+def _approval_shows(definition: Definition | None, suggested: list[str]) -> bool:
+    """Whether only remarks, such as a reason, are suggested, and an approval will show them anyway."""
+    if definition is None or not definition.approval:
+        return False
+    return all(p.is_prose and not p.required for p in parameters_of(definition) if p.name in suggested)
+
+
+def _unusable_note(definition: Definition | None, parameter: str) -> str:
     rule = definition.properties.get(parameter, {}) if definition else {}
     return _("I couldn't use the value in your message. It must be %(allowed)s.") % {"allowed": describe_allowed(rule)}
 
@@ -111,7 +138,13 @@ def result_summary(use: Use) -> str:
     return clip(summary, 100_000)
 
 
-def _choices(run: TurnAttempt, text: str) -> TurnEnding:
+def _unsure_text(run: TurnAttempt) -> str:
+    if run.route.choices:
+        return _("I'm not sure what you need. Is it one of these?")
+    return _("I can't do that myself, but I can pass your message on.")
+
+
+def _offer_choices(run: TurnAttempt, text: str) -> TurnEnding:
     entries = filter(None, map(run.view.catalogue.find, run.turn.plan.choices))
     titles = {entry.name: entry.title(run.turn.language) for entry in entries}
     return TurnEnding(text, choices=titles, extras={"offer_person": True})

@@ -25,7 +25,7 @@ class FormAnswer:
     answer: Answer
 
     def apply(self, user: User, turn: Turn) -> None:
-        if self.answer.arguments:
+        if not self.answer.parameter:
             calls.answer(user, self.call.pk, self.answer.arguments, partly=True)
             return
         if self.answer.unusable:

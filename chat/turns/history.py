@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from chat.models import Turn
 from chat.turns import rounds
 from skills.definitions.results import Status
-from skills.routing.extraction.filling import EarlierCall, Memory
+from skills.routing.extraction.references import EarlierCall, Memory
 from skills.routing.working_set import WorkingSet
 
 LOADED_TURNS = 32
@@ -34,7 +34,15 @@ class History:
         """The recent calls and messages, for the router and direct mode."""
         turns = [turn for turn in self.recent[:REMEMBERED_BY_ROUTER] if turn.kind == Turn.Kind.MESSAGE]
         calls = [
-            EarlierCall(use.skill, use.tool.arguments, age, use.outcome.status == Status.SUCCESS)
+            EarlierCall(
+                use.skill,
+                use.tool.arguments,
+                age,
+                succeeded=use.outcome.status == Status.SUCCESS,
+                data=use.outcome.data,
+                summary=use.outcome.summary,
+                is_lookup=use.key not in ("", "request"),
+            )
             for age, turn in enumerate(turns)
             for use in reversed(list(rounds.uses(turn)))
             if use.call

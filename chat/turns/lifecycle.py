@@ -14,14 +14,15 @@ from chat.turn_data import ToolResult
 from chat.turns import outcomes, rounds, versions
 from chat.turns.summaries import summarise_turn
 from skills.audit import evidence
-from skills.catalogue.snapshot import current_catalogue
+from skills.catalogue.snapshot import Entry, current_catalogue
 from skills.definitions.result_labels import result_labels
 from skills.definitions.results import Code, Result
 from skills.execution import call_state, usage
+from skills.execution.questions import understood
 from skills.jobs import leases, workers
 from skills.lib.shorten import json_byte_size, shorten
 from skills.llm import client
-from skills.models import Call, RoutingRecord
+from skills.models import Call, Entrance, RoutingRecord
 
 MAX_EVENT_RESULT = 64_000
 
@@ -100,7 +101,19 @@ def append_call_finished(call: Call, turn_id: UUID) -> None:
         duration_ms=call.duration_ms,
         wrote=call.may_have_written,
         **({"title": entry.title(call.language)} if entry and call.background else {}),
+        **(_understood(call, entry) if entry else {}),
     )
+
+
+def _understood(call: Call, entry: Entry) -> dict[str, Any]:
+    """For a request that direct mode ran, the values that it ran with. A read can be run again with others."""
+    is_request = call.entrance == Entrance.DIRECT and not call.hints.get("lookup")
+    if not (is_request and call.fingerprint and entry.definition.properties) or call.code in (
+        Code.DECLINED,
+        Code.STOPPED,
+    ):
+        return {}
+    return {"understood": understood(entry.definition, call.arguments, call.language, can_change=not call.is_write)}
 
 
 def add_reply(turn: Turn, text: str, **extras: Any) -> None:

@@ -86,7 +86,7 @@ def decline(user: User, call_id: UUID) -> Call:
 
 
 def answer(user: User, call_id: UUID, values: Arguments, *, partly: bool = False) -> Call:
-    """Fill in a call's missing arguments. With `partly`, it then asks again for any that are left."""
+    """Fill in or change a call's arguments. With `partly`, it then asks again for any that are left."""
     call = access.own_call(user, call_id)
     skills, page_language = current_catalogue(), active_language()
     with _ending_wait(call, Reason.INPUT):
@@ -96,7 +96,8 @@ def answer(user: User, call_id: UUID, values: Arguments, *, partly: bool = False
                 errors = arguments.validation_errors(call.arguments, definition.parameters)
             if errors := {name: error for name, error in errors.items() if not partly or name in call.arguments}:
                 raise Invalid(errors)
-        call.save(update_fields=["arguments", "digest"])
+        call.hints.pop("reading", None)  # Any answer confirms the values that the form showed.
+        call.save(update_fields=["arguments", "digest", "hints"])
     return call
 
 

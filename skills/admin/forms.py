@@ -26,6 +26,8 @@ PLAIN_FIELDS = (
     "rate",
     "effect",
     "approval",
+    "always_confirm",
+    "catch_all",
     "internal",
     "groups",
     "enabled",
@@ -100,6 +102,12 @@ class SkillForm(forms.Form):
     rate = forms.CharField(label=_("Rate for each user"), required=False, help_text="30/minute")
     effect = forms.ChoiceField(label=_("Effect"), choices=EFFECTS, required=False)
     approval = checkbox_field(_("Ask the user before it runs"))
+    always_confirm = checkbox_field(_("With no model, always show what was understood before it runs"))
+    catch_all = forms.CharField(
+        label=_("Catch-all parameter"),
+        required=False,
+        help_text=_("Name a text parameter, and this skill is offered when nothing else fits, with the message in it."),
+    )
     internal = checkbox_field(_("Runs only as a step"))
     groups = forms.MultipleChoiceField(
         label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple, help_text=_("None means everyone.")

@@ -12,7 +12,7 @@ from skills.definitions.schema import without_wording
 Fields = dict[str, Any]
 
 SEPARATE_HTTP_FIELDS = (*RESPONSE_FIELDS, "credential")
-WORDING_KEYWORDS = ("description", "title", "examples", "x-titles", "x-labels", "x-lookup")
+WORDING_KEYWORDS = ("description", "title", "examples", "x-titles", "x-labels", "x-lookup", "x-assumed")
 
 
 @dataclass(frozen=True)

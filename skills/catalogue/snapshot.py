@@ -11,7 +11,7 @@ from accounts.sql import column
 from skills.definitions import registry
 from skills.definitions.definition import Definition, DomainDefinition, Kind
 from skills.definitions.flow_check import descendants
-from skills.definitions.params import humanize, in_language
+from skills.definitions.params import humanize, in_language, lookup_of
 from skills.definitions.schema import without_wording
 from skills.lib.process import PerProcess
 from skills.lib.storable import content_hash
@@ -77,6 +77,12 @@ class Catalogue:
     def successors(self) -> dict[str, Entry]:
         """The skill that each merged skill became part of, by the merged skill's name."""
         return {alias: entry for entry in self.entries.values() for alias in entry.definition.aliases}
+
+    @cached_property
+    def lookup_names(self) -> set[str]:
+        """The names of the skills that look up another skill's parameter."""
+        rules = (rule for entry in self.entries.values() for rule in entry.definition.properties.values())
+        return {self.current_name(lookup.skill) for rule in rules if (lookup := lookup_of(rule))}
 
     def find(self, name: str) -> Entry | None:
         """Find a skill by its name, or by the name of a skill that was merged into it."""

@@ -129,6 +129,9 @@ class Definition(Record):
     rate: Annotated[str, StringConstraints(max_length=50), AfterValidator(_validate_rate)] = ""
     internal: bool = False
     summary_only: bool = False
+    always_confirm: bool = False
+    catch_all: Annotated[str, StringConstraints(strip_whitespace=True)] = ""
+    """The parameter that gets the message, if this skill is offered when no other fits."""
     aliases: list[Annotated[str, AfterValidator(_validate_name)]] = []
     python: str | None = None
     http: Http | None = None
@@ -161,6 +164,19 @@ class Definition(Record):
                     _("%(name)s isn't one of %(names)s") % {"name": value, "names": ", ".join(USER_FIELDS)}
                 )
         return bind
+
+    @field_validator("catch_all")
+    @classmethod
+    def _check_catch_all(cls, name: str, info: ValidationInfo) -> str:
+        if name and "declared_parameters" in info.data:
+            rule = info.data["declared_parameters"]["properties"].get(name)
+            if rule is None or name in info.data.get("bind", {}):
+                raise ValueError(_("%(name)s isn't one of the parameters") % {"name": name})
+            if "string" not in (schema.types_of(rule) or ["string"]) or rule.keys() & {"enum", "pattern", "format"}:
+                raise ValueError(
+                    _("%(name)s can't hold a message: choose a parameter that takes any text") % {"name": name}
+                )
+        return name
 
     @field_validator("http")
     @classmethod

@@ -30,6 +30,8 @@ class Param:
     labels: Mapping[Any, Mapping[str, str | Sequence[str]]] | None = None
     """For each enum value and language, its label, or a list of the label and other words for it."""
     lookup: str | Lookup | None = None
+    assumed: Any = None
+    """What direct mode takes for a required parameter when a message gives no value. Other callers must give one."""
 
     def keywords(self) -> dict[str, Any]:
         lookup = Lookup(self.lookup) if isinstance(self.lookup, str) else self.lookup
@@ -38,7 +40,8 @@ class Param:
             "x-labels": self.labels,
             "x-lookup": lookup and {key: value for key, value in asdict(lookup).items() if value},
         }
-        return {key: value for key, value in keywords.items() if value}
+        assumed = {} if self.assumed is None else {"x-assumed": self.assumed}
+        return {key: value for key, value in keywords.items() if value} | assumed
 
 
 def active_language() -> str:

@@ -40,6 +40,8 @@ class SkillOptions(TypedDict, total=False):
     rate: str | None
     internal: bool
     summary_only: bool
+    always_confirm: bool
+    catch_all: str
 
 
 class DuplicateSkill(ImproperlyConfigured):

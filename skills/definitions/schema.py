@@ -23,7 +23,7 @@ MAX_NODES = 5000
 _METASCHEMA = Draft202012Validator(Draft202012Validator.META_SCHEMA)
 _SUBSCHEMA_KEYWORDS = ("items", "additionalProperties", "not", "contains", "propertyNames", "if", "then", "else")
 _SUBSCHEMA_LIST_KEYWORDS = ("anyOf", "oneOf", "allOf", "prefixItems")
-_WORDING_KEYWORDS = {"description", "title", "examples", "x-titles", "x-labels", "x-lookup"}
+_WORDING_KEYWORDS = {"description", "title", "examples", "x-titles", "x-labels", "x-lookup", "x-assumed"}
 
 
 class _LookupKeyword(BaseModel):

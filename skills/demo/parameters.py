@@ -21,5 +21,5 @@ OrderId = Annotated[
 Quantity = Annotated[
     int,
     Field(description="How many.", ge=1, le=999, examples=[2]),
-    Param(title={"en": "Quantity", "zh": "数量"}),
+    Param(title={"en": "Quantity", "zh": "数量"}, assumed=1),
 ]

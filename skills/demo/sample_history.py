@@ -11,7 +11,7 @@ from skills import SkillError, skill
 
 GONE = ["sample_print_label"]
 
-Talk = tuple[str, list[tuple[str, dict[str, Any]]], bool]
+SampleTurn = tuple[str, list[tuple[str, dict[str, Any]]], bool]
 """A message, the calls that it leads to, and whether it has to fall in the last four weeks."""
 
 
@@ -57,7 +57,7 @@ def declare_skills() -> None:
         return []
 
 
-def conversations() -> Iterator[Talk]:
+def conversations() -> Iterator[SampleTurn]:
     skus = ["JACKET-001", "PANTS-002", "JACKET-003", "BOOTS-006", "TENT-011", "HAT-010", "LAMP-015"]
     healthy: list[tuple[str, str, dict[str, Any]]] = [
         *((f"Is {sku} in stock?", "query_inventory", {"sku_id": sku}) for sku in skus),

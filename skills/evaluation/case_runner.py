@@ -1,7 +1,7 @@
 """Runs cases on the router or on the model. No handler ever runs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -37,6 +37,8 @@ class CaseResult:
     arguments: Arguments = field(default_factory=dict)
     contenders: frozenset[str] = frozenset()
     """The top-ranked skills, if they alone decide the result, so that removing any other skill changes nothing."""
+    run_at_once: list[tuple[str, Arguments]] = field(default_factory=list)
+    """The skills and arguments that direct mode would run without asking the user anything."""
 
     @property
     def recalled(self) -> bool:
@@ -87,12 +89,18 @@ def run_on_router(view: RouterView, case: Case, *, quick: bool = False) -> CaseR
         passed,
         route.arguments if needs_arguments else {},
         _contenders(route, case),
+        [] if quick else _run_at_once(route),
     )
+
+
+def _run_at_once(route: Route) -> list[tuple[str, Arguments]]:
+    unasked = (call for call in route.requests if not (call.needs_confirmation or call.entry.definition.approval))
+    return [(call.entry.name, call.arguments) for call in unasked]
 
 
 def _contenders(route: Route, case: Case) -> frozenset[str]:
     best = max((match.score for match in route.whole.matches), default=0)
-    if case.history or len(case.skills) != 1 or best <= 0:
+    if case.history or len(case.skills) != 1 or best <= 0 or route.whole.case or route.whole.ranked_as:
         return frozenset()
     return frozenset(match.name for match in route.whole.matches if match.score >= best - NEAR_TIE)
 
@@ -139,12 +147,22 @@ def arguments_are_right(result: CaseResult, catalogue: Catalogue) -> bool:
     given = arguments.with_defaults(result.arguments, definition.parameters) if definition else result.arguments
     for name, wanted in result.case.arguments.items():
         acceptable = [*wanted, wanted] if isinstance(wanted, list) else [wanted]
+        if definition:  # A case may spell the number 3 as "3".
+            acceptable += [arguments.coerce(value, definition.properties.get(name)) for value in acceptable]
         left_out = "" in acceptable and name not in result.arguments
         if not left_out and not any(
             name in given and _normalised(given[name]) == _normalised(value) for value in acceptable
         ):
             return False
     return True
+
+
+def ran_rightly_at_once(result: CaseResult, catalogue: Catalogue) -> bool:
+    """Whether what runs without asking is the case's one skill, with the case's arguments and no others."""
+    if [name for name, _given in result.run_at_once] != result.expected:
+        return False
+    ran = replace(result, arguments=result.run_at_once[0][1])
+    return ran.arguments.keys() <= result.case.arguments.keys() and arguments_are_right(ran, catalogue)
 
 
 def _normalised(value: Any) -> Any:

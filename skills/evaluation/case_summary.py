@@ -6,7 +6,7 @@ from typing import Any
 
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions import arguments
-from skills.evaluation.case_runner import CaseResult, arguments_are_right
+from skills.evaluation.case_runner import CaseResult, arguments_are_right, ran_rightly_at_once
 
 
 def share_true(outcomes: Iterable[bool]) -> float | None:
@@ -24,6 +24,9 @@ def summarise(results: Sequence[CaseResult], catalogue: Catalogue) -> dict[str, 
     ]
     judged = [result for result, _skill in with_parameters if result.case.arguments]
     wrong = [result for result in judged if not arguments_are_right(result, catalogue)]
+    at_once = [
+        (bool(result.run_at_once), ran_rightly_at_once(result, catalogue)) for result in single if result.case.arguments
+    ]
     return {
         "cases": len(results),
         "passed": sum(result.passed for result in results),
@@ -36,6 +39,8 @@ def summarise(results: Sequence[CaseResult], catalogue: Catalogue) -> dict[str, 
             not arguments.validation_errors(result.arguments, skill.parameters) for result, skill in with_parameters
         ),
         "argument_accuracy": round(1 - len(wrong) / len(judged), 4) if judged else None,
+        "right_at_once": share_true(is_right for _ran, is_right in at_once),
+        "wrong_at_once": share_true(ran and not is_right for ran, is_right in at_once),
         "misses": [
             {
                 "message": result.case.message,

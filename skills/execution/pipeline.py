@@ -144,10 +144,9 @@ def _count_descendants(root: Call) -> int:
 
 def _validate(call: Call, entry: Entry) -> Wait | None:
     definition = entry.definition
-    if call.entrance == Entrance.DIRECT and not call.fingerprint:
-        schema = questions.form(definition, call.arguments, call.language, call.hints.get("options", {}))
-        if schema["required"]:
-            return Wait(Reason.INPUT, {"schema": schema})
+    may_ask = call.entrance == Entrance.DIRECT and not call.fingerprint
+    if may_ask and (question := questions.input_question(definition, call.arguments, call.language, call.hints)):
+        return Wait(Reason.INPUT, question)
     if call.fingerprint:  # It was validated before its wait. `_admit` refuses it if the skill has changed since.
         return None
     if "unparsed" in call.hints:

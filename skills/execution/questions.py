@@ -1,4 +1,4 @@
-"""What a waiting call shows its user: an approval's wording, or a form."""
+"""What a call shows its user: its values, an approval's wording, a form, and what direct mode understood."""
 
 from functools import partial
 from typing import Any
@@ -14,8 +14,11 @@ from skills.execution.kinds.python import call_function
 from skills.lib.shorten import clip
 from skills.lib.storable import dumps
 
+MAX_UNSET_SHOWN = 3
+
 
 def titled_values(definition: Definition, arguments: Arguments, language: str) -> list[dict[str, str]]:
+    """Each argument's name, with its title and its value as text in the user's language."""
     shown = []
     for name, value in arguments.items():
         rule = definition.properties.get(name, {})
@@ -25,7 +28,7 @@ def titled_values(definition: Definition, arguments: Arguments, language: str) -
 
 
 def confirm_wording(execution: HandlerRun, arguments: Arguments) -> str:
-    """Raises SkillError if `confirm` finds that there is nothing to ask about."""
+    """The words that a skill's `confirm` gives its approval. Raises SkillError if it finds nothing to ask about."""
     definition = execution.definition
     handler = registry.handlers.get(definition.name) if definition.python else None
     if handler is None or handler.confirm is None:
@@ -41,19 +44,57 @@ def approval(definition: Definition, arguments: Arguments, language: str, wordin
     }
 
 
-def form(definition: Definition, arguments: Arguments, language: str, options: dict[str, dict[str, Any]]) -> Schema:
-    """The schema of what is still to be filled in, with titles in the user's language and the matches of any lookup."""
+def input_question(
+    definition: Definition, arguments: Arguments, language: str, hints: dict[str, Any]
+) -> dict[str, Any] | None:
+    """The form that direct mode shows before a call runs, or None if nothing is missing or in doubt.
+
+    With a `reading` to confirm, the form has every parameter. Its `required` is always what has no value yet.
+    """
+    options, reading = hints.get("options", {}), hints.get("reading")
     # An optional parameter is asked for too if the user named a value that couldn't be used: its default isn't meant.
     doubted = [name for name in options if name in definition.properties and name not in arguments]
     required = list(dict.fromkeys(missing_names(arguments, definition.parameters) + doubted))
-    properties = {}
+    if not required and reading is None:
+        return None
+    fields = {
+        name: field | options.get(name, {})
+        for name, field in _fields(definition, language).items()
+        if name not in arguments or reading is not None
+    }
+    schema = {"type": "object", "properties": fields, "required": required}
+    return {"schema": schema} | ({} if reading is None else {"reading": reading})
+
+
+def understood(definition: Definition, arguments: Arguments, language: str, *, can_change: bool) -> dict[str, Any]:
+    """The values that a call ran with, each with its `source`, and the form in which the user can change them."""
+    given = with_defaults(arguments, definition.parameters)
+    values = [
+        value | {"text": clip(value["text"], 200), "source": "given" if value["name"] in arguments else "default"}
+        for value in titled_values(
+            definition, {name: given[name] for name in definition.properties if name in given}, language
+        )
+    ]
+    unset = [
+        {"name": name, "title": title_of(name, rule, language), "text": "", "source": "unset"}
+        for name, rule in definition.properties.items()
+        if name not in given
+    ]
+    shown: dict[str, Any] = {"values": values + (unset if len(unset) <= MAX_UNSET_SHOWN else [])}
+    if can_change:
+        required = definition.parameters.get("required", [])
+        shown["schema"] = {"type": "object", "properties": _fields(definition, language), "required": required}
+    return shown
+
+
+def _fields(definition: Definition, language: str) -> dict[str, Schema]:
+    """Each parameter's schema for a form, with its title and its enum's labels in the user's language."""
+    fields = {}
     for name, rule in definition.properties.items():
-        if name not in arguments:
-            field = {key: value for key, value in rule.items() if not key.startswith("x-")}
-            field["title"] = title_of(name, rule, language)
-            if "enum" in rule:
-                field["x-options"] = [
-                    {"value": value, "label": label_of(value, rule, language)} for value in rule["enum"]
-                ]
-            properties[name] = field | options.get(name, {})
-    return {"type": "object", "properties": properties, "required": required}
+        field = fields[name] = {key: value for key, value in rule.items() if not key.startswith("x-")}
+        field["title"] = title_of(name, rule, language)
+        if "x-assumed" in rule:
+            field["default"] = rule["x-assumed"]
+        if "enum" in rule:
+            field["x-options"] = [{"value": value, "label": label_of(value, rule, language)} for value in rule["enum"]]
+    return fields

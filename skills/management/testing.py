@@ -30,6 +30,8 @@ METRIC_LABELS = {
     "false_calls": "false calls on out-of-scope messages",
     "argument_validity": "argument validity",
     "argument_accuracy": "argument accuracy",
+    "right_at_once": "right without asking",
+    "wrong_at_once": "wrong without asking",
 }
 
 

@@ -16,10 +16,10 @@ MAX_FOUND = 20
 
 def view_for(user: User) -> RouterView:
     """What an operator tries messages on: the skills that they may see, drafts included."""
-    ranker, audience = current_router(), Audience.of(user)
+    router, audience = current_router(), Audience.of(user)
     if audience.unrestricted:
-        return ranker.test_view
-    return ranker.test_view.narrowed(lambda entry: audience.may_run(entry, ranker.catalogue))
+        return router.test_view
+    return router.test_view.narrowed(lambda entry: audience.may_run(entry, router.catalogue))
 
 
 def explain(view: RouterView, case: Case, limit: int) -> dict[str, Any]:
@@ -30,6 +30,11 @@ def explain(view: RouterView, case: Case, limit: int) -> dict[str, Any]:
         "decision": route.decision,
         "skills": [_reasons(route, match) for match in route.matches[:limit]],
         "arguments": route.arguments,
+        "confirm": route.needs_confirmation,
+        "suggested": [name for request in route.requests for name in request.suggested],
+        "unused": [words for request in route.requests for words in request.unused],
+        "case": route.whole.case.message if route.whole.case else None,
+        "catch_all": route.catch_all.name if route.catch_all else None,
         "running": route.running,
         "choices": [entry.name for entry in route.choices],
         "follow_up": bool(route.follow_up),
@@ -38,11 +43,11 @@ def explain(view: RouterView, case: Case, limit: int) -> dict[str, Any]:
 
 
 def _reasons(route: Route, match: Match) -> dict[str, Any]:
-    ranker = route.view.router
+    router = route.view.router
     text = next(
         (ranking.text for ranking in [route.whole, *route.parts] if any(match is own for own in ranking.matches)), ""
     )
-    words = ranker.lexical.matched(text, ranker.entries.index(match.entry))
+    words = router.lexical.matched(router.form.without_ids(text), router.entries.index(match.entry))
     return {
         "name": match.name,
         "domain": match.entry.definition.domain,

@@ -10,7 +10,7 @@ import numpy as np
 
 from skills.catalogue.access import Audience
 from skills.catalogue.snapshot import Catalogue, Entry, current_catalogue
-from skills.definitions.definition import LEVELS
+from skills.definitions.definition import LEVELS, Case
 from skills.lib.process import PerProcess
 from skills.routing.embeddings.encoders import Vectors
 from skills.routing.embeddings.index import SemanticIndex
@@ -57,13 +57,18 @@ class Ranking:
     mode: Mode
     matches: list[Match]
     among: int
+    """How many skills were ranked."""
+    case: Case | None = None
+    """The stored case that overrules the scores, because the text is close to its message."""
+    ranked_as: str = ""
+    """The text that was ranked in its place, if its subject had to be set aside."""
 
 
 class Router:
     def __init__(self, skills: Catalogue, model: Embeddings, semantic: SemanticIndex | None = None) -> None:
         self.catalogue, self.embeddings = skills, model
         self.entries = list(skills.entries.values())
-        self.lexical, self.signs = LexicalIndex(self.entries), FormScorer(self.entries)
+        self.lexical, self.form = LexicalIndex(self.entries), FormScorer(self.entries)
         self.semantic = semantic
         self._views: dict[tuple[Audience, str], RouterView] = {}
 
@@ -123,7 +128,7 @@ class RouterView:
         return RouterView(self.router, lambda entry: entry.name in self.entries and admits(entry))
 
     def rank(self, texts: Sequence[str], depth: int = DEPTH) -> list[Ranking]:
-        vectors = self._embed(texts)
+        vectors = self.embed(texts)
         if vectors is None or self.router.semantic is None:
             return [Ranking(text, "lexical", self._by_keywords(text, depth), len(self.entries)) for text in texts]
         rows = zip(texts, vectors, self.router.semantic.similarity(vectors), strict=True)
@@ -132,7 +137,12 @@ class RouterView:
             for text, vector, meaning in rows
         ]
 
-    def _embed(self, texts: Sequence[str]) -> Vectors | None:
+    def best_by_keywords(self, text: str) -> str:
+        """The name of the skill that keywords rank first, which costs no embedding."""
+        return self._by_keywords(text, 2)[0].name
+
+    def embed(self, texts: Sequence[str]) -> Vectors | None:
+        """The texts' vectors, or None while routing goes by keywords alone."""
         if self.mode == "lexical" or self.router.semantic is None or not self.entries:
             return None
         try:
@@ -143,15 +153,16 @@ class RouterView:
 
     def _by_keywords(self, text: str, depth: int) -> list[Match]:
         # Divided by how much the message says, so that a score tells how well a skill accounts for it.
-        keywords = self.router.lexical.scores(text) / (2.5 + 0.3 * self.router.lexical.weight_of(text))
-        form = self.router.signs.scores(text)
+        words = self.router.form.without_ids(text)
+        keywords = self.router.lexical.scores(words) / (2.5 + 0.3 * self.router.lexical.weight_of(words))
+        form = self.router.form.scores(text)
         best = self._best(keywords + form, depth)
         return sort_matches([Match(self.router.entries[at], 0, float(keywords[at]), float(form[at])) for at in best])
 
     def _by_both(self, text: str, vector: Vectors, meaning: Scores, depth: int) -> list[Match]:
         router, semantic = self.router, self.router.semantic
         assert semantic is not None
-        keywords, form = KEYWORD_WEIGHT * router.lexical.scores(text), router.signs.scores(text)
+        keywords, form = KEYWORD_WEIGHT * router.lexical.scores(router.form.without_ids(text)), router.form.scores(text)
         matches = [
             Match(
                 router.entries[at],

@@ -18,22 +18,27 @@ _ABILITIES = regex.compile(
     regex.IGNORECASE,
 )
 _PERSON = regex.compile(
-    r"(?:(?:please|i(?:'d| would)? (?:want|need|like)|(?:can|could|may) (?:i|you)|let me|get|give|connect|transfer|put"
-    r"|me|through|to|with|talk|speak|chat|an?|real|live|actual) )*+"
-    r"(?:person|human(?: being| agent)?|agent|someone|somebody|representative|customer service)(?:,? please)?"
-    r"|(?:请|我|帮|给|想|要|能|可以|找|转接?|联系|和|跟)*+(?:人工(?:客服|服务)?|真人(?:客服)?|客服)(?:聊聊?|说话?)?[吗吧]?",
+    r"(?:(?:please|hi,?|hello,?|i(?:'d| would)?(?: just| really)? (?:want|need|like)"
+    r"|(?:can|could|may) (?:i|you)|let me|get|give|connect|transfer|put|me|through|to|with"
+    r"|talk|speak|chat|contact|reach|call|an?|the|your|real|live|actual|human|customer) )*+"
+    r"(?:person|human(?: being)?|agent|someone|somebody|rep(?:resentative)?|operator"
+    r"|staff|support|customer (?:service|care))"
+    r"(?: (?:from |in |at |on )?(?:the |your )?(?:agent|team|staff|member|person|support|rep(?:resentative)?))*"
+    r"(?:,? (?:please|now|right now|instead))*"
+    r"|(?:你好[，,]?|请|麻烦|我|帮|给|想|需?要|能不能|能|可以|找|转接?|到|联系|和|跟|你们的?|一?[个下])*+"
+    r"(?:人工(?:客服|服务)?|真人(?:客服)?|客服(?:人员)?|工作人员)(?:聊聊?|说话?|谈谈?|沟通)?(?:一下)?[吗吧]?",
     regex.IGNORECASE,
 )
 
 
-def _bare(text: str) -> str:
+def _without_end_marks(text: str) -> str:
     return text[:200].strip(" \n.!?。！？").replace("’", "'")
 
 
 def is_small_talk(text: str) -> bool:
     says_nothing = not any(map(str.isalpha, terms(text)))
-    return says_nothing or bool(_SMALL_TALK.fullmatch(text[:200]) or _ABILITIES.fullmatch(_bare(text)))
+    return says_nothing or bool(_SMALL_TALK.fullmatch(text[:200]) or _ABILITIES.fullmatch(_without_end_marks(text)))
 
 
 def asks_for_a_person(text: str) -> bool:
-    return bool(_PERSON.fullmatch(_bare(text)))
+    return bool(_PERSON.fullmatch(_without_end_marks(text)))

@@ -27,6 +27,7 @@ STOP_WORDS = frozenset(
 )
 STOP_CHARACTERS = frozenset("的了吗呢吧啊呀么我你您他她它们这那是在有个请帮一下要想能可以和就都也还很把给着嘛哦")
 
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code).isalnum() or chr(code) in "－＿＃"}
 _RUNS = regex.compile(rf"(?V1)([{UNSPACED}]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+)")
 _LATIN = regex.compile(r"\p{Latin}{2,40}")
 _CAMEL = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
@@ -37,6 +38,14 @@ _BOUNDARY = regex.compile(
     r"|(?<=[吗呢])[，, ]+|[，,]?(?:然后|另外|顺便|并且|同时|接着)|[，,](?:还有|再|还|并)",
     regex.IGNORECASE,
 )
+# Where a second request may start, though no punctuation says so.
+_WEAK_BOUNDARY = regex.compile(
+    r" (?:and|also|then|plus) |,(?!\d)|，|(?<=[吗呢么吧]|多少钱|没有(?!\p{Han}{1,2}$))(?=.)|(?<=\p{Han}) (?=\S)"
+    r"|(?<=\w)(?= (?:how|what|what's|when|where|is|are|do you|can you|can i|show|tell)\b)"
+    r"|(?<=.)(?=有没有|还有|多少钱|帮我|再|我[要想买的])",
+    regex.IGNORECASE,
+)
+_CONDITION = regex.compile(r"\b(?:if|unless|otherwise)\b|如果|要是|的话|否则", regex.IGNORECASE)
 _stemmer, _stemming = Stemmer.Stemmer("english"), threading.Lock()
 
 
@@ -46,7 +55,13 @@ def stem(word: str) -> str:
         return str(_stemmer.stemWord(word))
 
 
+def half_width(text: str) -> str:
+    """The text with full-width letters and digits as ASCII, each in its place."""
+    return text.translate(_FULL_WIDTH)
+
+
 def terms(text: str) -> list[str]:
+    """The stems of a text's words without the stop words, and its Chinese characters alone and in pairs."""
     found: list[str] = []
     for unspaced, word in _RUNS.findall(_CAMEL.sub(" ", unicodedata.normalize("NFKC", text)).casefold()):
         if unspaced:
@@ -70,7 +85,7 @@ def without_ids(text: str) -> str:
 
 def skeleton(text: str) -> str:
     """What two messages share if they differ only in case, punctuation, numbers and ids."""
-    return regex.sub(r"[^\p{L}#]+", "", regex.sub(r"[a-z_-]*[0-9][a-z0-9_-]*", "#", text[:500].casefold()))
+    return regex.sub(r"[^\p{L}#]+", "", regex.sub(r"[a-z_-]*[0-9][a-z0-9_-]*", "#", half_width(text[:500]).casefold()))
 
 
 def clauses(text: str) -> list[str]:
@@ -78,6 +93,14 @@ def clauses(text: str) -> list[str]:
     parts = [part.strip() for part in _BOUNDARY.split(text) if terms(part)]
     size = -(-len(parts) // MAX_CLAUSES) or 1
     return [" ".join(parts[start : start + size]) for start in range(0, len(parts), size)]
+
+
+def halves(text: str) -> list[tuple[str, str]]:
+    """The ways in which a short clause may be two requests. One with a condition is a single request."""
+    if len(text) > 200 or _CONDITION.search(text):
+        return []
+    pairs = ((text[: hit.start()].strip(), text[hit.end() :].strip()) for hit in _WEAK_BOUNDARY.finditer(text))
+    return list(dict.fromkeys(pair for pair in pairs if all(map(terms, pair))))[:MAX_CLAUSES]
 
 
 def name_as_words(name: str) -> str:

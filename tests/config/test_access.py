@@ -135,7 +135,7 @@ REST = {
     "POST api/v1/route/": OPERATOR,
     "GET api/v1/calls/": SIGNED_IN,
     "GET api/v1/calls/<id=call>/": OWNER,
-    **{f"POST api/v1/calls/<id=call>/{verb}/": OWNER for verb in ("approve", "decline", "cancel", "answer")},
+    **{f"POST api/v1/calls/<id=call>/{verb}/": OWNER for verb in ("approve", "decline", "cancel", "answer", "change")},
     "POST api/v1/calls/<id=call>/callback/<token=secret>/": NOBODY,
     "GET api/v1/usage/": REVIEWER,
     "GET api/v1/audit/": REVIEWER,

@@ -44,7 +44,13 @@ def _describe_event(event: dict[str, Any]) -> str:
         case {"type": "call.started"}:
             return f"{'  ' if event['parent'] else ''}→ {event['skill']} {dumps(event['arguments'])}"
         case {"type": "call.finished", "result": result}:
-            return f"← {event['skill']}: {result['code'] or result['status']} ({event['duration_ms']} ms)"
+            values = event.get("understood", {}).get("values", [])
+            understood = " · ".join(f"{value['title']}: {value['text'] or '-'}" for value in values)
+            outcome = f"{result['code'] or result['status']} ({event['duration_ms']} ms)"
+            return f"← {event['skill']}: {outcome} {understood}".strip()
+        case {"type": "call.waiting", "reason": "input", "reading": reading} if not event["schema"]["required"]:
+            unused = f" Not used: {', '.join(reading['unused'])}." if reading["unused"] else ""
+            return f"{event['skill']} waits at /waiting/ for its values to be confirmed.{unused}"
         case {"type": "call.waiting", "reason": "input"}:
             return f"{event['skill']} needs: {', '.join(event['schema']['required'])}"
         case {"type": "call.waiting", "reason": "approval"}:

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import regex
+import Stemmer
 from django.db.models import Sum
 from django.utils.translation import gettext as _
 from pydantic import Field
@@ -18,16 +19,28 @@ WAREHOUSES = {
 }
 
 
-def _listing(heading: str, products: Sequence[Product]) -> Result:
+def _product_list(heading: str, products: Sequence[Product]) -> Result:
     lines = "\n".join(f"- {product}: ¥{product.price}" for product in products)
     rows = [{"sku_id": product.sku, "name": product.name, "price": product.price} for product in products]
     return Result(f"{heading}\n\n{lines}", {"products": rows})
 
 
 def _keywords(text: str) -> set[str]:
-    """English words without their plural, and pairs of Chinese characters."""
-    words = {word.removesuffix("s") for word in regex.findall(r"[a-z]{3,}|\d{3}", text.lower())}
-    return words | set(regex.findall(r"\p{Han}{2}", text, overlapped=True))
+    """The stems of English words, so that "batteries" is "battery", and pairs of Chinese characters."""
+    words = Stemmer.Stemmer("english").stemWords(regex.findall(r"[a-z]{3,}|\d{3}", text.lower()))
+    return {*words, *regex.findall(r"\p{Han}{2}", text, overlapped=True)}
+
+
+def _relevance(query: str, product: Product) -> float:
+    """How many words a query shares with a product, or half of one if it only ends the product's name."""
+    names = (product.english_name, product.chinese_name)
+    shared = _keywords(query) & _keywords(" ".join([product.sku, *names, product.category]))
+    # A name ends in what the thing is: 袜子 are 羊毛袜, and a lamp is a headlamp.
+    kind = regex.sub(r"s$|[子儿]$", "", query.lower().strip())
+    is_its_kind = (len(kind) > 3 or not kind.isascii()) and any(
+        name.lower().removesuffix("s").endswith(kind) for name in names
+    )
+    return len(shared) or 0.5 * is_its_kind
 
 
 @skill(
@@ -58,15 +71,11 @@ def search_products(
     ],
 ) -> Result:
     """Find products by name or kind, with their SKUs and prices."""
-    wanted = _keywords(query)
-    hits = {
-        p: len(wanted & _keywords(f"{p.sku} {p.english_name} {p.chinese_name} {p.category}"))
-        for p in Product.objects.all()
-    }
-    best = [product for product, count in hits.items() if count and count == max(hits.values())]
+    scores = {product: _relevance(query, product) for product in Product.objects.all()}
+    best = [product for product, score in scores.items() if score and score == max(scores.values())]
     if not best:
         return Result(_("No product matches “%(query)s”.") % {"query": query}, {"products": []})
-    return _listing(_("These match:"), best)
+    return _product_list(_("These match:"), best)
 
 
 @skill(
@@ -131,5 +140,5 @@ def query_similar_product(sku_id: Sku) -> Result:
     product = shop.product(sku_id)
     others = Product.objects.filter(category=product.category).exclude(sku=sku_id).alias(left=Sum("stock__quantity"))
     if similar := list(others.filter(left__gt=0).order_by("sku")):
-        return _listing(_("Similar to %(product)s, and in stock:") % {"product": product}, similar)
+        return _product_list(_("Similar to %(product)s, and in stock:") % {"product": product}, similar)
     return Result(_("Nothing similar to %(product)s is in stock.") % {"product": product}, {"products": []})

@@ -75,6 +75,7 @@ def query_order(ctx: Context, order_id: OrderId) -> Result:
         "When will ORD-1002 arrive?",
         "Where is my parcel?",
         "Where is my order?",
+        "Where is ORD-1001?",
         "Has ORD-1001 shipped yet?",
         "Track my delivery",
         "I'm still waiting for my package",

@@ -10,7 +10,7 @@ from pydantic import Field
 from skills import Context, Param, Result, SkillError, skill
 
 DAYS_AHEAD = 7
-DAILY = {
+FORECAST_FIELDS = {
     "low": "temperature_2m_min",
     "high": "temperature_2m_max",
     "rain": "precipitation_probability_max",
@@ -86,10 +86,20 @@ def get_weather(
         raise SkillError(_("I can't find a city called %(city)s.") % {"city": city}, code="not_found")
     where = {name: places[0][name] for name in ("latitude", "longitude")}
     daily = _fetch(
-        "api", "/v1/forecast", **where, daily=",".join(DAILY.values()), timezone="auto", start_date=date, end_date=date
+        "api",
+        "/v1/forecast",
+        **where,
+        daily=",".join(FORECAST_FIELDS.values()),
+        timezone="auto",
+        start_date=date,
+        end_date=date,
     )["daily"]
-    forecast = {"city": places[0]["name"], "date": date, **{name: daily[field][0] for name, field in DAILY.items()}}
-    wording = _(
+    forecast = {
+        "city": places[0]["name"],
+        "date": date,
+        **{name: daily[field][0] for name, field in FORECAST_FIELDS.items()},
+    }
+    template = _(
         "%(city)s on %(date)s: %(low)s to %(high)s °C, a %(rain)s%% chance of rain, UV index %(uv)s. (Open-Meteo)"
     )
-    return Result(wording % {name: "?" if value is None else value for name, value in forecast.items()}, forecast)
+    return Result(template % {name: "?" if value is None else value for name, value in forecast.items()}, forecast)

@@ -1,100 +1,106 @@
-"""Fills a chosen skill's arguments: from the message, a lookup or the conversation. Pure."""
+"""Fills a chosen skill's arguments: from the message, a lookup or the conversation. It runs nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import regex
 
 from skills.catalogue.snapshot import Entry
 from skills.definitions.arguments import Arguments, coerce, is_valid, missing_names
-from skills.definitions.definition import Definition
 from skills.definitions.params import lookup_of
-from skills.definitions.schema import Schema
-from skills.routing.extraction import free_text, lookups
-from skills.routing.extraction.reading import Reading, read, sort_of
+from skills.lib.shorten import clip
+from skills.routing.extraction import lookups, references
+from skills.routing.extraction.parameters import Kind, Parameter, SkillVocabulary, parameters_of
+from skills.routing.extraction.reading import Reading, read
+from skills.routing.extraction.references import Memory
+from skills.routing.extraction.tokens import TokenRole, inside, tokenize
+from skills.routing.extraction.values import FoundValue
 from skills.routing.router import RouterView
 
-CARRY_TURNS = 3
+MAX_REWORDED = 200
 
-_POINTING = regex.compile(r"\b(?:it|that|those|these|them|this|same)\b|[它这那该]", regex.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class EarlierCall:
-    skill: str
-    arguments: Arguments
-    age: int
-    """How many messages ago. The last one is 0."""
-    succeeded: bool = True
+_LOOKS_LIKE_AN_ID = regex.compile(r"(?<![A-Za-z0-9-])(?:[A-Za-z]+-?|#)\d[A-Za-z0-9-]*")
 
 
-@dataclass(frozen=True)
-class Memory:
-    """Newest first."""
-
-    calls: Sequence[EarlierCall] = ()
-    messages: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
+@dataclass
 class FilledCall:
+    """A call that a message asks for, with whatever is in doubt about it."""
+
     entry: Entry
     arguments: Arguments
     lookups: dict[str, Arguments] = field(default_factory=dict)
     """For each parameter that is to be looked up, the lookup's arguments."""
     candidates: dict[str, list[Any]] = field(default_factory=dict)
+    suggested: list[str] = field(default_factory=list)
+    """The arguments that have no evidence."""
+    unused: list[str] = field(default_factory=list)
+    """The words of the message that may matter, and that nothing uses."""
+    leftover: str = ""
+    """The words that may pick one of the things that a lookup lists."""
+    fallbacks: Arguments = field(default_factory=dict)
+    """What to suggest for a parameter whose lookup finds nothing."""
+
+    @property
+    def is_complete(self) -> bool:
+        missing = missing_names(self.arguments, self.entry.definition.parameters)
+        return not self.candidates and set(missing) <= self.lookups.keys()
+
+    @property
+    def needs_confirmation(self) -> bool:
+        """Whether the user is shown the reading, and has to accept or complete it, before the skill runs."""
+        return bool(self.suggested or self.unused or self.entry.definition.always_confirm or not self.is_complete)
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "skill": self.entry.name,
-            "arguments": self.arguments,
-            "lookups": self.lookups,
-            "candidates": self.candidates,
-        }
+        return {"skill": self.entry.name} | {name: value for name, value in vars(self).items() if name != "entry"}
 
 
-def with_other_words(view: RouterView, entry: Entry, arguments: Arguments, words: str) -> FilledCall | None:
-    """The last call again, with these words in the one place where words can go."""
-    rules = entry.definition.properties
-    places = [
-        name
-        for name in arguments
-        if name in rules and (sort_of(name, rules[name]) == "text" or _searchable(view, entry, name))
-    ]
-    if len(places) != 1:
-        return None
-    kept = {name: value for name, value in arguments.items() if name != places[0]}
-    if (finder := _finder(view, entry, places[0])) and (search := lookups.search_for(finder, words)):
-        return FilledCall(entry, kept, {places[0]: search})
-    return FilledCall(entry, kept | {places[0]: words}) if is_valid(words, rules[places[0]]) else None
+@lru_cache(maxsize=1024)
+def _vocabulary(entry: Entry, *lookup_skills: Entry) -> SkillVocabulary:
+    return SkillVocabulary(entry.definition, [skill.definition for skill in lookup_skills])
 
 
-def _finder(view: RouterView, entry: Entry, name: str) -> Definition | None:
-    return lookups.finder(entry.definition.properties[name], view.catalogue)
+def lookup_skills(view: RouterView, entry: Entry) -> dict[str, Entry]:
+    """The skill that looks each parameter up, for those that have one."""
+    rules = entry.definition.properties.items()
+    return {name: skill for name, rule in rules if (skill := lookups.lookup_skill(rule, view.catalogue))}
 
 
-def _searchable(view: RouterView, entry: Entry, name: str) -> bool:
-    return bool((finder := _finder(view, entry, name)) and lookups.query_parameter(finder))
+def vocabulary_of(view: RouterView, entry: Entry) -> SkillVocabulary:
+    return _vocabulary(entry, *lookup_skills(view, entry).values())
 
 
-def read_for(view: RouterView, entry: Entry, text: str, now: datetime) -> Reading:
-    """Words for a parameter with a lookup are left over, to be looked up: they aren't the value itself."""
-    definition = entry.definition
-    finders = {name: finder for name in definition.properties if (finder := _finder(view, entry, name))}
-    rules = {
-        name: rule
-        for name, rule in definition.properties.items()
-        if name not in finders or sort_of(name, rule) not in ("text", "number")
-    }
-    asking = free_text.asking_words([definition, *finders.values()])
-    reading = read(definition.parameters | {"properties": rules}, text, now.date(), asking)
-    for name in finders.keys() - rules.keys():  # Unless they look like an id.
-        if len(ids := regex.findall(r"(?<![A-Za-z0-9-])(?:[A-Za-z]+-?|#)\d[A-Za-z0-9-]*", reading.rest)) == 1:
-            value = coerce(ids[0].lstrip("#"), definition.properties[name])
-            reading.values |= {name: value} if is_valid(value, definition.properties[name]) else {}
+def searched_parameters(view: RouterView, entry: Entry) -> list[str]:
+    """The parameters whose lookups take words to search for."""
+    return [name for name, skill in lookup_skills(view, entry).items() if lookups.query_parameter(skill.definition)]
+
+
+def read_for(view: RouterView, entry: Entry, text: str, now: datetime, only: Collection[str] = ()) -> Reading:
+    """Read a text for a skill. Words for a parameter with a lookup are left over, unless they look like an id."""
+    skills = lookup_skills(view, entry)
+    vocabulary = vocabulary_of(view, entry)
+    looked_up = [p for p in vocabulary.parameters if p.name in skills and p.kind in (Kind.TEXT, Kind.NUMBER)]
+    skipped = [p.name for p in vocabulary.parameters if p in looked_up or (only and p.name not in only)]
+    reading = read(vocabulary, text, now.date(), skipped)
+    for parameter in looked_up:
+        ids = [FoundValue(hit[0], *hit.span()) for hit in _LOOKS_LIKE_AN_ID.finditer(reading.text)]
+        ids = [found for found in ids if not any(map(found.overlaps, reading.used))]
+        if len(ids) == 1 and is_valid(value := coerce(ids[0].value.lstrip("#"), parameter.rule), parameter.rule):
+            reading.values[parameter.name] = value
+            reading.used += ids
     return reading
+
+
+def search_words(reading: Reading) -> str:
+    """The leftover words, with the small words between two runs of them: "Lord of the Rings"."""
+    runs, tokens, words = reading.leftover, reading.tokens, ""
+    for earlier, run in zip([None, *runs], runs, strict=False):
+        between = FoundValue(None, earlier.end if earlier else run.start, run.start)
+        is_joined = all(token.role is TokenRole.FILLER for token in inside(tokens, between))
+        words += (reading.text[between.start : between.end] if is_joined else " ") + run.value
+    return words
 
 
 def request_for(
@@ -106,50 +112,138 @@ def request_for(
     message: str = "",
     earlier: Sequence[FilledCall] = (),
 ) -> FilledCall:
-    """Arguments come from the text, then the rest of its message, then a lookup or the conversation."""
-    definition = entry.definition
+    """The call that a text asks for. If it is one of several in a message, `earlier` has those before it."""
     reading = read_for(view, entry, text, now)
-    arguments, searches = dict(reading.values), {}
-    nearby = read_for(view, entry, message, now).values if message and message != text else {}
-    for name in missing_names(arguments, definition.parameters):
-        rule = definition.properties[name]
-        if name in reading.candidates:
+    request = FilledCall(entry, {}, candidates=reading.candidates)
+    elsewhere = read_for(view, entry, message, now).values if message and message != text else {}
+    for parameter in reading.skill.parameters:
+        name = parameter.name
+        if name in reading.values or name in reading.candidates:
             continue
-        if name in nearby and sort_of(name, rule) in ("id", "enum", "date"):
-            arguments[name] = nearby[name]
-            continue
-        shared = next((request for request in reversed(earlier) if name in request.lookups), None)
-        carried, finder = _carried(name, rule, memory), _finder(view, entry, name)
-        refers_back = bool(_POINTING.search(text)) or not reading.rest
-        if finder and shared and refers_back:
-            searches[name] = shared.lookups[name]
+        if name in reading.suggestions:
+            words = tokenize(str(reading.suggestions[name]), reading.skill.words)
+            is_one_phrase = all(word.role is TokenRole.LEFTOVER for word in words)
+            if (
+                parameter.required and is_one_phrase and _is_search(view, entry, name)
+            ):  # What it finds shows whether it was right.
+                reading.values[name] = reading.suggestions.pop(name)
         elif (
-            finder
-            and (search := lookups.search_for(finder, reading.rest)) is not None
-            and (carried is None or not _meant(text, reading, finder))
+            parameter.required
+            and name in elsewhere
+            and (references.is_subject(parameter) or parameter.kind is Kind.DATE)
         ):
-            searches[name] = search
-        elif carried is not None and (sort_of(name, rule) == "id" or refers_back):
-            arguments[name] = carried
-    return FilledCall(entry, arguments, searches, reading.candidates)
+            reading.values[name] = elsewhere[name]
+        elif references.is_subject(parameter):
+            _fill_subject(view, request, reading, parameter, memory, earlier)
+        elif (
+            text
+            and parameter.required
+            and "x-assumed" in parameter.rule
+            and is_valid(parameter.rule["x-assumed"], parameter.rule)
+        ):
+            reading.values[name] = parameter.rule["x-assumed"]
+    request.arguments, request.suggested = reading.values | reading.suggestions, list(reading.suggestions)
+    request.unused = reading.unused()
+    return request
 
 
-def _meant(text: str, reading: Reading, finder: Definition) -> bool:
-    """Whether the thing last spoken of is meant again: "cancel it", or "how much for 3?", but not "cancel an order"."""
-    if lookups.query_parameter(finder):
-        return not reading.rest or bool(
-            regex.search(r"\b(?:it|them|(?:that|this|those|these)(?! \w))\b|它", text, regex.IGNORECASE)
-        )
-    return bool(_POINTING.search(text))
+def with_example_id(
+    view: RouterView, entry: Entry, text: str, memory: Memory, now: datetime, is_part: bool = False
+) -> str:
+    """The text with an example of the skill's id in place of the words for its subject. Empty if it can have none.
+
+    Those are a few words to look up or, if the subject is known from before, "it", "the second one" or no words.
+    """
+    required = [p for p in parameters_of(entry.definition) if p.required and references.is_subject(p)]
+    subjects = [p for p in required if p.kind is Kind.ID or lookup_of(p.rule)]
+    if len(subjects) != 1 or len(text) > MAX_REWORDED:
+        return ""
+    (parameter,), reading = subjects, read_for(view, entry, text, now)
+    text, words = reading.text, None
+    if parameter.name in reading.values | reading.candidates:
+        return ""
+    if is_part or references.latest_subjects(parameter, memory):
+        kinds = "|".join(map(regex.escape, parameter.labels))
+        pronoun = regex.search(
+            rf"(?i)(?:\b(?:that|this) |[这那][个笔]?)(?:{kinds})", text
+        ) or references.PRONOUN.search(text)
+        words = references.find_position(text) or (FoundValue(None, *pronoun.span()) if pronoun else None)
+        if words is None and not reading.leftover and not _names_its_kind(reading, parameter):
+            at = len(text.rstrip("?.! ")) if text.isascii() else 0
+            words = FoundValue(None, at, at)
+    if words is None and parameter.name in searched_parameters(view, entry):
+        runs = [run for run in reading.leftover if not run.value[0].isdigit() and not text[: run.start].endswith("my ")]
+        words = runs[0] if len(runs) == 1 and len(runs[0].value.split()) <= 4 else None
+    example = next(iter(parameter.rule.get("examples", [])), "")
+    return f"{text[: words.start].rstrip()} {example} {text[words.end :].lstrip()}".strip() if words else ""
 
 
-def _carried(name: str, rule: Schema, memory: Memory) -> Any:
-    """The value that the latest turn to use this parameter gave it, if that turn gave it only one."""
-    sort = sort_of(name, rule)
-    if (sort in ("number", "flag", "other") and not lookup_of(rule)) or (
-        sort == "text" and free_text.is_prose(name, rule)
+def catch_all_request(entry: Entry, message: str) -> FilledCall:
+    name = entry.definition.catch_all
+    return FilledCall(entry, {name: clip(message, entry.definition.properties[name].get("maxLength", len(message)))})
+
+
+def _is_search(view: RouterView, entry: Entry, name: str) -> bool:
+    return entry.name in view.catalogue.lookup_names and name == lookups.query_parameter(entry.definition)
+
+
+def _fill_subject(
+    view: RouterView,
+    request: FilledCall,
+    reading: Reading,
+    parameter: Parameter,
+    memory: Memory,
+    earlier: Sequence[FilledCall],
+) -> None:
+    """Find what a request is about, when it gives no id: in the conversation, or through the parameter's lookup."""
+    name, text = parameter.name, reading.text
+    position = references.find_position(text)
+    if position and (listed := references.subject_at(position.value, parameter, memory)) is not None:
+        reading.values[name] = listed
+        reading.used.append(position)
+        return
+    skill = lookup_skills(view, request.entry).get(name)
+    searches, words = name in searched_parameters(view, request.entry), search_words(reading)
+    if position and words and words in text[position.start : position.end]:  # There is no list that it could be in.
+        words = ""
+    points_back = bool(
+        references.PRONOUN.search(text) or (references.DEMONSTRATIVE.search(text) and not (searches and words))
+    )
+    if not parameter.required and not (searches and words) and not (points_back and parameter.kind is not Kind.TEXT):
+        return
+    means_the_same = not position and (points_back or not (words or _names_its_kind(reading, parameter)))
+    if means_the_same and (shared := [call.lookups[name] for call in earlier if name in call.lookups]):
+        request.lookups[name] = shared[-1]
+        return
+    subjects = references.latest_subjects(parameter, memory)
+    if means_the_same and len(subjects) == 1 and not (searches and _is_described(reading)):
+        is_sure = points_back or parameter.kind is not Kind.TEXT or lookup_of(parameter.rule)
+        (reading.values if is_sure else reading.suggestions)[name] = subjects[0]
+    elif (
+        skill
+        and (search := lookups.search_for(skill.definition, words)) is not None
+        and (search or not searches or not subjects)
     ):
-        return None
-    uses = [call for call in memory.calls if call.age < CARRY_TURNS and call.succeeded and name in call.arguments]
-    latest = [call.arguments[name] for call in uses if call.age == uses[0].age]
-    return latest[0] if latest and all(value == latest[0] for value in latest) and is_valid(latest[0], rule) else None
+        request.lookups[name] = search
+        if search:
+            reading.used += [run for run in reading.leftover if not regex.search(r"(?<![\w-])\d", run.value)]
+            request.fallbacks |= {name: subjects[0]} if len(subjects) == 1 else {}
+        else:
+            request.leftover = words
+    elif means_the_same and subjects:
+        request.candidates[name] = subjects[: lookups.MAX_OPTIONS]
+
+
+def _names_its_kind(reading: Reading, parameter: Parameter) -> bool:
+    """Whether the message speaks of "an order" or "my order", which needn't be the one last spoken of."""
+    tokens = reading.tokens
+    return any(
+        token.keys & parameter.label_keys and (at == 0 or tokens[at - 1].word != "the")
+        for at, token in enumerate(tokens)
+    )
+
+
+def _is_described(reading: Reading) -> bool:
+    """Whether a pronoun comes only after the words that it stands for: "that dome tent, is it in stock?"."""
+    pronoun = references.PRONOUN.search(reading.text)
+    return bool(pronoun and any(run.end <= pronoun.start() for run in reading.leftover))

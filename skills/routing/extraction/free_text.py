@@ -1,199 +1,106 @@
-"""Finds a free-text value: what is left of a message without the words with which people ask for the skill."""
+"""Finds the words that may be a text value: names, codes, and prose such as a note or a query."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
-from itertools import groupby, pairwise
+from collections.abc import Sequence
 
 import regex
 
-from skills.definitions.definition import Definition
-from skills.definitions.schema import Schema
-from skills.routing import skill_texts
-from skills.routing.extraction import values
+from skills.routing.extraction.parameters import Phrasing
+from skills.routing.extraction.tokens import TextToken, TokenRole, span_of, tokenize
 from skills.routing.extraction.values import FoundValue
-from skills.routing.words import STOP_CHARACTERS, STOP_WORDS, UNSPACED, name_as_words, stem
 
-_TOKEN = regex.compile(
-    rf"(?V1)[{UNSPACED}]|[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}'’_-]--[{UNSPACED}]]*"
-)
-_QUOTED = regex.compile(r"""["“「《]([^"”」》]+)["”」》]|(?<![\w'])'([^']+)'(?!\w)""")
-_AFTER_COLON = regex.compile(r"(?:(?<!\d):(?!//)|：)\s*(\S.*)", regex.DOTALL)
-_POLITE = frozenset(
-    """please hi hello hey thanks thank could would want need like tell show give get know let what's i'd
-    i'm how's much many check find look got also instead""".split()
-)
-_CHINESE_FILLERS = frozenset(
-    """帮我 给我 请问 麻烦 一下 怎么 么样 如何 多少 什么 有没 没有 知道 告诉 看看 查询 查查 需要
-    可以 谢谢 你好 你们 是不 不是 要不 不要 会不 不会 查一 换成 改成""".split()
-)
-_PLACING = {"in", "for", "at", "to", "from", "about", "of", "near", "named", "called", "by", "在", "去", "到", "从"}
-_PROSE_NAMES = frozenset(
-    """text messag note queri content titl descript task item question bodi comment reason keyword search q
-    term subject topic prompt summari""".split()
+_NAME_JOINERS = ("of", "the", "de", "von", "van", "da", "la")
+_CLOSING = regex.compile(
+    r"(?:[\s,，]*(?:please|thanks|thank you|for me|谢谢|[吗呢吧啊])|[\s.?!。？！])*$", regex.IGNORECASE
 )
 
 
-class TokenRole(Enum):
-    FILLER = auto()
-    ASKING = auto()
-    """One of the skill's own words."""
-    TAKEN = auto()
-    """Part of another argument."""
-    CONTENT = auto()
+def is_code(token: TextToken) -> bool:
+    """Whether a word is spelled as no ordinary word is: with digits, an underscore, a dot or an inner capital."""
+    return bool(regex.search(r"\d|[_@/]|\w\w\.\w|\p{Ll}\p{Lu}", token.text))
 
 
-@dataclass(frozen=True)
-class TextToken:
-    text: str
-    start: int
-    end: int
-    role: TokenRole
+def is_capitalised(text: str, token: TextToken) -> bool:
+    """Whether a word has a capital that neither the start of a sentence nor a shouted message explains."""
+    opens_sentence = regex.search(r"(?:^|[.?!\n。？！])\W*$", text[: token.start])
+    is_pronoun = token.word.partition("'")[0] in ("i", "ok")
+    return token.text[0].isupper() and not opens_sentence and not is_pronoun and not (text.isupper() and " " in text)
 
 
-def _is_character(word: str) -> bool:
-    return bool(regex.match(rf"[{UNSPACED}]", word))
+def find_names(text: str, tokens: Sequence[TextToken]) -> list[FoundValue]:
+    """Codes, and runs of capitalised words such as "Bank of England" or "Austin, TX"."""
+    runs: list[list[TextToken]] = []
+    for token in tokens:
+        if token.role is TokenRole.VALUE or not (is_code(token) or is_capitalised(text, token)):
+            continue
+        last = runs[-1][-1] if runs else None
+        gap = text[last.end : token.start] if last else ""
+        is_joined = gap == " " or gap in (", ", " & ") or all(word in _NAME_JOINERS for word in gap.split() or [""])
+        if (
+            last
+            and is_joined
+            and not is_code(last)
+            and (not is_code(token) or (gap == " " and last.role is TokenRole.LEFTOVER and last.word != "id"))
+            and last.word[-2:] != "'s"
+        ):
+            runs[-1].append(token)
+        else:
+            runs.append([token])
+    names = [span_of(text, run) for run in runs if any(token.role is TokenRole.LEFTOVER for token in run)]
+    return [FoundValue(regex.sub(r"['’]s$", "", name.value), name.start, name.end) for name in names]
 
 
-def _keys(text: str) -> list[str]:
-    """Stems, and pairs of neighbouring characters."""
-    hits = list(_TOKEN.finditer(text))
-    pairs = [
-        a[0] + b[0] for a, b in pairwise(hits) if a.end() == b.start() and _is_character(a[0]) and _is_character(b[0])
-    ]
-    return [stem(hit[0].lower()) for hit in hits if not _is_character(hit[0])] + pairs
+def find_prose(text: str, tokens: Sequence[TextToken]) -> FoundValue | None:
+    """The words from the first leftover one to the last, with any small words that end the message."""
+    leftover = [at for at, token in enumerate(tokens) if token.role is TokenRole.LEFTOVER]
+    if not leftover:
+        return None
+    start, end = tokens[leftover[0]].start, tokens[leftover[-1]].end
+    if all(token.role is TokenRole.FILLER for token in tokens[leftover[-1] + 1 :]):
+        end = max(end, _end_of_words(text))
+    return FoundValue(text[start:end], start, end)
 
 
-def asking_words(definitions: Iterable[Definition]) -> set[str]:
-    """An example mixes asking with a value. Its words count if the value is known, or if other examples share them."""
-    words: set[str] = set()
-    for definition in definitions:
-        rules = definition.properties
-        samples = {str(example): 1 for rule in rules.values() for example in rule.get("examples", [])}
-        labels = [
-            label
-            for name, rule in rules.items()
-            for label in (name_as_words(name), rule.get("title", ""), *rule.get("x-titles", {}).values())
-        ]
-        own = [
-            name_as_words(definition.name),
-            definition.description,
-            definition.when,
-            *skill_texts.titles(definition),
-            *labels,
-        ]
-        words.update(_keys(_blanked("\n".join(own), values.by_words(samples, "\n".join(own)))))
-        seen: Counter[str] = Counter()
-        for example in definition.examples:
-            known = values.by_words(samples, example)
-            known += [
-                found
-                for rule in rules.values()
-                if "pattern" in rule
-                for found in values.by_pattern(rule["pattern"], example)
-            ]
-            lead = regex.split(r"[:：]", example)[0]
-            keys = _keys(_blanked(example, known))
-            words.update(
-                keys
-                if known
-                else _keys(lead)
-                if lead != example
-                else _keys(example[:3] if _is_character(example) else example)[: 2 if _is_character(example) else 1]
-            )
-            seen.update(set(keys))
-        words.update(key for key, count in seen.items() if count > 1)
-    return words
-
-
-def _blanked(text: str, spans: Iterable[FoundValue]) -> str:
-    for span in spans:
-        text = text[: span.start] + "|" * (span.end - span.start) + text[span.end :]
-    return text
-
-
-def tokens(text: str, asking: set[str], taken: Sequence[FoundValue]) -> list[TextToken]:
-    def role(word: str, start: int, end: int) -> TokenRole:
-        keys = {text[max(start - 1, 0) : end], text[start : end + 1]} if _is_character(word) else {stem(word)}
-        if any(span.start < end and start < span.end for span in taken):
-            return TokenRole.TAKEN
-        if word in STOP_WORDS or word in _POLITE or word in STOP_CHARACTERS or keys & _CHINESE_FILLERS:
-            return TokenRole.FILLER
-        return TokenRole.ASKING if keys & asking else TokenRole.CONTENT
-
-    return [
-        TextToken(hit[0], *hit.span(), role(hit[0].lower().replace("’", "'"), *hit.span()))
-        for hit in _TOKEN.finditer(text)
-    ]
-
-
-def marked(text: str) -> list[FoundValue]:
-    """What the writer has set apart: in quotes, or after a colon."""
-    hits = list(_QUOTED.finditer(text)) or list(_AFTER_COLON.finditer(text))
-    return [FoundValue(hit[hit.lastindex or 0].strip(), *hit.span(hit.lastindex or 0)) for hit in hits]
-
-
-def is_prose(name: str, rule: Schema) -> bool:
-    """Prose, such as a note or a query, runs to the end of what is said. A name, such as a city, is a few words."""
-    examples = [str(example) for example in rule.get("examples", [])]
-    return bool(_PROSE_NAMES & {stem(word) for word in name_as_words(name).lower().split()}) or any(
-        len(example.split()) > 3 for example in examples
-    )
-
-
-def prose(text: str, words: Sequence[TextToken]) -> list[FoundValue]:
-    content = [index for index, word in enumerate(words) if word.role is TokenRole.CONTENT]
-    if not content:
-        return []
-    first, last = content[0], content[-1]
-    # A small word that touches the content belongs to it ("down payment", 买个包), unless it only leads up to it.
-    while (
-        first
-        and words[first - 1].text.lower() in ("down", "up", "off", "out", "over", "under")
-        and first > 1
-        and words[first - 2].role is TokenRole.FILLER
+def find_remark(text: str, tokens: Sequence[TextToken]) -> FoundValue | None:
+    """What follows the request after a comma or a "because", if it has words of its own."""
+    for hit in regex.finditer(
+        r"(?:[,，;；。.]\s*|\s-\s|\s?\b(?=because|since)|(?=因为))(?:because |since |as |因为)?", text
     ):
-        first -= 1
-    if all(word.role is TokenRole.FILLER for word in words[last + 1 :]):
-        last = max(
-            index
-            for index, word in enumerate(words)
-            if index <= last or word.text.lower() not in ("please", "thanks", "吗", "呢", "吧", "啊", "谢")
+        rest = [token for token in tokens if token.start >= hit.end()]
+        asked = any(
+            token.role in (TokenRole.VALUE, TokenRole.SKILL_WORD) for token in tokens if token.end <= hit.start()
         )
-    return [FoundValue(text[words[first].start : words[last].end], words[first].start, words[last].end)]
+        if asked and TokenRole.LEFTOVER in (roles := {token.role for token in rest}) and TokenRole.VALUE not in roles:
+            return FoundValue(text[hit.end() : _end_of_words(text)], hit.end(), _end_of_words(text))
+    return None
 
 
-def names(text: str, words: Sequence[TextToken], *, strict: bool) -> list[FoundValue]:
-    """Short runs that stand where a name would. With `strict`, being left over isn't evidence enough."""
-    capitals = _runs(
-        words, lambda index: index > 0 and words[index].text[0].isupper() and words[index].role is TokenRole.CONTENT
-    )
-    runs = capitals or [
-        run
-        for run in _runs(words, lambda index: words[index].role is TokenRole.CONTENT)
-        if _is_placed(run, words, strict)
-    ]
-    return [
-        FoundValue(text[words[run[0]].start : words[run[-1]].end], words[run[0]].start, words[run[-1]].end)
-        for run in runs
-    ]
+def find_by_phrasing(text: str, tokens: Sequence[TextToken], phrasing: Phrasing) -> FoundValue | None:
+    """What stands between the same words as the value of one of the skill's examples, if nothing else is left over."""
+    lead, tail = tokenize(phrasing.before)[-3:], tokenize(phrasing.after)[:2]
+    if all(token.role is TokenRole.FILLER for token in tokenize(f"{phrasing.before} {phrasing.after}")):
+        return None
+    words = [token.word for token in tokens]
+
+    def position(wanted: Sequence[TextToken], start: int) -> int | None:
+        run = [token.word for token in wanted]
+        return next((at for at in range(start, len(words)) if words[at : at + len(run)] == run), None)
+
+    if (opening := position(lead, 0)) is None:
+        return None
+    first = opening + len(lead)
+    last = position(tail, first) if tail else sum(token.end <= _end_of_words(text) for token in tokens)
+    if last is None or any(token.role is TokenRole.LEFTOVER for token in [*tokens[:opening], *tokens[last:]]):
+        return None
+    value = list(tokens[first:last])
+    # Another parameter's value at either end isn't part of it, nor is the small word that leads up to that value.
+    while value and value[0].role is TokenRole.VALUE:
+        del value[0]
+    if value and value[-1].role is TokenRole.VALUE:
+        while value and value[-1].role in (TokenRole.VALUE, TokenRole.FILLER):
+            del value[-1]
+    return span_of(text, value) if any(token.role is not TokenRole.FILLER for token in value) else None
 
 
-def _runs(words: Sequence[TextToken], belongs: Callable[[int], bool]) -> list[list[int]]:
-    return [list(run) for inside, run in groupby(range(len(words)), belongs) if inside]
-
-
-def _is_placed(run: list[int], words: Sequence[TextToken], strict: bool) -> bool:
-    before = words[run[0] - 1] if run[0] else None
-    after = words[run[-1] + 1] if run[-1] + 1 < len(words) else None
-    follows_placing = before is not None and before.text.lower() in _PLACING
-    if _is_character(words[run[0]].text):
-        leads_on = after is not None and (after.text == "的" or after.role in (TokenRole.ASKING, TokenRole.TAKEN))
-        return 2 <= len(run) <= (5 if strict else 12) and (follows_placing or leads_on or not strict)
-    if strict:
-        follows_placing = follows_placing and before is not None and before.text.lower() in ("in", "at", "near", "from")
-        return len(run) <= 3 and (
-            follows_placing or (before is None and after is not None and after.role is TokenRole.ASKING)
-        )
-    return len(run) <= 4 and (follows_placing or before is None or before.role is TokenRole.ASKING)
+def _end_of_words(text: str) -> int:
+    closing = _CLOSING.search(text, max(len(text) - 60, 0))
+    return closing.start() if closing else len(text)

@@ -1,7 +1,9 @@
-"""Reads a skill's arguments from a message, by their schema alone. Between two candidates it takes neither."""
+"""Reads a skill's arguments from a message. A value with evidence is taken, and any other is only a suggestion.
 
-import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+Evidence is a pattern, an enum's word or an example, quotation marks, or a cue beside the value (see `cues`).
+"""
+
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -9,230 +11,245 @@ from typing import Any
 import regex
 
 from skills.definitions.arguments import Arguments, is_valid
-from skills.definitions.params import words_for
-from skills.definitions.schema import Schema, types_of
-from skills.routing.extraction import free_text, values
-from skills.routing.extraction.dates import dates, times
-from skills.routing.extraction.free_text import TextToken
+from skills.routing.extraction import dates, free_text, units, unused, values
+from skills.routing.extraction.cues import PLACES, Cues
+from skills.routing.extraction.parameters import Kind, Parameter, SkillVocabulary
+from skills.routing.extraction.tokens import TextToken, TokenRole, inside, leftover_runs, neighbours, tokenize
 from skills.routing.extraction.values import FoundValue
-from skills.routing.words import name_as_words, terms
+from skills.routing.words import half_width
 
 MAX_READ = 2000
 
-NOT_A_VALUE = object()
-
+_DENIED = object()
+_IN_PARTS = regex.compile(r"""['"][A-Z]\w+, [A-Z]\w+""")  # As in "in the format 'City, State'".
 _DENIAL = regex.compile(
     r"(?:\b(?:no|not|without|except|exclude|excluding|don't \w+)\s+(?:(?:in|at|from|the|an?)\s+)*"
     r"|(?:[不无别][要用需是在]?|除了))$",
     regex.IGNORECASE,
 )
-_DIRECTIONS = {
-    r"(?:\bfrom|\bbetween|\bsince|从|自)\s*$": {
-        "from",
-        "source",
-        "origin",
-        "start",
-        "departure",
-        "since",
-        "base",
-        "in",
-    },
-    r"(?:\b(?:to|into|until|till)|[到至去成往])\s*$": {
-        "to",
-        "target",
-        "destination",
-        "end",
-        "arrival",
-        "until",
-        "return",
-        "out",
-    },
-}
 
 
 @dataclass
 class Reading:
+    skill: SkillVocabulary
     text: str
+    today: date
     values: Arguments = field(default_factory=dict)
+    """Those with evidence."""
+    suggestions: Arguments = field(default_factory=dict)
     candidates: dict[str, list[Any]] = field(default_factory=dict)
     """For each parameter that the message gives several values for or, if empty, one that can't be used."""
-    taken: list[FoundValue] = field(default_factory=list)
-    words: list[TextToken] = field(default_factory=list)
+    used: list[FoundValue] = field(default_factory=list)
 
     @property
-    def rest(self) -> str:
-        """What the message says besides asking for the skill and giving these values."""
-        return next((str(found.value) for found in free_text.prose(self.text, self.words)), "")
+    def tokens(self) -> list[TextToken]:
+        return tokenize(self.text, self.skill.words, self.used)
+
+    @property
+    def open_parameters(self) -> list[Parameter]:
+        settled = {*self.values, *self.suggestions, *self.candidates}
+        return [parameter for parameter in self.skill.parameters if parameter.name not in settled]
+
+    @property
+    def leftover(self) -> list[FoundValue]:
+        """The runs of words that neither ask for the skill nor give a value, apart from dates."""
+        mentions = dates.find_mentions(self.text, self.today)
+        runs = leftover_runs(self.text, tokenize(self.text, self.skill.words, [*self.used, *mentions]))
+        return [run for run in runs if len(run.value) > 1 or run.value not in self.skill.own_text]
+
+    def unused(self) -> list[str]:
+        """What the message says that may change its meaning, and that the reading has no place for."""
+        tokens = self.tokens
+        found = unused.find_unused_values(self.skill, self.text, tokens, self.today)
+        found += unused.find_unused_names(self.open_parameters, self.skill, self.text, tokens)
+        found += unused.find_words_for(self.open_parameters, self.skill, self.text, tokens)
+        return list(dict.fromkeys(self.text[span.start : span.end] for span in values.without_overlaps(found)))
 
 
-def _item(rule: Schema) -> Schema:
-    """The schema of one value: for a list, that of its items."""
-    item: Schema = rule["items"] if "array" in types_of(rule) and isinstance(rule.get("items"), dict) else rule
-    return item
-
-
-def sort_of(name: str, rule: Schema) -> str:
-    rule = _item(rule)
-    types = types_of(rule) or ["string"]
-    if "enum" in rule:
-        return "enum"
-    says_date = (
-        rule.get("format") == "date"
-        or "date" in name_as_words(name).lower().split()
-        or "YYYY-MM-DD" in rule.get("description", "")
-    )
-    if (
-        "string" in types
-        and (says_date or ("pattern" in rule and values.is_distinctive(rule["pattern"])))
-        and is_valid("2026-01-31", rule)
-    ):
-        return "date"
-    if "string" in types:
-        is_id = rule.get("format") in values.FORMATS or ("pattern" in rule and values.is_distinctive(rule["pattern"]))
-        return "id" if is_id else "text"
-    return "number" if {"integer", "number"} & set(types) else "flag" if "boolean" in types else "other"
-
-
-def read(schema: Schema, message: str, today: date, asking: set[str]) -> Reading:
-    """The most distinctive sorts go first and take their words, so that the 123 of AB-123 isn't also a quantity."""
-    text = regex.sub(r"[０-９Ａ-Ｚａ-ｚ－]", lambda hit: unicodedata.normalize("NFKC", hit[0]), message[:MAX_READ])
-    reader = _Reader(schema, Reading(text))
-    reader.assign("id", lambda name, rule: _ids(rule, text))
-    reader.assign("date", lambda name, rule: dates(text, today))
-    reader.assign("enum", lambda name, rule: _unless_denied(values.by_words(_enum_words(rule), text), text))
-    reader.assign("flag", lambda name, rule: _flags(name, rule, text))
-    reader.assign("text", lambda name, rule: _examples(name, rule, text))
-    not_numbers = dates(text, today)
-    reader.assign(
-        "number", lambda name, rule: [n for n in values.numbers(text) if not any(map(n.overlaps, not_numbers))]
-    )
-    reader.read_free_text(asking, not_numbers)
-    reader.reading.words = free_text.tokens(text, asking, reader.reading.taken + not_numbers)
+def read(skill: SkillVocabulary, message: str, today: date, skipped: Collection[str] = ()) -> Reading:
+    """Read the most distinctive kinds first, so that the 123 of AB-123 isn't also a quantity."""
+    reader = _Reader(Reading(skill, half_width(message[:MAX_READ]), today), skipped)
+    text = reader.text
+    reader.assign(Kind.ID, lambda parameter: parameter.find_ids(text))
+    reader.assign(Kind.DATE, lambda parameter: dates.find_dates(text, today))
+    reader.assign(Kind.MONTH, lambda parameter: dates.find_months(text, today))
+    reader.assign(Kind.ENUM, lambda parameter: _find_known_values(parameter, text))
+    reader.assign(Kind.FLAG, lambda parameter: _find_flags(parameter, text))
+    reader.read_numbers()
+    reader.read_texts()
+    reader.suggest_the_rest()
     return reader.reading
 
 
-def _ids(rule: Schema, text: str) -> list[FoundValue]:
-    if (is_valid("19:30", rule) and not is_valid("1930", rule)) or rule.get("format") == "time":
-        return times(text)
-    return values.by_pattern(rule.get("pattern") or values.FORMATS[rule["format"]], text)
+def _with_denial(found: FoundValue, text: str, if_denied: Any) -> FoundValue:
+    denial = _DENIAL.search(text[max(found.start - 40, 0) : found.start])
+    return FoundValue(if_denied, found.start - len(denial[0]), found.end) if denial else found
 
 
-def _is_denied(found: FoundValue, text: str) -> bool:
-    return bool(_DENIAL.search(text[: found.start]))
+def _find_known_values(parameter: Parameter, text: str) -> list[FoundValue]:
+    """Its enum's words or examples. "Not the north branch" names a value only to rule it out."""
+    return [_with_denial(found, text, _DENIED) for found in values.find_words(parameter.known_values, text)]
 
 
-def _unless_denied(found: list[FoundValue], text: str) -> list[FoundValue]:
-    """ "Not the north branch" names a value only to rule it out, which leaves the question open."""
-    return [FoundValue(NOT_A_VALUE, hit.start, hit.end) if _is_denied(hit, text) else hit for hit in found]
-
-
-def _enum_words(rule: Schema) -> dict[str, Any]:
-    return {
-        word: value for value in rule["enum"] if value is not None for word in [str(value), *words_for(value, rule)]
-    }
-
-
-def _examples(name: str, rule: Schema, text: str) -> list[FoundValue]:
-    if free_text.is_prose(name, rule):  # "Buy milk" is no reason to drop "and eggs".
-        return []
-    return values.by_words({example: example for example in rule.get("examples", []) if isinstance(example, str)}, text)
-
-
-def _labels(name: str, rule: Schema) -> list[str]:
-    return [name_as_words(name), *filter(None, [rule.get("title"), *rule.get("x-titles", {}).values()])]
-
-
-def _flags(name: str, rule: Schema, text: str) -> list[FoundValue]:
-    bare = [regex.sub(r"^(?:is|has|with|include|use) |^是否", "", label.lower()) for label in _labels(name, rule)]
-    found = values.by_words(dict.fromkeys(bare, True), text)
-    return [FoundValue(not _is_denied(hit, text), hit.start, hit.end) for hit in found]
+def _find_flags(parameter: Parameter, text: str) -> list[FoundValue]:
+    names = [regex.sub(r"^(?:is|has|with|include|use) |^是否", "", label.lower()) for label in parameter.labels]
+    return [_with_denial(found, text, False) for found in values.find_words(dict.fromkeys(names, True), text)]
 
 
 class _Reader:
-    def __init__(self, schema: Schema, reading: Reading) -> None:
-        self.rules: Mapping[str, Schema] = schema["properties"]
-        self.required = schema.get("required", [])
-        self.reading = reading
+    def __init__(self, reading: Reading, skipped: Collection[str]) -> None:
+        self.reading, self.text, self.skipped = reading, reading.text, skipped
+        self.cues = Cues(reading.skill, self.text)
+        self.quoted = values.find_quoted(self.text) if self._open(Kind.TEXT) else []
+        self.unplaced: list[dict[Parameter, FoundValue]] = []
+        """For each value that no cue gave to a parameter, the parameters that could take it."""
 
-    def _open(self, sort: str) -> list[str]:
-        settled = self.reading.values.keys() | self.reading.candidates.keys()
-        return [name for name, rule in self.rules.items() if name not in settled and sort_of(name, rule) == sort]
+    def _open(self, kind: Kind) -> list[Parameter]:
+        return [p for p in self.reading.open_parameters if p.kind is kind and p.name not in self.skipped]
 
-    def assign(self, sort: str, find: Callable[[str, Schema], Iterable[FoundValue]]) -> None:
-        """Give each finding to the one parameter that can take it, or that the words around it point to."""
-        claims: dict[tuple[int, int], dict[str, Any]] = {}
-        for name in self._open(sort):
-            rule = _item(self.rules[name])
-            for found in find(name, rule):
-                usable = sort in ("number", "enum") or is_valid(found.value, rule)
-                if usable and not any(map(found.overlaps, self.reading.taken)):
-                    claims.setdefault((found.start, found.end), {})[name] = found.value
-        cued = {span: self._cued(span, list(claimants)) for span, claimants in claims.items()}
-        given: dict[str, list[Any]] = {}
-        for span, claimants in sorted(claims.items()):
-            free = [name for name in claimants if name not in cued.values()]
-            free = [name for name in free if is_valid(claimants[name], _item(self.rules[name]))] or free
-            needed = (
-                [name for name in free if name in self.required]
-                if len(claims) == len({*filter(None, cued.values())}) + 1
-                else []
-            )
-            owners = [cued[span]] if cued[span] else free if len(free) == 1 else needed
-            if len(owners) == 1 and owners[0]:
-                given.setdefault(owners[0], []).append(claimants[owners[0]])
-            self.reading.taken.append(FoundValue(None, *span))
-        for name, found_values in given.items():
-            distinct = [value for index, value in enumerate(found_values) if value not in found_values[:index]]
-            valid = [value for value in distinct if is_valid(value, _item(self.rules[name]))]
-            if valid != distinct:
-                self.reading.candidates[name] = []
-            elif self.rules[name] is not _item(self.rules[name]):
-                self.reading.values[name] = distinct
-            elif len(distinct) == 1:
-                self.reading.values[name] = distinct[0]
+    def _is_free(self, found: FoundValue) -> bool:
+        is_in_quote = any(quote.contains(found) and not found.contains(quote) for quote in self.quoted)
+        return not is_in_quote and not any(map(found.overlaps, self.reading.used))
+
+    def assign(self, kind: Kind, find: Callable[[Parameter], Iterable[FoundValue]], *, needs_cue: bool = False) -> None:
+        """Give each value to the parameter that a cue points to or, if it needs no cue, to the only one that fits."""
+        claims: dict[tuple[int, int], dict[Parameter, FoundValue]] = {}
+        for parameter in self._open(kind):
+            for found in filter(self._is_free, find(parameter)):
+                if kind in (Kind.NUMBER, Kind.ENUM) or found.value is _DENIED or is_valid(found.value, parameter.item):
+                    claims.setdefault((found.start, found.end), {})[parameter] = found
+        spans = values.without_overlaps(FoundValue(None, *span) for span in claims)
+        cued = {span: self.cues.owner(span, list(claims[span.start, span.end])) for span in spans}
+        given: dict[Parameter, list[FoundValue]] = {}
+        for span, owner in cued.items():
+            claim = claims[span.start, span.end]
+            free = [parameter for parameter in claim if parameter not in cued.values()] or list(claim)
+            if len(free) > 1 and list(cued.values()).count(None) == 1 and len(spans) < 3:
+                free = [parameter for parameter in free if parameter.required]
+            if owner := owner or (free[0] if len(free) == 1 and not needs_cue else None):
+                given.setdefault(owner, []).append(claim[owner])
             else:
-                self.reading.candidates[name] = distinct
+                self.unplaced.append(claim)
+        for parameter, found_values in given.items():
+            self._take(parameter, found_values)
+        self.reading.used += self.cues.spent
 
-    def _cued(self, span: tuple[int, int], names: list[str]) -> str | None:
-        """The parameter that is named next to a value, or that "from" or "to" before it points to."""
-        before, after = self.reading.text[: span[0]], self.reading.text[span[1] :]
-        for direction, meanings in _DIRECTIONS.items():
-            pointed = [
-                name for name in names if name_as_words(name).lower().split()[-1 if "check" in name else 0] in meanings
+    def _take(self, parameter: Parameter, found: list[FoundValue]) -> None:
+        reading, given = self.reading, [item.value for item in found]
+        distinct = [value for at, value in enumerate(given) if value not in given[:at]]
+        reading.used += found
+        for item in found if parameter.kind is Kind.NUMBER else []:
+            if (unit := units.unit_at(self.text, item.end)) and self._is_as_asked(parameter, item):
+                reading.used.append(FoundValue(None, item.end, unit[1]))
+        if not all(value is not _DENIED and is_valid(value, parameter.item) for value in distinct):
+            reading.candidates[parameter.name] = []
+        elif parameter.item is parameter.rule and len(distinct) > 1:
+            reading.candidates[parameter.name] = distinct
+        else:
+            value = distinct[0] if parameter.item is parameter.rule else distinct
+            is_sure = is_valid(value, parameter.rule) and all(self._is_as_asked(parameter, item) for item in found)
+            (reading.values if is_sure else reading.suggestions)[parameter.name] = value
+
+    def _is_as_asked(self, parameter: Parameter, found: FoundValue) -> bool:
+        """Whether a value is whole, and in the unit and the format that its parameter wants."""
+        tokens = tokenize(self.text, self.reading.skill.words, self.reading.used + self.cues.spent)
+        left, right = neighbours(self.text, tokens, found)
+        description = parameter.description
+        if parameter.kind is Kind.NUMBER:
+            unit, _end = units.unit_at(self.text, found.end) or ("", 0)
+            # 6% may be wanted as 6 or as 0.06, and "5 million" isn't 5.
+            return (
+                not unit or unit in parameter.units or not (parameter.units or unit in {"percent", *units.MULTIPLIERS})
+            )
+        if parameter.kind is Kind.DATE:
+            return not regex.search(r"MM|DD|HH", regex.sub(r"(?i)YYYY-MM-DD", "", description))
+        if parameter.kind is not Kind.TEXT or parameter.is_prose:
+            return True
+        examples = parameter.known_values
+        wants_parts = (examples and all("," in example for example in examples)) or _IN_PARTS.search(description)
+        if wants_parts and "," not in found.value:
+            return False
+        sides = [right] if self.text[found.start].isupper() else [left, right]
+        is_cut_short = any(
+            token and token.role is TokenRole.LEFTOVER and not token.is_character and not token.keys & PLACES
+            for token in sides
+        )
+        return found in self.quoted or not is_cut_short
+
+    def read_numbers(self) -> None:
+        mentions = dates.find_mentions(self.text, self.reading.today)
+        dated = [
+            found
+            for found in mentions
+            if not regex.match(r"(?i)in |(?:last|past|next) \w+ \w", self.text[found.start : found.end])
+        ]
+        numbers = [found for found in values.find_numbers(self.text) if not any(map(found.overlaps, dated))]
+        for _pass in range(2):  # A word that two parameters share is a cue once one of them is settled.
+            self.assign(Kind.NUMBER, lambda parameter: numbers, needs_cue=True)
+
+    def read_texts(self) -> None:
+        reading, text = self.reading, self.text
+        self.assign(Kind.TEXT, lambda parameter: self.quoted)
+        for parameter in self._open(Kind.TEXT):
+            if parameter.is_prose and (prose := self._find_introduced_prose(parameter)):
+                self._take(parameter, [prose])
+        names = free_text.find_names(text, reading.tokens)
+
+        def find_examples(parameter: Parameter) -> list[FoundValue]:
+            found = _find_known_values(parameter, text)
+            if parameter.is_prose:  # "Buy milk" is no reason to drop "and eggs".
+                return [item for item in found if all(item.contains(run) for run in reading.leftover)]
+            return [
+                item for item in found if not any(name.contains(item) and not item.contains(name) for name in names)
             ]
-            if len(pointed) == 1 and regex.search(direction, before, regex.IGNORECASE):
-                return pointed[0]
-        own = {name: {term for label in _labels(name, self.rules[name]) for term in terms(label)} for name in names}
-        unit = regex.match(r"[ -]?(?:[A-Za-z]+|[个位]?\p{Han}{1,2})", after)
-        label = regex.search(r"(?:[A-Za-z]+|\p{Han}{1,3})(?: (?:of|is|as)\b|[是为])?[\s:=：]*[¥$€£]?$", before)
-        # "2 adults 3 children" names each value after it, and "width 2 height 3" before it.
-        for near in [label, unit] if self._labels_lead(own) else [unit, label]:
-            named = [name for name in names if near and own[name] & set(terms(near[0]))]
-            if len(named) == 1:
-                return named[0]
+
+        self.assign(Kind.TEXT, find_examples)
+        self.assign(Kind.TEXT, lambda parameter: names, needs_cue=True)
+        for parameter in self._open(Kind.TEXT):
+            runs = [*filter(self._is_free, names), *reading.leftover]
+            if placed := [run for run in runs if not parameter.is_prose and self.cues.is_placed_as(parameter, run)]:
+                self._take(parameter, placed)
+
+    def _find_introduced_prose(self, parameter: Parameter) -> FoundValue | None:
+        """Prose that follows a colon, or that is put as in one of the skill's examples."""
+        tokens, texts = self.reading.tokens, self._open(Kind.TEXT)
+        is_alone = [parameter] in (texts, [other for other in texts if other.required])
+        phrased = (
+            free_text.find_by_phrasing(self.text, tokens, way) for way in self.reading.skill.phrasings[parameter.name]
+        )
+        marked = values.find_marked(self.text) if is_alone and not self.quoted else []
+        for found in [*marked, *filter(None, phrased)]:
+            if not any(map(found.overlaps, self.reading.used)):
+                examples = [item for item in _find_known_values(parameter, self.text) if item.contains(found)]
+                return examples[0] if examples else found
         return None
 
-    def _labels_lead(self, own: dict[str, set[str]]) -> bool:
-        first = regex.match(r"\D*?([A-Za-z]+|\p{Han}{1,3})(?: (?:of|is|as))?[\s:=：]*\d", self.reading.text)
-        return bool(first and any(words & set(terms(first[1])) for words in own.values()))
+    def suggest_the_rest(self) -> None:
+        """Suggest the values without evidence for the open parameters, in order, and then the leftover words."""
+        for claim in self.unplaced:
+            fitting = [p for p in self.reading.open_parameters if p in claim and self._may_suggest(p, claim[p])]
+            required = [parameter for parameter in fitting if parameter.required]
+            if required or (len(fitting) == 1 and fitting[0].kind is not Kind.TEXT):
+                self._suggest((required or fitting)[0], claim[(required or fitting)[0]])
+        for parameter in self._open(Kind.TEXT):
+            tokens = self.reading.tokens
+            if not parameter.is_prose:
+                found = next(iter(self.reading.leftover), None) if parameter.required else None
+            else:
+                find = free_text.find_prose if parameter.required else free_text.find_remark
+                found = find(self.text, tokens)
+            if found and is_valid(found.value, parameter.item):
+                self._suggest(parameter, found)
 
-    def read_free_text(self, asking: set[str], dates_named: list[FoundValue]) -> None:
-        text, names = self.reading.text, self._open("text")
-        wanted = [name for name in names if name in self.required] or names
-        if marked := free_text.marked(text):
-            self.assign("text", lambda name, rule: marked)
-            wanted = [name for name in wanted if name in self._open("text")]
-
-        def find(name: str, rule: Schema) -> list[FoundValue]:
-            is_prose = free_text.is_prose(name, rule)
-            words = free_text.tokens(text, asking, self.reading.taken + ([] if is_prose else dates_named))
-            if name not in wanted or (is_prose and (len(wanted) > 1 or name not in self.required)):
-                return []
-            if is_prose:
-                return free_text.prose(text, words)
-            strict = name not in self.required or any(
-                not str(example)[:1].islower() for example in rule.get("examples", [])
+    def _may_suggest(self, parameter: Parameter, found: FoundValue) -> bool:
+        if not self._is_free(found) or found.value is _DENIED or not is_valid(found.value, parameter.item):
+            return False
+        if parameter.is_prose and found not in self.quoted:  # A name is only a part of it.
+            return len(inside(self.reading.tokens, found)) == sum(
+                t.role is TokenRole.LEFTOVER for t in self.reading.tokens
             )
-            return free_text.names(text, words, strict=strict)
+        return not parameter.is_count
 
-        self.assign("text", find)
+    def _suggest(self, parameter: Parameter, found: FoundValue) -> None:
+        self.reading.suggestions[parameter.name] = found.value if parameter.item is parameter.rule else [found.value]
+        self.reading.used.append(found)

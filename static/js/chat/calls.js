@@ -6,6 +6,7 @@ import { button, gettext, h, icon, reconcile, returnFocusToComposer } from "./do
 import { formCard } from "./form.js";
 import { toJson } from "./json.js";
 import { waitsForUser } from "./state.js";
+import { understoodLine } from "./understood.js";
 
 // The name of an icon, and the same in words.
 function statusOf(call, readOnly) {
@@ -23,7 +24,7 @@ const formatDuration = (ms) => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(
 const argumentList = (call) => labelledValues(call.values.map((value) => [value.title, value.text]));
 
 // A click handler that approves, declines or cancels a call.
-const decide = (call, verb) => async (event) => {
+const answerHandler = (call, verb) => async (event) => {
   const row = event.currentTarget.parentElement;
   const buttons = [...row.querySelectorAll("button")];
   returnFocusToComposer(row);
@@ -45,8 +46,8 @@ function approvalCard(call) {
     h(
       "div.row",
       {},
-      button(gettext("Approve"), decide(call, "approve"), "primary"),
-      button(gettext("Decline"), decide(call, "decline")),
+      button(gettext("Approve"), answerHandler(call, "approve"), "primary"),
+      button(gettext("Decline"), answerHandler(call, "decline")),
     ),
     call.question.turn && h("p.quiet", {}, gettext("Answer with a button. It stays open if you write something else.")),
   );
@@ -73,7 +74,7 @@ function lineContent(call, readOnly) {
   return [
     icon(iconName),
     h("span.call-title", {}, call.title),
-    h("span.call-brief", {}, call.values.map((value) => value.text).join(", ")),
+    h("span.call-brief", {}, !call.understood && call.values.map((value) => value.text).join(", ")),
     h(iconName === "tick" ? "span.visually-hidden" : "span.call-state", {}, status),
     ...(call.result ? [h("span.call-time", {}, formatDuration(call.duration_ms))] : []),
   ];
@@ -83,8 +84,8 @@ function lineContent(call, readOnly) {
 function controlsItem(call) {
   const version = toJson(call.question ?? {});
   if (call.waiting === "approval") return { key: "approval", version, build: () => approvalCard(call) };
-  if (call.waiting === "input") return { key: "form", version, build: () => formCard(call, decide(call, "decline")) };
-  const build = () => h("div.row", {}, button(gettext("Cancel"), decide(call, "cancel"), "plain"));
+  if (call.waiting === "input") return { key: "form", version, build: () => formCard(call, answerHandler(call, "decline")) };
+  const build = () => h("div.row", {}, button(gettext("Cancel"), answerHandler(call, "cancel"), "plain"));
   return call.background && !call.result && { key: "cancel", version: 0, build };
 }
 
@@ -98,6 +99,7 @@ export function callItem(call, version, readOnly = false) {
     Object.assign(element.dataset, { skill: call.skill, state: call.result?.status ?? call.waiting ?? "running" });
     reconcile(element, [
       container("details", "details", (parent) => reconcile(parent, [line, body])),
+      call.understood && { key: "understood", version: 0, build: () => understoodLine(call, readOnly) },
       steps.length > 0 && container("steps", "div.steps", (parent) => reconcile(parent, steps)),
       !readOnly && controlsItem(call),
     ]);

@@ -1,7 +1,7 @@
-// The form for a call's missing arguments, drawn from its schema. What is entered is stored until the call goes on.
+// The form for a call's arguments, drawn from its schema. What is entered is stored until the form is sent.
 
 import { post, showError } from "./api.js";
-import { button, gettext, h, returnFocusToComposer } from "./dom.js";
+import { button, byId, gettext, h, isComposing, returnFocusToComposer } from "./dom.js";
 import { parseJson, toJson } from "./json.js";
 import { clearNotices } from "./notices.js";
 import { load, save } from "./storage.js";
@@ -9,9 +9,10 @@ import { normalizeNumber } from "./typed-number.js";
 
 const INPUT_TYPES = { date: "date", email: "email", uri: "url", "date-time": "datetime-local" };
 const MAX_RADIOS = 8;
+const DOUBLE_PRESS_MS = 300; // An Enter this soon after a form appears was meant for the message before it.
 
-const storageKey = (callId) => `form:${callId}`;
-export const discardFormDraft = (callId) => save(storageKey(callId), []);
+const storageKey = (formId) => `form:${formId}`;
+export const discardFormDraft = (formId) => save(storageKey(formId), []);
 
 // Each control is {element, text, read}: text() gives what is entered, and read(text) the value to send for it.
 // An option's text is its value as JSON.
@@ -62,61 +63,125 @@ function control(rule, required, attributes, initial) {
   return (required && options.length <= MAX_RADIOS ? radioControl : selectControl)(options, attributes, initial);
 }
 
-function field(call, name, initial = "") {
-  const { schema } = call.question;
+// What a control shows for a value that is already filled in.
+function valueAsText(rule, value) {
+  if (value === undefined || value === null) return "";
+  if (rule["x-options"] || rule.type === "boolean") return toJson(value);
+  const asText = (item) => (typeof item === "string" ? item : toJson(item));
+  return Array.isArray(value) ? value.map(asText).join("\n") : asText(value);
+}
+
+function field(form, name, draft) {
+  const { schema, values, suggested = [] } = form;
   const [rule, required] = [schema.properties[name], schema.required.includes(name)];
-  const id = `${call.id}-${name}`.replace(/\s/g, "-");
+  const isFilled = Object.hasOwn(values, name);
+  const id = `${form.id}-${name}`.replace(/\s/g, "-");
+  const initial = draft ?? valueAsText(rule, isFilled ? values[name] : required ? rule.default : undefined);
   const { element, text, read } = control(rule, required, { id, name, "aria-describedby": `${id}-error` }, initial);
   const error = h("p.error-text", { id: `${id}-error`, role: "alert" });
-  const title = required ? rule.title : `${rule.title} ${gettext("(optional)")}`;
+  const remark = suggested.includes(name) ? gettext("(my guess)") : !required && !isFilled && gettext("(optional)");
   const row = h(
     "div",
     { oninput: () => error.replaceChildren() },
-    h("label", { id: `${id}-label`, for: id, title: rule.description }, title),
+    h("label", { id: `${id}-label`, for: id, title: rule.description }, rule.title, remark && ` ${remark}`),
     rule["x-note"] && h("p.quiet", {}, rule["x-note"]),
     element,
     error,
   );
-  return { name, title: rule.title, row, error, text, value: () => (text().trim() ? read(text()) : undefined) };
+  const ifEmpty = isFilled ? null : undefined; // Null takes away a value that was filled in.
+  return { name, title: rule.title, row, error, text, value: () => (text().trim() ? read(text()) : ifEmpty) };
 }
 
-function showErrors(fields, failure) {
-  for (const { name, title, error, value } of fields) {
+// Shows each field's error under it, and says whether any field has one.
+function showFieldErrors(fields, failure) {
+  for (const { name, title, error, text } of fields) {
     const message = Object.hasOwn(failure.fields ?? {}, name) ? failure.fields[name] : "";
-    error.textContent = message && (value() === undefined ? gettext("This is required.") : `${title} ${message}`);
+    error.textContent = message && (text().trim() ? `${title} ${message}` : gettext("This is required."));
   }
   const first = fields.find(({ error }) => error.textContent);
-  if (first) first.row.querySelector("[name]").focus();
-  else if (failure.status !== 409) showError(failure); // 409: another tab was quicker.
+  first?.row.querySelector("[name]").focus();
+  return Boolean(first);
 }
 
-export function formCard(call, decline) {
-  const draft = new Map(load(storageKey(call.id), []));
-  const fields = Object.keys(call.question.schema.properties).map((name) => field(call, name, draft.get(name)));
+// `form` is {id, title, schema, values, suggested?, intro?, submitLabel, send(values), cancel}.
+export function argumentsForm(form) {
+  const draft = new Map(load(storageKey(form.id), []));
+  const fields = Object.keys(form.schema.properties).map((name) => field(form, name, draft.get(name)));
   const entries = (read) => fields.map((one) => [one.name, read(one)]);
-  const submit = h("button.primary", {}, gettext("Continue"));
-  const rows = fields.map(({ row }) => row);
+  const submit = h("button.primary", {}, form.submitLabel);
 
   async function onsubmit(event) {
     event.preventDefault();
+    if (submit.disabled) return;
     submit.disabled = true;
     clearNotices("action");
     try {
-      await post(`calls/${call.id}/answer/`, { arguments: Object.fromEntries(entries((one) => one.value())) });
-      discardFormDraft(call.id);
+      await form.send(Object.fromEntries(entries((one) => one.value())));
+      discardFormDraft(form.id);
       returnFocusToComposer(card);
     } catch (failure) {
       submit.disabled = false;
-      showErrors(fields, failure);
+      if (!showFieldErrors(fields, failure)) showError(failure);
     }
   }
 
   const oninput = () =>
     save(
-      storageKey(call.id),
+      storageKey(form.id),
       entries((one) => one.text()),
     );
-  const buttons = h("div.row", {}, submit, button(gettext("Cancel"), decline));
-  const card = h("form.card.fields", { onsubmit, oninput, novalidate: true, "aria-label": call.title }, rows, buttons);
+  const card = h(
+    "form.card.fields",
+    { onsubmit, oninput, novalidate: true, "aria-label": form.title },
+    form.intro,
+    fields.map(({ row }) => row),
+    h("div.row", {}, submit, button(gettext("Cancel"), form.cancel)),
+  );
   return card;
 }
+
+const readingIntro = ({ unused }) => [
+  h("p.question", {}, gettext("Is this what you mean?")),
+  unused.length > 0 &&
+    h(
+      "p.unused",
+      {},
+      gettext("I found no use for:"),
+      unused.map((words) => [" ", h("mark", {}, words)]),
+    ),
+];
+
+// The form of a call that waits for missing values, or for its reading to be confirmed.
+export function formCard(call, decline) {
+  const { schema, reading } = call.question;
+  const card = argumentsForm({
+    id: call.id,
+    title: call.title,
+    schema,
+    values: call.arguments ?? {},
+    suggested: reading?.suggested,
+    intro: reading && readingIntro(reading),
+    submitLabel: gettext("Continue"),
+    send: (values) =>
+      post(`calls/${call.id}/answer/`, { arguments: values }).catch((error) => {
+        if (error.status !== 409) throw error; // 409: another tab was quicker.
+      }),
+    cancel: decline,
+  });
+  if (reading && !schema.required.length && byId("message")) {
+    card.dataset.filledAt = performance.now();
+    card.append(h("p.quiet.key-hint", {}, gettext("Press Enter to continue.")));
+  }
+  return card;
+}
+
+// Enter in the empty message box sends a form that is filled in. The focus stays in the box, because on a button the
+// first space of the user's next message would press it.
+function submitFilledForm(event) {
+  const isPlainEnter = event.key === "Enter" && !event.shiftKey && !event.repeat && !isComposing(event);
+  if (!isPlainEnter || event.target.id !== "message" || event.target.value) return;
+  const card = [...document.querySelectorAll("form[data-filled-at]")].at(-1);
+  if (card && event.timeStamp - card.dataset.filledAt > DOUBLE_PRESS_MS) card.requestSubmit();
+}
+
+addEventListener("keydown", submitFilledForm, { capture: true });

@@ -134,6 +134,7 @@ const handlers = {
   "call.finished"(state, event) {
     const call = callOf(state, event);
     Object.assign(call, { result: event.result, labels: event.labels, duration_ms: event.duration_ms, waiting: null });
+    call.understood = event.understood;
     call.group.wrote ||= event.wrote;
     call.group.turn.wrote ||= event.wrote;
     const note = call.leftOpen ? "answered_later" : call.background && "reported";

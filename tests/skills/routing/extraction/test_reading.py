@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from skills.definitions.arguments import validation_errors
 from skills.definitions.definition import Definition
-from skills.routing.extraction.dates import dates
-from skills.routing.extraction.free_text import asking_words
+from skills.routing.extraction.dates import find_dates, find_months
+from skills.routing.extraction.parameters import SkillVocabulary
 from skills.routing.extraction.reading import read
 
 WEDNESDAY = date(2026, 6, 3)
@@ -15,11 +15,15 @@ NUMBER, TEXT, DATE = {"type": "integer"}, {"type": "string"}, {"type": "string",
 CURRENCY = {"enum": ["USD", "EUR"], "x-labels": {"USD": {"en": "dollar", "zh": "美元"}, "EUR": {"zh": "欧元"}}}
 
 
-def values(message, description="Do it.", **properties):
+def reading(message, description="Do it.", **properties):
     skill = Definition(
         name="act", description=description, parameters={"properties": properties, "required": list(properties)}
     )
-    return read(skill.parameters, message, WEDNESDAY, asking_words([skill])).values
+    return read(SkillVocabulary(skill), message, WEDNESDAY)
+
+
+def values(message, **properties):
+    return reading(message, **properties).values
 
 
 @pytest.mark.parametrize(
@@ -32,7 +36,7 @@ def values(message, description="Do it.", **properties):
     ],
 )  # fmt: skip
 def test_dates_are_read_in_both_languages(text, ahead):
-    assert [found.value for found in dates(text, WEDNESDAY)] == [(WEDNESDAY + timedelta(days=ahead)).isoformat()]
+    assert [found.value for found in find_dates(text, WEDNESDAY)] == [(WEDNESDAY + timedelta(days=ahead)).isoformat()]
 
 
 @pytest.mark.parametrize(
@@ -93,10 +97,52 @@ def test_values_go_to_the_parameter_that_the_schema_and_the_words_point_to(messa
 
 
 def test_free_text_is_what_is_left_without_the_skills_own_words():
-    assert values("Please translate good morning, friend", "Translate a text.", text=TEXT) == {
+    assert reading("Please translate good morning, friend", "Translate a text.", text=TEXT).suggestions == {
         "text": "good morning, friend"
     }
-    assert values("Can you translate something?", "Translate something.", text=TEXT) == {}
+    assert reading("Can you translate something?", "Translate something.", text=TEXT).suggestions == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "month"),
+    [
+        ("last month's", "2026-05"), ("this month", "2026-06"), ("for March", "2026-03"), ("December", "2025-12"),
+        ("May 2024", "2024-05"), ("上个月", "2026-05"), ("三月份", "2026-03"), ("2025年11月", "2025-11"),
+        ("May I see it", None), ("on 3 March", None),
+    ],
+)  # fmt: skip
+def test_months_are_read_in_both_languages(text, month):
+    assert [found.value for found in find_months(text, WEDNESDAY)] == ([month] if month else [])
+
+
+RADIUS = NUMBER | {"description": "How far, in kilometres."}
+
+
+@pytest.mark.parametrize(
+    ("message", "properties", "taken", "suggested"),
+    [
+        ("within 5km", {"radius": RADIUS}, {"radius": 5}, {}),
+        ("a radius of 5 miles", {"radius": RADIUS}, {}, {"radius": 5}),
+        ("a rate of 6%", {"rate": {"type": "number"}}, {}, {"rate": 6}),
+        ("a budget of 1.5 million", {"budget": NUMBER}, {"budget": 1_500_000}, {}),
+        ("it was $40", {"amount": NUMBER, "days": NUMBER}, {"amount": 40}, {}),
+        ("it is 40", {"amount": NUMBER}, {}, {"amount": 40}),
+        ("the ticket with id T4X9", {"ticket_id": TEXT}, {"ticket_id": "T4X9"}, {}),
+        ("something in Oslo", {"city": TEXT}, {"city": "Oslo"}, {}),
+        ("something on Oslo", {"team": TEXT}, {}, {"team": "Oslo"}),
+        ("the team 'Oslo United'", {"team": TEXT}, {"team": "Oslo United"}, {}),
+    ],
+)
+def test_a_value_with_evidence_is_taken_and_any_other_is_suggested(message, properties, taken, suggested):
+    result = reading(message, **properties)
+    assert (result.values, result.suggestions) == (taken, suggested)
+
+
+@given(st.integers(2, 999), st.sampled_from(["in size {}", "size {}", "for {} people", "in a {}", "{}码", "under {}"]))
+def test_a_number_that_is_said_to_be_something_else_is_never_a_quantity(number, wording):
+    result = reading(f"AB-12 {wording.format(number)}", code={"pattern": r"^AB-\d\d$"}, quantity=NUMBER)
+    assert (result.values, result.suggestions) == ({"code": "AB-12"}, {})
+    assert str(number) in " ".join(result.unused())
 
 
 WORDS = [
@@ -132,4 +178,6 @@ def test_whatever_is_read_is_valid(words, space):
         "id": {"pattern": r"^[A-Z]+-\d+$"},
         "city": TEXT | {"maxLength": 5},
     }
-    assert validation_errors(values(space.join(words), **rules), {"properties": rules}) == {}
+    result = reading(space.join(words), **rules)
+    assert validation_errors(result.values | result.suggestions, {"properties": rules}) == {}
+    assert all(unused in result.text for unused in result.unused())
