@@ -19,7 +19,7 @@ from chat.streaming import events
 from chat.turn_data import Plan
 from chat.turns import answers, approvals, handoff, lifecycle, outcomes, questions, versions
 from chat.turns.language import reply_language
-from skills.audit import review_queue
+from skills.audit import evidence, review_queue
 from skills.catalogue.access import Audience, traffic_of, usable_skill
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
@@ -242,6 +242,7 @@ def redo(user: User, turn_id: UUID, text: str | None = None) -> UUID:
         if paused:  # The user may not have seen its question, so they haven't declined it.
             lifecycle.end_paused(paused, [], call_state.stopped_result())
         versions.hide_from_model(old.id)
+        evidence.mark_selected_version(turn.id, old.id)
         titles.update_default_title(conversation, old, turn.text)
         turn.plan = Plan(skill=old.plan.skill, about=old.plan.about) if message.skill else Plan()
         turn.plan.arguments = old.plan.arguments if message.skill else None

@@ -10,6 +10,7 @@ from django.db.models import Q
 
 from chat.models import Event, Outcome, Turn
 from chat.streaming import events
+from skills.audit import evidence
 from skills.models import Call
 
 
@@ -65,6 +66,7 @@ def select(turn: Turn, *, after_failure: bool = False) -> None:
     if (previous := for_turn(turn).selected) == turn.id:
         return
     hide_from_model(previous)
+    evidence.mark_selected_version(turn.id, previous)
     if turn.outcome != Outcome.FAILED:  # A provider may have refused its text, and would do so again.
         Turn.objects.filter(pk=turn.pk).update(forgotten=False)
     events.append(turn.scope_id, "turn.selected", turn.id, after_failure=after_failure)

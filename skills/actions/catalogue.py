@@ -30,11 +30,15 @@ class Consent:
     """The concerns of the preview that the author saw. It is None for a program, which only breaks and clashes stop."""
     keep_saved: Collection[str] = ()
     """The keys of the clashes in which the author chose the saved value."""
+    use_edited: Collection[str] = ()
+    """The keys of the clashes in which the author chose their own value. Every clash needs one choice or the other."""
 
     def covers(self, preview: Preview) -> bool:
         if preview.broken and not self.force:
             return False
-        return not preview.proposal.clashes if self.seen is None else preview.concerns <= set(self.seen)
+        if not {clash.key for clash in preview.proposal.clashes} <= {*self.keep_saved, *self.use_edited}:
+            return False
+        return self.seen is None or preview.concerns <= set(self.seen)
 
 
 class NeedsConsent(Conflict):

@@ -21,7 +21,6 @@ from skills.catalogue.loosening import NeedsAdministrator
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import flow_check, flow_plan
 from skills.definitions.definition import Definition, Invalid, parse_record
-from skills.definitions.params import humanize
 from skills.evaluation import suggestions
 from skills.evaluation.lint import lint
 from skills.evaluation.model_preview import model_preview
@@ -30,7 +29,7 @@ from skills.lib.storable import dumps
 from skills.llm import client, tools
 from skills.llm.messages import ModelError
 from skills.models import Assistant, Skill
-from skills.staff.pages import as_text, render_staff_page, role_required
+from skills.staff.pages import as_text, render_staff_page, role_required, skill_title
 from skills.staff.previews import consent_from, preview_context, report_saved, wants_to_save
 
 NOT_IN_CATALOGUE = "none"
@@ -157,5 +156,5 @@ class SkillEditor:
         }
         if self.request.POST.get("do") == "inspect":
             return render(self.request, "admin/skills/inspection.html", context)
-        title = humanize(self.row.name) if self.row else _("New skill")
+        title = skill_title(self.row) if self.row else _("New skill")
         return render_staff_page(self.request, "admin/skills/editor.html", title, **context)

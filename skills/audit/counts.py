@@ -1,5 +1,6 @@
-"""Reads the daily counts. Nothing here looks at single calls, so its cost doesn't grow with traffic."""
+"""Reads the daily counts and the open calls. It reads no finished call, so its cost doesn't grow with traffic."""
 
+from collections import Counter
 from dataclasses import dataclass, fields
 from datetime import date, datetime, time, timedelta
 from typing import Any, Self
@@ -8,7 +9,7 @@ from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
 from skills.execution.usage import day_of
-from skills.models import ConversationOutcome, DailyTurns, DailyUsage, SavedAudit, Traffic
+from skills.models import Call, ConversationOutcome, DailyTurns, DailyUsage, SavedAudit, Traffic
 
 CONVERSATION_OUTCOMES = ("succeeded", "handed_off", "abandoned", "rated_down")
 
@@ -86,6 +87,11 @@ class Counts:
         return self.chosen + self.steps
 
     @property
+    def declined(self) -> int:
+        """The calls that their users declined or stopped, which neither succeeded nor failed."""
+        return max(0, self.chosen - self.succeeded - self.failed)
+
+    @property
     def faults(self) -> int:
         """The calls and steps in which the skill went wrong, without those in which it refused the request."""
         return max(0, self.broke - self.refused)
@@ -126,6 +132,12 @@ def by_skill(period: Period) -> dict[int, Counts]:
                 **{name: max(0, getattr(whole, name) + sign * partial.get(name, 0)) for name in COUNT_FIELDS}
             )
     return counts
+
+
+def open_calls(period: Period) -> Counter[int]:
+    """Count the period's calls that still run or wait, by their skill's id."""
+    calls = Call.objects.filter(period.record_filter, finished_at=None).exclude(skill=None)
+    return Counter(calls.values_list("skill", flat=True))
 
 
 def by_day(period: Period, skill_id: int | None = None) -> dict[date, Counts]:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from skills.audit import topics
 from skills.audit.evidence import is_unserved
-from skills.audit.facts import Facts, Finding
+from skills.audit.facts import MAX_EVIDENCE, Facts, Finding
 from skills.catalogue.access import Audience
 from skills.evaluation.masking import without_details
 from skills.lib.storable import content_hash
@@ -79,7 +79,27 @@ def unmet_demand_findings(groups: Iterable[DemandGroup], facts: Facts) -> Iterat
                 "count": count
             }
             evidence = {"summary": summary, "count": count, "topic": group.topic, "messages": facts.quote(group.unmet)}
-            yield Finding("unmet_demand", [], evidence, _("Start a draft skill from them."), None, count, group.id)
+            evidence["senders"] = len({record.user_id for record in group.unmet})
+            if draft := _draft_for(group, facts):
+                evidence["draft"] = draft
+                suggestion = _("A draft exists, %(name)s. Give it a handler.") % {"name": draft}
+            elif any(record.pk in facts.in_proposed_drafts for record in group.unmet):
+                evidence["draft_is_proposed"] = True
+                suggestion = _("A draft has been proposed. An operator decides it under Changes.")
+            else:
+                suggestion = _("Start a draft skill from them.")
+            yield Finding("unmet_demand", [], evidence, suggestion, None, count, group.id)
+
+
+def _draft_for(group: DemandGroup, facts: Facts) -> str | None:
+    """Return the draft that would take at least half of the group's most typical messages if it had a handler."""
+    if not facts.draft_names:
+        return None
+    texts = list(dict.fromkeys(record.text for record in group.unmet))[:MAX_EVIDENCE]
+    requests = [texts_to_rank(without_details(text, facts.names))[0] for text in texts]
+    rankings = facts.router.test_view.rank(requests, depth=4)
+    winners = Counter(ranking.matches[0].name for ranking in rankings if decision_for(ranking) != "none")
+    return next((name for name, won in winners.items() if name in facts.draft_names and 2 * won >= len(texts)), None)
 
 
 def _group_by_request(records: Iterable[RoutingRecord], facts: Facts, limit: int) -> dict[str, list[RoutingRecord]]:

@@ -1,5 +1,7 @@
 """Marks the messages that are evidence for an audit as their turns end, so that an audit can find them by index."""
 
+from uuid import UUID
+
 from skills.models import RoutingRecord
 from skills.routing.decisions import THRESHOLDS
 from skills.routing.router import NEAR_TIE
@@ -17,6 +19,7 @@ def is_unserved(record: RoutingRecord) -> bool:
         record.chosen
         or record.corrected_to
         or record.follow_up
+        or record.replaced
         or sure
         or is_small_talk(record.text)
         or asks_for_a_person(record.text)
@@ -38,3 +41,11 @@ def losing_skills(record: RoutingRecord) -> set[str]:
 
 def mark_as_evidence(record: RoutingRecord) -> None:
     record.contested, record.unserved = bool(losing_skills(record)), is_unserved(record)
+
+
+def mark_selected_version(selected: UUID, previous: UUID) -> None:
+    """Note that a user went on with another version of a message, so that only that version counts as demand."""
+    for record in RoutingRecord.objects.filter(pk__in=[selected, previous]):
+        record.replaced = record.pk != selected
+        record.unserved = is_unserved(record)
+        record.save(update_fields=["replaced", "unserved"])

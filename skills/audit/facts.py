@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -23,7 +24,7 @@ from skills.definitions.results import Status
 from skills.evaluation.masking import masked, user_names
 from skills.evaluation.masking.user_names import NameIndex
 from skills.evaluation.privacy import MessageViewer
-from skills.models import Call, RoutingRecord, Skill
+from skills.models import AuditAction, Call, Quotation, RoutingRecord, Skill
 from skills.routing.router import Router
 
 MAX_RECORDS = 3000
@@ -82,6 +83,8 @@ class Facts:
     """The audience of each active user, by the user's id."""
     too_new: set[str]
     """The skills that are too new, or have seen too little traffic, to be called unused."""
+    in_proposed_drafts: set[UUID]
+    """The messages that are quoted by a proposed draft which nobody has decided yet."""
     fault_codes: dict[str, Counter[str]] = field(default_factory=dict)
     refusal_codes: dict[str, Counter[str]] = field(default_factory=dict)
     faulty_arguments: dict[str, Counter[str]] = field(default_factory=dict)
@@ -93,6 +96,10 @@ class Facts:
     @cached_property
     def names(self) -> NameIndex:
         return user_names.current()
+
+    @cached_property
+    def draft_names(self) -> set[str]:
+        return {entry.name for entry in self.catalogue.entries.values() if entry.definition.kind is Kind.DRAFT}
 
     @cached_property
     def distinct_audiences(self) -> set[Audience]:
@@ -123,7 +130,7 @@ def gather_facts(router: Router, viewer: MessageViewer, period: Period, grace_da
     newest_first = RoutingRecord.objects.defer("offered").order_by("-created_at")
     records = newest_first.filter(period.record_filter)
     grouped = newest_first.filter(unserved=True, traffic__in=period.traffic).exclude(demand_group="")
-    open_calls = Call.objects.filter(period.record_filter, finished_at=None).exclude(skill=None)
+    proposed = Quotation.objects.filter(action__kind="draft", action__state=AuditAction.State.PROPOSED)
     too_new = _too_new(router.catalogue, grace_days, turns)
     return Facts(
         router,
@@ -135,10 +142,11 @@ def gather_facts(router: Router, viewer: MessageViewer, period: Period, grace_da
         list(records.filter(unserved=True)[:MAX_RECORDS]),
         list(grouped.exclude(period.record_filter)[:MAX_RECORDS]),
         list(records.filter(missed__isnull=False)[:MAX_RECORDS]),
-        Counter(open_calls.values_list("skill", flat=True)),
+        counts.open_calls(period),
         _successors_of_called(router.catalogue, by_skill),
         _audiences(),
         too_new,
+        set(proposed.values_list("record", flat=True)),
         *_failure_counts(period),
     )
 

@@ -5,6 +5,7 @@ import re
 from django.db.models import Q, QuerySet
 
 from skills.evaluation.masking import masked, user_names
+from skills.evaluation.masking.examples import as_example
 from skills.models import AuditAction, Quotation, RoutingRecord
 
 MAX_QUOTES = 50
@@ -35,7 +36,8 @@ def remove_quotes(records: QuerySet[RoutingRecord]) -> None:
             action.delete()
         elif lines := _lines(action.arguments.get("messages", "")):
             # If a quotation has been reworded, it may be any line that isn't someone else's message.
-            reworded = not erased.issubset(lines)
+            reworded = any({quote, as_example(quote)}.isdisjoint(lines) for quote in erased)
+            erased, remaining = ({*quotes, *map(as_example, quotes)} for quotes in (erased, remaining))
             kept = [line for line in lines if line in remaining or not (reworded or line in erased)]
             action.arguments["messages"] = "\n".join(kept)
             action.save(update_fields=["arguments"])

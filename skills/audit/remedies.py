@@ -10,14 +10,17 @@ from skills.catalogue.editing import Edit, RoutingGoal
 from skills.catalogue.snapshot import Catalogue
 from skills.definitions import editable_text
 from skills.definitions.definition import Definition, Invalid
+from skills.evaluation.masking.examples import as_example, as_examples
 
 RemedyArguments = dict[str, str]
 
 
 def _get_skill(catalogue: Catalogue, arguments: RemedyArguments, key: str = "skill") -> Definition:
-    if entry := catalogue.entries.get(arguments.get(key, "")):
+    if not (name := arguments.get(key, "")):
+        raise Invalid({key: _("Choose a skill.")})
+    if entry := catalogue.entries.get(name):
         return entry.definition
-    raise Invalid({key: _("There is no skill named %(name)s.") % {"name": arguments.get(key, "")}})
+    raise Invalid({key: _("There is no skill named %(name)s.") % {"name": name}})
 
 
 def _get_two_skills(catalogue: Catalogue, arguments: RemedyArguments) -> tuple[Definition, Definition]:
@@ -69,7 +72,7 @@ def draft(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
         {
             name: {
                 "description": arguments.get("description") or None,
-                "examples": editable_text.from_lines(arguments.get("messages", "")),
+                "examples": as_examples(arguments.get("messages", "")),
             }
         }
     )
@@ -78,7 +81,9 @@ def draft(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
 def example(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:
     skill = _get_skill(catalogue, arguments)
     goal = RoutingGoal(arguments.get("message", "").strip(), skill.name)
-    return Edit({skill.name: {"examples": list(dict.fromkeys([*skill.examples, goal.message]))}}, goals=[goal])
+    if not (added := as_example(goal.message)):
+        raise Invalid({"message": _("Without its personal details, nothing is left of this message.")})
+    return Edit({skill.name: {"examples": list(dict.fromkeys([*skill.examples, added]))}}, goals=[goal])
 
 
 def case(catalogue: Catalogue, arguments: RemedyArguments) -> Edit:

@@ -24,6 +24,7 @@ URGENCY = {
 }
 """A finding's urgency, by its cause or else its kind. What fails users now comes before what is only clutter."""
 REPEAT_FACTOR = 0.6
+MIN_MESSAGES_FROM_ONE_SENDER = 3
 
 
 def state_of(finding: Finding) -> str:
@@ -42,6 +43,14 @@ def skill_states(report: Report) -> dict[str, str]:
     return states
 
 
+def _is_slight_demand(finding: Finding) -> bool:
+    """Whether the finding is demand from one person who asked too seldom for it to be a priority."""
+    evidence = finding.evidence
+    return (
+        finding.kind == "unmet_demand" and evidence["senders"] == 1 and evidence["count"] < MIN_MESSAGES_FROM_ONE_SENDER
+    )
+
+
 def priorities(report: Report, count: int = 3) -> list[Finding]:
     """Return the most urgent findings, each about different skills. A repeated kind counts for less each time."""
     chosen: list[Finding] = []
@@ -51,7 +60,7 @@ def priorities(report: Report, count: int = 3) -> list[Finding]:
         category = finding.cause or finding.kind
         return URGENCY.get(category, URGENCY["overlap"]) * REPEAT_FACTOR ** taken[category]
 
-    candidates = report.findings
+    candidates = [finding for finding in report.findings if not _is_slight_demand(finding)]
     while candidates and len(chosen) < count:
         chosen.append(best := max(candidates, key=urgency))
         taken[best.cause or best.kind] += 1

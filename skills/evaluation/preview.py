@@ -41,8 +41,9 @@ def build_preview(proposal: Proposal, viewer: User | None) -> Preview:
     audiences, cases = Audiences(proposal, before, after), cases_to_compare(proposal)
     embed_cases(before, cases)
     result = Preview(proposal, after.mode, cases=len(cases))
+    stored = {case.model_dump_json() for entry in proposal.before.entries.values() for case in entry.definition.cases}
     for case in cases:
-        _compare_case(case, audiences, result)
+        _compare_case(case, audiences, result, is_new=case.model_dump_json() not in stored)
     _replay_messages(
         audiences, {item.message for item in cases} | {goal.message for goal in proposal.goals}, viewers, result
     )
@@ -91,8 +92,11 @@ def _has_expected_skills(view: RouterView, case: Case) -> bool:
     return all(view.catalogue.current_name(name) in view.entries for name in case.skills)
 
 
-def _compare_case(case: Case, audiences: Audiences, result: Preview) -> None:
-    """Add the case to the result's lists. One that breaks for any group of users doesn't count as fixed or moved."""
+def _compare_case(case: Case, audiences: Audiences, result: Preview, *, is_new: bool) -> None:
+    """Add the case to the result's lists.
+
+    One that breaks for any group of users doesn't count as fixed or moved. One that the edit adds can't be fixed by it.
+    """
     found: dict[tuple[str, Move], list[AudienceViews]] = defaultdict(list)
     for views in [audiences.operators, *audiences.affected.values()]:
         if _has_expected_skills(views.before, case) or _has_expected_skills(views.after, case):
@@ -103,7 +107,7 @@ def _compare_case(case: Case, audiences: Audiences, result: Preview) -> None:
                 found["moved", (old.first, new.first)].append(views)
     breaks = any(kind == "broken" for kind, _move in found)
     for (kind, move), affected in found.items():
-        if kind == "broken" or not breaks:
+        if kind == "broken" or not (breaks or (is_new and kind == "fixed")):
             expected = _run_case(audiences.operators.after, case).expected
             getattr(result, kind).append(RoutingChange(case.message, *move, expected, audiences.labels(affected)))
 

@@ -48,7 +48,12 @@ class Preview:
 
     @property
     def concerns(self) -> set[str]:
-        """A key for each thing that a person should have seen before saving.
+        """A key for each thing that a person should have seen before saving."""
+        return self.effect_concerns | {content_hash(clash.key)[:8] for clash in self.proposal.clashes}
+
+    @property
+    def effect_concerns(self) -> set[str]:
+        """The concerns about what the edit does to users, which are all except its clashes.
 
         Real messages are keyed by their old and new skill, not their text, so that new traffic can't keep blocking a
         save.
@@ -64,7 +69,6 @@ class Preview:
             *self.hidden,
             *((loss.audiences, loss.skill) for loss in self.lost),
             *self.warnings,
-            *(clash.key for clash in self.proposal.clashes),
         ]
         return {content_hash(concern)[:8] for concern in found}
 

@@ -106,7 +106,7 @@ def read_rows(rows: Rows, start: int, catalogue: Catalogue, *, use_versions: boo
             versions.skill_at_version(name, version, catalogue) if entry and name in entries.skill_versions else None
         )
         base = exported or (entry.definition if entry else Definition.blank(name))
-        row_numbers[name], entries.skills[name] = number, _changed_fields(base, given, place)
+        row_numbers[name], entries.skills[name] = number, _changed_fields(base, given, f"{place} ({name})")
         entries.places[name] = place
     notes = [_("The column “%(name)s” isn't one that is imported.") % {"name": name} for name in unknown]
     stored = store.skill_rows(entries.skills.keys() - catalogue.entries.keys())

@@ -30,6 +30,9 @@ class RoutingRecord(models.Model):
     )
     awaits_review = models.BooleanField(default=False, help_text="Its user rated it or picked a skill for it.")
     follow_up = models.BooleanField(default=False, help_text="It means nothing without the message before it.")
+    replaced = models.BooleanField(
+        default=False, db_default=False, help_text="Its user went on with another version of it."
+    )
     contested = models.BooleanField(default=False, help_text="A skill that wasn't chosen had a claim to it.")
     unserved = models.BooleanField(default=False, help_text="It asked for something that no skill does.")
     demand_group = models.CharField(

@@ -24,7 +24,7 @@ def check_and_encrypt(credential: Credential, secret: str) -> None:
     """Check a credential and encrypt its secret, without saving it. Raises Invalid."""
     hosts = credential.host_list
     if not hosts or not all(re.fullmatch(r"[a-z0-9._-]+(:\d+)?|[0-9a-f:]+", host) for host in hosts):
-        raise Invalid({"hosts": _("expected hosts such as api.example.com, with no scheme or path")})
+        raise Invalid({"hosts": _("Give hosts such as api.example.com, with no scheme or path.")})
     if credential.scheme in (Scheme.HEADER, Scheme.QUERY):
         try:
             validate_header_name(credential.field)

@@ -17,7 +17,8 @@ def _chart(
     unit: str = "",
     marks: Sequence[date] = (),
 ) -> dict[str, Any]:
-    top = 100 if unit == "%" else max(values.values(), default=0) or 1
+    peak = max(values.values(), default=0)
+    top = 100 if unit == "%" else peak or 1
     bars = [
         {"x": x, "day": day, "value": round(values[day]), "height": round(100 * values[day] / top)}
         for x, day in enumerate(days)
@@ -26,7 +27,7 @@ def _chart(
     return {
         "title": title,
         "total": "–" if overall is None else f"{overall:,.0f}{unit}",
-        "top": f"{top:,.0f}{unit}",
+        "peak": f"{peak:,.0f}{unit}",
         "days": days,
         "bars": bars,
         "marks": [days.index(day) for day in marks if day in days],

@@ -41,7 +41,7 @@ def overview(request: HttpRequest, user: User) -> HttpResponse:
         _("Audit"),
         filters=filters,
         not_called=[name for name, state in states.items() if state == "not_called_yet"],
-        health=_health(states),
+        health=_health(states, audit.findings),
         priorities=[_card(finding, skills) for finding in summary.priorities(audit)],
         charts=_charts(period),
         conversations=_conversations(period),
@@ -58,11 +58,12 @@ def overview(request: HttpRequest, user: User) -> HttpResponse:
     )
 
 
-def _health(states: dict[str, str]) -> dict[str, Any]:
+def _health(states: dict[str, str], findings: list[Finding]) -> dict[str, Any]:
     sizes = Counter(states.values())
     return {
         "total": len(states),
         "troubled": len(states) - sizes["healthy"] - sizes["not_called_yet"],
+        "with_advice": sum(finding.kind == "description" for finding in findings),
         "parts": [
             {"state": state, "title": titles.SKILL_STATE_TITLES[state], "count": sizes[state]}
             for state in summary.SKILL_STATES

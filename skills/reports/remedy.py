@@ -17,6 +17,7 @@ from skills.audit.review_queue import remedy_arguments
 from skills.catalogue.loosening import NeedsAdministrator
 from skills.catalogue.snapshot import current_catalogue
 from skills.definitions.definition import Invalid
+from skills.evaluation.masking.examples import as_examples
 from skills.evaluation.privacy import MessageViewer
 from skills.lib.errors import Conflict
 from skills.models import AuditAction
@@ -66,11 +67,22 @@ def _remedy_form(kind: str, data: dict[str, str]) -> forms.Form:
         fields["history"] = _text_field(_("Earlier messages"), lines=2, required=False)
     if kind == "draft":  # The examples as the finding quoted them, which the reviewer may go on to reword.
         fields["original_quotes"] = forms.CharField(widget=forms.HiddenInput, required=False)
-        data = {"original_quotes": data.get("messages", "")} | data
+        if "original_quotes" not in data:
+            quotes = data.get("messages", "")
+            data = data | {"original_quotes": quotes, "messages": "\n".join(as_examples(quotes))}
     complete = all(data.get(name) for name, field in fields.items() if field.required)
     form = forms.Form(data if complete or "do" in data else None, initial=data, label_suffix="")
     form.fields = {**fields, "reason": _text_field(_("Reason"), required=False)}
     return form
+
+
+def _add_error(form: forms.Form, error: Exception) -> None:
+    """Show an error beside the fields that it is about, or above the form if it is about something else."""
+    if isinstance(error, Invalid) and error.fields.keys() <= form.fields.keys():
+        for name, message in error.fields.items():
+            form.add_error(name, message)
+    else:
+        form.add_error(None, str(error))
 
 
 def _proposed_action(user: User, kind: str, number: str) -> AuditAction | None:
@@ -116,7 +128,7 @@ def remedy_page(request: HttpRequest, user: User, kind: str) -> HttpResponse:
         except NeedsConsent as refusal:
             context |= preview_context(request, refusal.preview)
         except (Invalid, Conflict, NeedsAdministrator) as error:
-            form.add_error(None, str(error))
+            _add_error(form, error)
             if kind == "merge":
                 pair = given["other"], given["skill"]
                 context["reversed"] = given if possible_merge(pair, current_catalogue()) == pair else None

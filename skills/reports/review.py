@@ -28,11 +28,19 @@ from skills.staff.previews import consent_from, report_saved
 @role_required(Role.REVIEWER)
 def review_queue(request: HttpRequest, user: User) -> HttpResponse:
     """Messages that users rated, or explained by picking a skill."""
+    return _render_queue(request, user)
+
+
+def _render_queue(
+    request: HttpRequest, user: User, refused: RoutingRecord | None = None, error: str = ""
+) -> HttpResponse:
+    """Render the queue. `error` is shown beside the `refused` message, or above the queue if that has left it."""
     skills = current_catalogue()
     rows = waiting_items(MessageViewer.of(user, skills))
-    return render_staff_page(
-        request, "audit/review.html", _("Review queue"), rows=rows, names=list(skills.entries)[:2000]
-    )
+    if error and all(row.record != refused for row in rows):
+        messages.error(request, error)
+    context = {"rows": rows, "names": list(skills.entries)[:2000], "refused": refused, "error": error}
+    return render_staff_page(request, "audit/review.html", _("Review queue"), **context)
 
 
 def quotable_record(user: User, trace: UUID | str) -> RoutingRecord:
@@ -64,7 +72,9 @@ def review_message(request: HttpRequest, user: User, trace: UUID) -> HttpRespons
             messages.success(request, _("Proposed. An operator decides it under Changes."))
     except NeedsConsent:
         return _redirect_to_preview(kind, record, skill)
-    except (Invalid, Conflict) as error:
+    except Invalid as error:
+        return _render_queue(request, user, record, str(error) if error.entry else " ".join(error.fields.values()))
+    except Conflict as error:
         messages.error(request, str(error))
     return redirect("audit-review")
 

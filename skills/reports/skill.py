@@ -10,9 +10,9 @@ from skills.audit import counts
 from skills.catalogue.snapshot import current_catalogue
 from skills.execution import usage
 from skills.models import Skill
-from skills.reports import charts
+from skills.reports import charts, titles
 from skills.reports.filters import AuditFilterForm
-from skills.staff.pages import render_staff_page, role_required
+from skills.staff.pages import render_staff_page, role_required, skill_title
 
 
 @role_required(Role.REVIEWER)
@@ -24,7 +24,7 @@ def skill_usage(request: HttpRequest, user: User, name: str) -> HttpResponse:
     return render_staff_page(
         request,
         "audit/skill.html",
-        _("Skill"),
+        skill_title(row),
         skill=row,
         successor=current_catalogue().find(row.name) if row.retired_at else None,
         filters=filters,
@@ -35,6 +35,9 @@ def skill_usage(request: HttpRequest, user: User, name: str) -> HttpResponse:
             charts.success_chart(days, found, edited),
         ],
         revisions=revisions,
-        calls=row.calls.defer("result", "withheld").order_by("-created_at")[:20],
+        calls=[
+            {"call": call, "entrance": titles.ENTRANCE_TITLES[call.entrance], "outcome": titles.call_outcome(call)}
+            for call in row.calls.defer("result", "withheld").order_by("-created_at")[:20]
+        ],
         may_apply=has_role(user, Role.OPERATOR),
     )

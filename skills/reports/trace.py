@@ -13,6 +13,7 @@ from skills.catalogue.snapshot import current_catalogue
 from skills.evaluation.masking import masked
 from skills.evaluation.privacy import MessageViewer
 from skills.models import Call, RoutingRecord
+from skills.reports.titles import call_outcome
 from skills.staff.pages import render_staff_page, role_required
 
 SHORTEST_REFERENCE = 8
@@ -49,7 +50,8 @@ def _turn_context(bounds: tuple[UUID, UUID], user: User) -> dict[str, Any]:
 
 def _call_row(call: Call, user: User) -> dict[str, Any]:
     """Return what a user may see of a call. For other people's calls, that is argument names, codes and times."""
+    row = {"call": call, "outcome": call_outcome(call)}
     if call.user_id == user.pk:
-        return {"call": call, "arguments": call.shown_arguments, "summary": (call.result or {}).get("summary", "")}
+        return row | {"arguments": call.shown_arguments, "summary": (call.result or {}).get("summary", "")}
     known = call.revision.parsed.properties if call.revision else {}
-    return {"call": call, "arguments": ", ".join(name if name in known else "?" for name in call.arguments)}
+    return row | {"arguments": ", ".join(name if name in known else "?" for name in call.arguments)}

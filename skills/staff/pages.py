@@ -17,7 +17,9 @@ from accounts.roles import Role
 from skills.catalogue.editing import Proposal
 from skills.catalogue.merge import differences
 from skills.definitions.definition import Definition
+from skills.definitions.params import active_language, humanize, in_language
 from skills.importers import parsing
+from skills.models import Skill
 
 P = ParamSpec("P")
 
@@ -41,6 +43,11 @@ def role_required(
 
 def render_staff_page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
     return render(request, template, admin.site.each_context(request) | {"title": title} | context)
+
+
+def skill_title(skill: Skill) -> str:
+    """Return the skill's title in the viewer's language, for the heading of a page about it."""
+    return in_language(skill.definition.title, active_language()) or humanize(skill.name)
 
 
 def download_response(content: bytes, name: str, content_type: str) -> HttpResponse:
@@ -68,6 +75,12 @@ def field_diffs(before: dict[str, Any], after: dict[str, Any]) -> list[dict[str,
     return diffs
 
 
+def _new_skill_diffs(skill: Definition) -> list[dict[str, Any]]:
+    """Return the fields that differ from the defaults as insertions, since a new skill had no values before."""
+    changed = differences(Definition.blank(skill.name).as_json(), skill.as_json())
+    return [{"field": name, "pieces": [("insert", as_text(new)[:20_000])]} for name, (_default, new) in changed.items()]
+
+
 def proposal_diffs(proposal: Proposal) -> list[dict[str, Any]]:
     shown: list[dict[str, Any]] = [{"name": name, "retired": True} for name in proposal.retired]
     for domain in proposal.domains:
@@ -79,6 +92,6 @@ def proposal_diffs(proposal: Proposal) -> list[dict[str, Any]]:
         )
     for skill in proposal.skills[:MAX_DIFFS_SHOWN]:
         old = proposal.old(skill.name)
-        base = old or Definition.blank(skill.name)
-        shown.append({"name": skill.name, "new": old is None, "diffs": field_diffs(base.as_json(), skill.as_json())})
+        diffs = field_diffs(old.as_json(), skill.as_json()) if old else _new_skill_diffs(skill)
+        shown.append({"name": skill.name, "new": old is None, "diffs": diffs})
     return shown

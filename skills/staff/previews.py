@@ -7,16 +7,18 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from skills.actions.catalogue import Consent
+from skills.catalogue.versions import revision_that_saved
 from skills.evaluation.preview_result import Preview
 from skills.staff.pages import as_text, field_diffs, proposal_diffs
 
 
 def consent_from(request: HttpRequest) -> Consent:
     posted = request.POST
-    keep_saved = [
-        name.removeprefix("clash:") for name in posted if name.startswith("clash:") and posted[name] == "saved"
-    ]
-    return Consent(posted.get("do") == "force", posted.get("seen", "").split(), keep_saved)
+    keep_saved, use_edited = (
+        [name.removeprefix("clash:") for name in posted if name.startswith("clash:") and posted[name] == choice]
+        for choice in ("saved", "edited")
+    )
+    return Consent(posted.get("do") == "force", posted.get("seen", "").split(), keep_saved, use_edited)
 
 
 def wants_to_save(request: HttpRequest) -> bool:
@@ -24,7 +26,7 @@ def wants_to_save(request: HttpRequest) -> bool:
 
 
 def preview_context(request: HttpRequest, preview: Preview) -> dict[str, Any]:
-    proposal, keep_saved = preview.proposal, consent_from(request).keep_saved
+    proposal, consent = preview.proposal, consent_from(request)
     return {
         "preview": preview,
         "changes": proposal_diffs(proposal),
@@ -34,7 +36,9 @@ def preview_context(request: HttpRequest, preview: Preview) -> dict[str, Any]:
                 "clash": clash,
                 "saved": as_text(clash.saved),
                 "edited": as_text(clash.edited),
-                "keep_saved": clash.key in keep_saved,
+                "revision": revision_that_saved(clash),
+                "keep_saved": clash.key in consent.keep_saved,
+                "use_edited": clash.key in consent.use_edited,
             }
             for clash in proposal.clashes
         ],

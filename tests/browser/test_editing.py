@@ -55,6 +55,8 @@ def test_two_windows_a_double_click_and_an_ended_session_lose_no_edit(installati
 
     press(second, "Save")
     expect(second.locator(".clash")).to_contain_text("Not on Monday.")
+    expect(second.locator(".clash")).to_contain_text("Saved by tuner")
+    expect(second.locator(".clash :checked")).to_have_count(0)
     shoot(second, "clash")
     second.get_by_label("Keep what is saved").check()
     press(second, "Preview")

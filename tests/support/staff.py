@@ -38,3 +38,8 @@ def apply_remedy(person, kind, do="force", **given):
     browser = person.browser
     page = browser.get(f"/audit/act/{kind}/", given)
     return resubmit(browser, page, do, **given) if "preview" in page.context else page
+
+
+def use_mine_fields(page):
+    """Return the form fields that choose the edit's side in each clash on this page."""
+    return {f"clash:{clash.key}": "edited" for clash in page.context["preview"].proposal.clashes}

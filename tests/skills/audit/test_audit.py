@@ -125,7 +125,7 @@ def test_a_rated_message_becomes_an_example_only_when_a_person_accepts_it(user, 
     assert "chores for [number]" in operator.browser.get("/audit/review/").content.decode()
     assert Skill.objects.get(name="list_todos").revision.number == 1
     operator.browser.post(f"/audit/review/{turn}/", {"do": "example", "skill": "list_todos"})
-    assert current_catalogue().definition("list_todos").examples[-1] == "chores for [number]"
+    assert current_catalogue().definition("list_todos").examples[-1] == "chores"
     assert "chores" not in operator.browser.get("/audit/review/").content.decode()
 
 

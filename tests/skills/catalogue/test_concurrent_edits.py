@@ -1,6 +1,7 @@
 """By every way in, a change merges with what was saved since it began, and shows a true clash."""
 
 import json
+import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -10,7 +11,15 @@ from skills.catalogue.snapshot import current_catalogue
 from skills.definitions import editable_text
 from skills.models import Assistant, Credential, Domain, Revision, Skill
 from tests.support.people import add_skills, run_command
-from tests.support.staff import SKILL_LIST_URL, apply_remedy, open_editor, resubmit, seen_field, stored_definition
+from tests.support.staff import (
+    SKILL_LIST_URL,
+    apply_remedy,
+    open_editor,
+    resubmit,
+    seen_field,
+    stored_definition,
+    use_mine_fields,
+)
 
 HOURS = {
     "name": "get_hours",
@@ -59,12 +68,23 @@ def test_a_true_clash_shows_both_texts_and_waits_for_a_choice(operator, admin, c
     assert (skill.cautions, skill.title, skill.priority) == (expected, "Their title", 3)
 
 
+@pytest.mark.parametrize("button", ["save", "force"])
+def test_a_clash_names_the_colleague_and_is_not_saved_without_a_choice(operator, admin, button):
+    mine = open_editor(operator, "get_hours")
+    admin.edit("get_hours", cautions="Theirs.")
+    operator.edit("get_hours", priority=2)
+    page = mine(button, cautions="Mine.", **seen_field(mine(cautions="Mine.")))
+    assert stored_definition("get_hours").cautions == "Theirs."
+    assert f"Saved by {admin.user.username}," in page.text
+    assert not re.search(r'name="clash:[^>]*checked', page.text)
+
+
 def test_a_choice_does_not_cover_what_is_saved_after_it_was_shown(operator, admin):
     mine = open_editor(operator, "get_hours")
     admin.edit("get_hours", cautions="Second.")
     page = mine(cautions="Mine.")
     admin.edit("get_hours", cautions="Third.")
-    assert "Third." in mine(cautions="Mine.", **seen_field(page)).text
+    assert "Third." in mine(cautions="Mine.", **seen_field(page), **use_mine_fields(page)).text
     assert stored_definition("get_hours").cautions == "Third."
 
 
@@ -81,7 +101,7 @@ def test_saving_a_skill_that_was_retired_meanwhile_asks_before_bringing_it_back(
     run_command("skills", "retire", "get_hours")
     page = save(cautions="Mine.")
     assert ("It has been retired" in page.text, current_catalogue().find("get_hours")) == (True, None)
-    save(cautions="Mine.", **seen_field(page))
+    save(cautions="Mine.", **seen_field(page), **use_mine_fields(page))
     assert current_catalogue().definition("get_hours").cautions == "Mine."
 
 
@@ -91,7 +111,7 @@ def test_an_open_confirm_page_keeps_a_colleagues_edit_and_shows_a_clash(operator
     admin.edit("get_hours", when="Theirs.", cautions="Theirs too.")
     again = resubmit(operator.browser, page)
     assert ("Theirs too." in again.text, stored_definition("get_hours").cautions) == (True, "Theirs too.")
-    resubmit(operator.browser, again)
+    resubmit(operator.browser, again, **use_mine_fields(again))
     assert (stored_definition("get_hours").when, stored_definition("get_hours").cautions) == (
         "Theirs.",
         "From the file.",
@@ -189,7 +209,7 @@ def test_undoing_a_draft_asks_before_it_retires_later_work(operator):
     operator.edit("get_map", cautions="Later work.")
     asked = operator.browser.post(f"/audit/changes/{page.context['actions'][0]['action'].pk}/undo/")
     assert ("Later work." in asked.text, bool(current_catalogue().find("get_map"))) == (True, True)
-    resubmit(operator.browser, asked)
+    resubmit(operator.browser, asked, **use_mine_fields(asked))
     assert current_catalogue().find("get_map") is None
 
 

@@ -179,3 +179,12 @@ def test_a_merges_preview_does_not_quote_a_restricted_skills_messages(reviewer, 
     user.say("the zebra's feeding time, marker")
     page = reviewer.browser.get("/audit/act/merge/", {"skill": "get_aa", "other": "get_bb"})
     assert ("marker" in page.text, len(page.context["preview"].hidden)) == (False, 1)
+
+
+def test_a_case_that_the_edit_adds_is_not_fixed_by_it(operator):
+    cases = {"cases": [{"message": "zebra feeding"}]}
+    add_skills(ZEBRA | cases)
+    found = actions.preview(operator.user, Edit({"get_bb": RIVAL | cases}))
+    assert ([change.expected for change in found.broken], found.fixed) == ([["get_aa"]], [])
+    add_skills(RIVAL)
+    assert [change["expected"] for change in preview(operator, "get_aa", priority=9)["fixed"]] == [["get_aa"]]

@@ -152,7 +152,7 @@ def test_a_spreadsheet_as_people_save_it_gives_the_same_result(load, content):
         ("name,when,When\nx,1,2", "Two columns are both when"),
         ("name,when\nquery_order,a\nquery_order,b", "row 3: name: query_order is in row 2 too"),
         ("name,when\nquery_order,a, b", "row 2: it has more cells"),
-        ("name,priority\nquery_order,1.234", "row 2: priority"),
+        ("name,priority\nquery_order,1.234", r"row 2 \(query_order\): priority"),
         ("name,when\nquery_ordr,a", r"row 2 \(query_ordr\): description"),
     ],
 )

@@ -47,3 +47,25 @@ def test_a_merged_skills_page_points_to_its_successor_and_offers_no_remedy(opera
     operator.browser.post("/audit/act/merge/", {"skill": "get_aa", "other": "get_bb", "do": "save"})
     page = operator.browser.get("/audit/skills/get_aa/").text
     assert ("/audit/act/" in page, "/audit/skills/get_bb/" in page) == (False, True)
+
+
+def test_every_call_is_in_a_column_and_is_described_in_words(user, reviewer):
+    user.say("Cancel ORD-1001")
+    user.say("no")
+    user.say("Cancel ORD-1001")
+    rows = reviewer.browser.get("/audit/usage.json").json()["usage"]
+    row = next(row for row in rows if row["skill"] == "cancel_order")
+    assert [row[name] for name in ("chosen", "succeeded", "failed", "declined", "waiting")] == [1, 0, 0, 1, 1]
+    calls = reviewer.browser.get("/audit/skills/cancel_order/").context["calls"]
+    assert [(call["entrance"], call["outcome"]["title"]) for call in calls] == [
+        ("Chat, in direct mode", "Waiting for approval"),
+        ("Chat, in direct mode", "User declined"),
+    ]
+    header = reviewer.browser.get("/audit/usage.csv").text.splitlines()[0]
+    assert header.endswith("offered,chosen,succeeded,failed,steps,mean_ms,refused,ranked,carried,declined,waiting")
+
+
+def test_the_heading_does_not_deny_the_advice_below_it(reviewer):
+    assert "No skill needs attention" in reviewer.browser.get("/audit/").text
+    add_skills({"name": "stuff", "description": "Stuff.", "text": "-"})
+    assert "Skills that could be worded better: 1" in reviewer.browser.get("/audit/").text

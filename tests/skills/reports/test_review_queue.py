@@ -55,3 +55,16 @@ def test_a_thumbs_down_on_a_background_result_queues_the_message_that_started_it
 
     rate(user, until(results), -1)
     assert queue() == [([], "Compare prices for JACKET-001", -1, "")]
+
+
+def test_a_card_says_what_the_desk_did_and_shows_its_own_error(user, reviewer):
+    rate(user, events := user.say("Teach me juggling"), -1)
+    page = reviewer.browser.post(f"/audit/review/{events[0]['turn']}/", {"do": "example", "skill": ""})
+    assert (page.context["error"], str(page.context["refused"].pk)) == ("Choose a skill.", events[0]["turn"])
+    assert ('id="skill-error"' in page.text, "No skill ran." in page.text) == (True, True)
+
+
+def test_an_example_from_the_queue_has_no_signature(user, operator):
+    rate(user, events := user.say("Show my to-do list please. Thanks, Maria"), 1)
+    operator.browser.post(f"/audit/review/{events[0]['turn']}/", {"do": "example", "skill": "list_todos"})
+    assert current_catalogue().definition("list_todos").examples[-1] == "Show my to-do list please."
