@@ -77,7 +77,7 @@ def read_approval_answer(
     if len(open_approvals) != 1:
         return None
     (call,) = open_approvals
-    was_just_asked = not call.lineage()[-1].hints.get("left_open")
+    was_just_asked = questions.was_just_asked(call)
     answer = read_yes_or_no(text, _subject(call))
     if answer is YesOrNo.OKAY and not was_just_asked:
         return None
@@ -93,12 +93,12 @@ def is_ambiguous_answer(conversation: Conversation, text: str, seen: int | None)
 
 
 def _subject(call: Call) -> list[str]:
-    """The names, titles and values of a call and of the flows above it, which an answer may repeat."""
+    """What an answer may repeat: the names, titles, codes and numbers of a call and of the flows above it."""
     catalogue, lineage = current_catalogue(), call.lineage()
     definitions = filter(None, (catalogue.definition(link.name) for link in lineage))
     names = [text for definition in definitions for text in [definition.name, *titles(definition)]]
-    values = (value for link in lineage for value in link.arguments.values())
-    return [*names, *(str(value) for value in values if isinstance(value, str | int) and " " not in str(value))]
+    values = (str(value) for link in lineage for value in link.arguments.values() if isinstance(value, str | int))
+    return [*names, *(value for value in values if value.isascii() and " " not in value)]
 
 
 def _read_correction(

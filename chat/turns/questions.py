@@ -19,6 +19,13 @@ from skills.models import Call, Reason
 MAX_EVENTS_READ = 50
 
 _QUESTION_MARK = regex.compile(r"\?(?![\w&=])|？|[吗呢]\W*$", regex.MULTILINE)
+_OFFER = regex.compile(
+    r"\b(?:let me know|tell me (?:if|whether)|if you(?:['’]d| would)? (?:like|want|wish|need|prefer)|would you like"
+    r"|(?:shall|should) i|i (?:can|could) also|happy to|just say|say the word|(?:reply|say) \W*yes)\b"
+    r"|如需|如果?[你您]?(?:需要|想|愿意)|需要的话|告诉我|要不要|是否(?:需?要)|我[也还]可以|请回复",
+    regex.IGNORECASE,
+)
+"""The usual ways to invite a yes without a question mark."""
 
 
 def _open_questions(conversation_id: UUID) -> QuerySet[Call]:
@@ -52,22 +59,45 @@ def answerable_approvals(conversation: Conversation, seen: int | None) -> list[C
         return []
     unanswered = list(_open_questions(conversation.pk).filter(expires_at__gt=timezone.now()))
     approvals = [call for call in unanswered if call.waiting == Reason.APPROVAL]
-    if not approvals or any(call.waiting == Reason.INPUT and not call.background for call in unanswered):
+    if not approvals:
         return []
     asked_at = max(map(_asked_at, approvals))
-    return approvals if asked_at <= seen and not _was_more_asked(conversation.pk, asked_at, seen) else []
+    forms = (call for call in unanswered if call.waiting == Reason.INPUT)
+    if asked_at > seen or any(not form.background or _asked_at(form) > asked_at for form in forms):
+        return []
+    is_unclear = _was_more_asked(conversation.pk, asked_at, seen) or _was_one_answered_since(conversation.pk, seen)
+    return [] if is_unclear else approvals
+
+
+def was_just_asked(call: Call) -> bool:
+    """Whether nobody has written anything since this call's question was shown."""
+    return not Event.objects.filter(
+        conversation=call.scope_id, type="message.created", seq__gt=_asked_at(call)
+    ).exists()
 
 
 def _was_more_asked(conversation_id: UUID, after: int, seen: int) -> bool:
-    """Whether a yes could be meant for something later: the last reply that its writer saw, or any since."""
-    later = Event.objects.filter(conversation=conversation_id, seq__gt=after)
-    for event in later.filter(type__in=["message.created", "choice.offered"]).order_by("-seq")[:MAX_EVENTS_READ]:
-        if event.data.get("role") != "user":
-            if event.type == "choice.offered" or asks_a_question(event.text):
-                return True
-            if event.seq <= seen:
+    """Whether a yes could be meant for something later: the last replies that its writer saw, or any since."""
+    types = ["message.created", "choice.offered", "turn.selected"]
+    later = Event.objects.filter(conversation=conversation_id, seq__gt=after, type__in=types)
+    saw_a_reply = False
+    for event in later.order_by("-seq")[:MAX_EVENTS_READ]:
+        if event.data.get("role") == "user":
+            if saw_a_reply:
                 break
+        elif event.type != "message.created" or asks_a_question(event.text) or _OFFER.search(event.text):
+            return True
+        else:
+            saw_a_reply = event.seq <= seen
     return False
+
+
+def _was_one_answered_since(conversation_id: UUID, seen: int) -> bool:
+    """Whether a question that a message's writer had been shown has ended since. The message may be meant for it."""
+    log = Event.objects.filter(conversation=conversation_id)
+    ended = {event.data["call"] for event in log.filter(seq__gt=seen, type__in=["call.resumed", "call.finished"])}
+    shown = log.filter(seq__lte=seen, type="call.waiting") if ended else log.none()
+    return any(event.data["call"] in ended and event.data["reason"] != Reason.BACKGROUND for event in shown)
 
 
 def choices_were_seen(turn: Turn, seen: int | None) -> bool:

@@ -12,26 +12,27 @@ MAX_LENGTH = 100
 class YesOrNo(Enum):
     YES = auto()
     OKAY = auto()
-    """A yes to a question that was just asked. After anything else, it only acknowledges that."""
+    """A yes to a question that was just asked. After any other reply, it may be meant for that reply."""
     NO = auto()
 
 
-_ACTIONS = "go ahead|do (?:it|that|so)|proceed|continue|confirm|approve"
-_CHINESE_ACTIONS = "确认|确定|同意|批准|继续|执行"
+_ACTIONS = "go ahead|do (?:it|that|so)|proceed|confirm|approve"
+_CHINESE_ACTIONS = "确认|确定|同意|批准|执行"
 _ENGLISH = {
-    "no": rf"(?:don't|dont|do not)(?: (?:{_ACTIONS}|bother))?|no|nope|nah|n|never ?mind|nvm"
+    "no": rf"(?:don't|dont|do not)(?: (?:{_ACTIONS}|continue|bother))?|no|nope|nah|n|never ?mind|nvm"
     r"|forget (?:about )?(?:it|that)|(?:i )?changed my mind|keep it|leave it"
     r"|(?:absolutely|definitely|certainly|of course|(?:i'd )?rather|better) not",
-    "yes": rf"{_ACTIONS}|yes|yeah|yea|yep|yup|y|confirmed|approved|agreed?|go for it|please do|absolutely|definitely",
-    "okay": r"ok|okay|sure|fine|alright|all right|of course|certainly|correct|right|(?:sounds|looks) (?:good|right)",
+    "yes": rf"{_ACTIONS}|yes|yeah|yea|yep|yup|y|confirmed|approved|go for it|please do",
+    "okay": r"ok|okay|sure|fine|alright|all right|of course|certainly|correct|right|(?:sounds|looks) (?:good|right)"
+    r"|continue|agreed?|absolutely|definitely",
     "cancel": r"cancel|stop|abort|declined?|reject|deny",
     "thanks": r"thanks|thank you|thx",
-    "filler": r"please|pls|it|that's|that|this|the|my|now|then|just|and|with|i am|i'm|i do|i|is|let's|oh|actually",
+    "filler": r"please|pls|(?:it|that|this)(?: is|'s)?|the|my|now|then|just|and|with|i am|i'm|i do|i|let's|oh|actually",
 }
 _CHINESE = {
-    "no": rf"(?:不需要|不想|不要|不用|不必|不|别)(?:{_CHINESE_ACTIONS}|可以|是|对|行|好)?|算了|否|放弃",
-    "yes": rf"{_CHINESE_ACTIONS}|是的?|对的?|没错|就这样|就这么办",
-    "okay": "好的?|行|可以|嗯|没问题|要|👍",
+    "no": rf"(?:不需要|不想|不要|不用|不必|不|别)(?:{_CHINESE_ACTIONS}|继续|可以|是|对|行|好)?|算了|否|放弃",
+    "yes": rf"{_CHINESE_ACTIONS}|是的?|就这样|就这么办",
+    "okay": "好的?|对的?|没错|继续|行|可以|嗯|没问题|要|👍",
     "cancel": "取消|拒绝|停止",
     "thanks": "谢谢[你您]?|多谢",
     "filler": "还是|麻烦[你您]?|帮我|[请我那就先了吧啊呀啦哦哈的]",
@@ -39,6 +40,11 @@ _CHINESE = {
 _WORD = regex.compile(
     "|".join(rf"(?P<{kind}>(?:{_ENGLISH[kind]})(?![a-z0-9'])|{_CHINESE[kind]})" for kind in _ENGLISH), regex.POSIX
 )
+_DOUBT = regex.compile(
+    r"\b(?:not|never|if|unless|when|until|after|before|later|wait|but|except|(?<!(?:it|that|this) )is)\b"
+    r"|[不别否吗呢等先再但]|没(?!错|问题)|如果|[对是]吧|[对好行]了\W*$"
+)
+"""Words of denial, condition, delay or question. A message with one is no yes, even if the subject has it too."""
 _SEPARATORS = regex.compile(r"[\s,.!;:~、。…—-]*")
 _OPENING_OKAY = regex.compile(r"^(?:ok|okay|好的|好吧|嗯)[\s,.。]")
 
@@ -55,6 +61,8 @@ def read_yes_or_no(text: str, subject: Iterable[str] = ()) -> YesOrNo | None:
     if kinds & {"no", "cancel"}:
         is_mixed = "yes" in kinds or ("okay" in kinds and not ("no" in kinds and _OPENING_OKAY.match(text)))
         return None if is_mixed else YesOrNo.NO
+    if _DOUBT.search(text):
+        return None
     if "yes" in kinds:
         return YesOrNo.YES
     return YesOrNo.OKAY if "okay" in kinds and "thanks" not in kinds else None

@@ -4,6 +4,7 @@ import pytest
 
 from skills import skill
 from tests.support.model import calls, says
+from tests.support.people import add_skills
 from tests.support.waiting import until
 
 
@@ -28,8 +29,8 @@ def will(request):
     return request.getfixturevalue("model").will if request.param == "agent" else lambda *scripts: None
 
 
-def reply(person, text):
-    return person.say(text, seen=person.events()[-1]["seq"])
+def reply(person, text, **fields):
+    return person.say(text, seen=person.events()[-1]["seq"], **fields)
 
 
 def ask_to_book(person, will, seats=3):
@@ -38,7 +39,7 @@ def ask_to_book(person, will, seats=3):
 
 
 def waiting(person):
-    return [call["arguments"] for call in person.get("calls/").json()["results"]]
+    return [call["arguments"] for call in person.get("calls/").json()["results"] if call["waiting"] == "approval"]
 
 
 def code_of(person, asked):
@@ -87,6 +88,64 @@ def test_an_answer_to_a_later_question_of_the_assistants_leaves_the_approval_alo
     reply(user, "What's the weather?")
     assert reply(user, text).reply == "As you wish."
     assert (waiting(user), booked) == ([{"seats": 3}], [])
+
+
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [
+        ("It will rain. Let me know if you'd like tomorrow's forecast.", "yes please"),
+        ("It will rain. I can also look up tomorrow.", "yes"),
+        ("今天有雨。如需明天的天气，请告诉我。", "是的"),
+        ("It will rain in the morning, and", "continue"),
+    ],
+)
+def test_an_answer_to_a_later_offer_or_remark_leaves_the_approval_alone(user, booked, model, said, text):
+    ask_to_book(user, model.will)
+    model.will(says(said))
+    reply(user, "What's the weather?")
+    reply(user, text)
+    assert (waiting(user), booked) == ([{"seats": 3}], [])
+
+
+def test_a_yes_to_a_question_in_a_version_that_the_user_went_back_to_leaves_the_approval_alone(user, booked, model):
+    ask_to_book(user, model.will)
+    model.will(says("Do you mean today?"), says("It will rain."))
+    first = reply(user, "What's the weather?")[-1]["turn"]
+    user.wait_for_turn(user.post(f"turns/{first}/redo/").json()["turn"])
+    assert user.post(f"turns/{first}/select/").status_code < 300
+    reply(user, "yes")
+    assert (waiting(user), booked) == ([{"seats": 3}], [])
+
+
+def test_a_yes_written_while_two_approvals_were_open_does_not_go_to_the_one_that_is_left(user, booked):
+    user.say("Book 3 theatre seats")
+    second = reply(user, "Book 5 theatre seats for another group", skill="book_seats", arguments={"seats": 5})
+    user.post(f"calls/{second.waiting['call']}/decline/")
+    user.wait_for_turn(second.waiting["turn"])
+    user.say("yes", seen=second[-1]["seq"])
+    assert (waiting(user), booked) == ([{"seats": 3}], [])
+    reply(user, "yes")
+    until(lambda: booked == [3])
+
+
+def test_an_okay_to_a_later_reply_does_not_approve_a_background_flows_step(user, booked):
+    steps = [{"id": "book", "skill": "book_seats", "with": {"seats": 3}}]
+    add_skills({"name": "outing", "description": "Plan an outing.", "background": True, "flow": steps})
+    user.say("go", skill="outing")
+    until(lambda: {"seats": 3} in waiting(user))
+    reply(user, "Show my todos")
+    reply(user, "ok")
+    assert ({"seats": 3} in waiting(user), booked) == (True, [])
+    reply(user, "yes")
+    until(lambda: booked == [3])
+
+
+def test_a_word_from_a_free_text_value_does_not_turn_a_refusal_into_a_yes(user, model):
+    add_skills({"name": "add_todo", "approval": True})
+    model.will(calls(("add_todo", {"text": "周五取消会议"})))
+    user.say("记一下")
+    reply(user, "好，取消")
+    assert waiting(user) == [{"text": "周五取消会议"}]
 
 
 def test_a_yes_written_before_the_approval_was_shown_does_not_answer_it(user, booked):
