@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from chat.turns import offers
 from chat.turns.attempt import CallRequest, TurnAttempt
@@ -37,9 +38,9 @@ def _call_request(attempt: TurnAttempt, use: ToolUse) -> CallRequest:
     if use.name == prompt.HAND_OFF.name:
         attempt.turn.plan.hand_off = clip(str(use.arguments.get("reason") or ""), 300)
         return CallRequest(use, result=Result("A person has been asked for."))
-    originals = {tool_name(name): name for name in attempt.turn.plan.offered or []}
+    known = chain(attempt.turn.plan.offered or [], attempt.view.entries)
     hints = {} if use.unparsed is None else {"unparsed": use.unparsed}
-    skill = originals.get(use.name, use.name)
+    skill = next((name for name in known if tool_name(name) == use.name), use.name)
     offers.note_if_missed(attempt, skill)
     return CallRequest(_with_valid_name(use), skill, hints=hints)
 

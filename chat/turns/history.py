@@ -71,4 +71,6 @@ class History:
             called += [use.skill for use in rounds.uses(turn) if use.call]
             if turn.plan.working_set is not None:
                 return turn.plan.working_set, called
+            if turn.responder == Turn.Responder.AGENT and turn.plan.offered:  # Release 0.1.0 stored only the names.
+                return WorkingSet.of(turn.plan.offered), called
         return WorkingSet(), called

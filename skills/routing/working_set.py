@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from skills.routing.decisions import THRESHOLDS, Route
+from skills.routing.extraction.references import Memory
 from skills.routing.related_skills import RelatedSkills
 from skills.routing.router import Match, Ranking, RouterView, texts_to_rank
 from skills.routing.small_talk import is_small_talk
@@ -61,7 +62,10 @@ class WorkingSetRules:
     def after_message(self, current: WorkingSet, route: Route, last_reply: str = "") -> WorkingSet:
         """The set for a new message. The reply before it may name a next step that the user only agrees to."""
         current, has_subject = self.still_usable(current), _has_subject(route.message)
-        if not current.members or (has_subject and not current.messages):
+        if not current.messages and read_yes_or_no(route.message) and _has_subject(last_reply):
+            current = replace(current, messages=1)  # The assistant raised the first subject.
+            ranked, leading = self._for_first_message(Route(self.view, last_reply, Memory(), route.now))
+        elif not current.members or (has_subject and not current.messages):
             ranked, leading = self._for_first_message(route)
         else:
             rankings = [(route.whole, ADDED_BY_MESSAGE), *((part, ADDED_BY_CLAUSE) for part in route.parts)]

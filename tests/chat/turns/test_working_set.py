@@ -5,7 +5,10 @@ from django.contrib.auth.models import Group
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chat.models import Turn
+from chat.turn_data import Plan
 from skills.catalogue.access import UNRESTRICTED_AUDIENCE
+from skills.llm.tools import tool_name
 from skills.models import SkillPair
 from skills.routing.related_skills import RelatedSkills
 from skills.routing.router import current_router
@@ -42,6 +45,24 @@ class TestWorkingSet:
         user.say("topaz")
         user.say("Yes, go ahead")
         assert offered(model) == ["topaz", "opal"]
+
+    def test_a_yes_to_what_the_assistant_offered_after_a_greeting_brings_that_skill(self, user, model):
+        model.will(says("Shall I polish opal?"))
+        user.say("hello")
+        user.say("Yes, go ahead")
+        assert "opal" in offered(model)
+
+    def test_a_conversation_from_before_working_sets_keeps_what_it_was_last_offered(self, user, model):
+        user.say("topaz")
+        Turn.objects.update(plan=Plan(offered=["topaz"]))
+        user.say("Yes, go ahead")
+        assert offered(model) == ["topaz"]
+
+    def test_a_skill_outside_it_can_be_called_by_the_name_that_the_model_knows(self, user, model):
+        add_skills({"name": "gems.cut", "description": "Cut a gem.", "text": "Cut.", "domain": "cutting"})
+        model.will(calls((tool_name("gems.cut"), {})))
+        assert user.say("topaz").codes == [None]
+        assert offered(model, 0) == ["topaz"]
 
     def test_a_skill_brings_the_rest_of_a_small_domain(self, user, model):
         add_skills({"name": "opal", "domain": "gems"}, {"name": "ruby", "domain": "gems"})
