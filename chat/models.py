@@ -77,7 +77,9 @@ class Turn(Leased):
     plan = PlanField(default=Plan, help_text="What its responder has decided, so that it decides once.")
     rounds = RoundsField(default=list, help_text="Its calls as a model is sent them.")
     reply = models.TextField(blank=True)
-    digest = models.TextField(blank=True, help_text="Its ids and amounts, for when it is too old to be sent whole.")
+    summary = models.TextField(
+        blank=True, db_column="digest", help_text="Its ids and amounts, for when it is too old to be sent whole."
+    )
     forgotten = models.BooleanField(default=False, help_text="Left out of what later turns send to the model.")
     input_tokens = models.PositiveIntegerField(default=0)
     output_tokens = models.PositiveIntegerField(default=0)
@@ -89,7 +91,7 @@ class Turn(Leased):
         indexes = [
             *Leased.Meta.indexes,
             models.Index(fields=["scope", "-started_at"], name="turns_in_order"),
-            models.Index(fields=["scope", "-started_at"], condition=~Q(digest=""), name="turns_with_facts"),
+            models.Index(fields=["scope", "-started_at"], condition=~Q(summary=""), name="turns_with_facts"),
             models.Index(fields=["scope", "state"], name="turns_by_state"),
         ]
         constraints = [

@@ -61,7 +61,7 @@ def send_reply(staff: User, conversation_id: UUID, text: str, client_id: str = "
             return
         # The reply is also stored as a turn, so that the agent knows later what was said.
         turn = Turn(id=turn_id, scope_id=conversation.pk, kind=Turn.Kind.STAFF, text=text, started_at=timezone.now())
-        turn.state, turn.outcome, turn.digest = Turn.State.FINISHED, Outcome.HANDED_OFF, summarise_turn(turn)
+        turn.state, turn.outcome, turn.summary = Turn.State.FINISHED, Outcome.HANDED_OFF, summarise_turn(turn)
         turn.save(force_insert=True)
         Conversation.objects.filter(pk=conversation.pk).update(answer_by=None, unread=True, updated_at=timezone.now())
         id_field: dict[str, Any] = {"client_id": client_id} if client_id else {}

@@ -76,5 +76,5 @@ def resolve_typed_answers(run: TurnAttempt) -> None:
             call.hints["options"] |= found.options
             if found.unused:
                 call.hints["reading"] = {"suggested": [typed.parameter], "unused": found.unused}
-            call.save(update_fields=["arguments", "digest", "hints"])
+            call.save(update_fields=["arguments", "request_hash", "hints"])
             call_state.resume(call)

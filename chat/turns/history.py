@@ -58,8 +58,8 @@ class History:
     def summaries_before(self, turn: Turn) -> list[str]:
         """The first and the last one-line summaries of the turns before this one, oldest first."""
         if turn not in self._summaries:
-            older = self._earlier_turns.filter(started_at__lt=turn.started_at).exclude(digest="")
-            lines = older.values_list("digest", flat=True)
+            older = self._earlier_turns.filter(started_at__lt=turn.started_at).exclude(summary="")
+            lines = older.values_list("summary", flat=True)
             first, last = lines.order_by("started_at")[:FIRST_SUMMARIES], lines.order_by("-started_at")[:LAST_SUMMARIES]
             self._summaries[turn] = list(dict.fromkeys([*first, *list(last)[::-1]]))
         return self._summaries[turn]

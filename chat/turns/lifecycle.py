@@ -150,7 +150,7 @@ def finish(turn: Turn, ending: TurnEnding, *, then_next: bool = True) -> None:
     if ending.choices:
         events.append(turn.scope_id, "choice.offered", turn.id, skills=list(ending.choices), titles=ending.choices)
     turn.state, turn.outcome, turn.reply = Turn.State.FINISHED, ending.outcome, ending.text
-    turn.held, turn.due_at, turn.digest = False, None, summarise_turn(turn)
+    turn.held, turn.due_at, turn.summary = False, None, summarise_turn(turn)
     turn.save()
     _complete_routing_record(turn)
     if ending.outcome != Outcome.HANDED_OFF:

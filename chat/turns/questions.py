@@ -123,7 +123,7 @@ def decline_all(conversation_id: UUID) -> None:
 def withdraw_duplicates(call: Call) -> None:
     """End any approval that was left open for the same request, so that one request never has two cards."""
     root = call.lineage()[-1]
-    same = _open_questions(call.scope_id).filter(digest=root.digest, parent=None, waiting=Reason.APPROVAL)
+    same = _open_questions(call.scope_id).filter(request_hash=root.request_hash, parent=None, waiting=Reason.APPROVAL)
     for older in same.exclude(pk=root.pk):
         if older.hints.get("left_open") and not older.held:
             withdraw(older, pipeline_error(Code.STOPPED, _("This is asked again below.")).result())

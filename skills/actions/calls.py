@@ -97,7 +97,7 @@ def answer(user: User, call_id: UUID, values: Arguments, *, partly: bool = False
             if errors := {name: error for name, error in errors.items() if not partly or name in call.arguments}:
                 raise Invalid(errors)
         call.hints.pop("reading", None)  # Any answer confirms the values that the form showed.
-        call.save(update_fields=["arguments", "digest", "hints"])
+        call.save(update_fields=["arguments", "request_hash", "hints"])
     return call
 
 

@@ -77,7 +77,7 @@ def set_arguments(call: Call, arguments: Arguments, catalogue: Catalogue) -> Non
         call.is_write = catalogue.writes(entry)
         call.arguments = coerce(call.arguments, entry.definition.parameters)
         effective = with_defaults(call.arguments, entry.definition.parameters)
-    call.digest = content_hash([call.name, effective])
+    call.request_hash = content_hash([call.name, effective])
 
 
 def start_waiting(call: Call, wait: Wait) -> None:

@@ -23,7 +23,7 @@ def check_not_repeated(call: Call) -> None:
     turn_calls = Call.objects.filter(trace=call.trace).only(
         "parent", "status", "code", "write_started", "created_at", "hints"
     )
-    for other in turn_calls.filter(digest=call.digest).exclude(pk=call.pk):
+    for other in turn_calls.filter(request_hash=call.request_hash).exclude(pk=call.pk):
         if other.may_have_written or _repeats(call, other, turn_calls):
             raise pipeline_error(
                 Code.REPEATED_CALL, _("This exact call was already made in this turn. Use its result.")

@@ -71,7 +71,9 @@ class Call(Leased):
     skill = models.ForeignKey(Skill, models.PROTECT, null=True, related_name="calls", db_index=False)
     revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
     arguments = OrderedJSONField(default=dict)
-    digest = models.CharField(max_length=32, help_text="Of the skill and its arguments, to find repeats.")
+    request_hash = models.CharField(
+        max_length=32, db_column="digest", help_text="Of the skill and its arguments, to find repeats."
+    )
     is_write = models.BooleanField(default=False)
     summary_only = models.BooleanField(default=False)
     hints = OrderedJSONField(
