@@ -9,7 +9,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
-from accounts import actions, host
+from accounts import actions
+from accounts import host_sign_in as host
 from accounts.forms import FirstAdministratorForm
 
 

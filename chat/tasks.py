@@ -2,7 +2,7 @@
 
 from django.contrib.sessions.backends.db import SessionStore
 
-from accounts import host
+from accounts import host_sign_in
 from chat.actions import personal_data, samples
 from chat.models import Turn
 from chat.responders import runner
@@ -18,6 +18,6 @@ def register() -> None:
         handoff.end_overdue,
         samples.resume_abandoned_job,
         hourly(personal_data.delete_old_conversations),
-        hourly(host.delete_expired_tickets),
+        hourly(host_sign_in.delete_expired_tickets),
         hourly(SessionStore.clear_expired),
     ]

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import actions, host
+from accounts import actions, host_sign_in
 from skills.api.base import AuthenticatedView, BaseView, api_schema
 
 
@@ -24,8 +24,8 @@ class PanelTokensView(BaseView):
 
     @api_schema({201: PanelTokenSerializer}, TicketSerializer)
     def post(self, request: Request) -> Response:
-        user = host.redeem_ticket(self.validated_body(TicketSerializer)["token"])
-        return Response({"token": actions.issue_token(user, host.PANEL_TOKEN_LIFETIME), "user": user.pk}, 201)
+        user = host_sign_in.redeem_ticket(self.validated_body(TicketSerializer)["token"])
+        return Response({"token": actions.issue_token(user, host_sign_in.PANEL_TOKEN_LIFETIME), "user": user.pk}, 201)
 
 
 class RevokePanelTokensView(AuthenticatedView):

@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 
 from accounts import actions
 from accounts.access import requester
-from accounts.host import is_customer
+from accounts.host_sign_in import is_customer
 from accounts.names import name_key
 from chat.actions import personal_data
 from skills.api.calls import serialize_call

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
 from accounts.roles import Role
-from skills.admin.changes import PendingEdit, save_or_preview
+from skills.admin.confirm import PendingEdit, save_or_preview
 from skills.catalogue import versions
 from skills.catalogue.editing import Edit
 from skills.catalogue.merge import Fields, flatten, unflatten

@@ -19,7 +19,7 @@ from accounts.roles import Role, has_role
 from skills.actions import catalogue as actions
 from skills.actions import files, sources
 from skills.actions.fetching import fetch_file
-from skills.admin.changes import PENDING_SECONDS, PendingEdit, redirect_as_expired, redirect_to_preview
+from skills.admin.confirm import PENDING_SECONDS, PendingEdit, redirect_as_expired, redirect_to_preview
 from skills.audit.counts import Period
 from skills.catalogue.editing import Edit
 from skills.catalogue.loosening import NeedsAdministrator

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from accounts.roles import Role
 from skills.actions import calls
-from skills.admin import changes
+from skills.admin import confirm
 from skills.admin.forms import text_field
 from skills.audit import remedies
 from skills.catalogue.access import Audience
@@ -42,8 +42,8 @@ def playground(request: HttpRequest, user: User) -> HttpResponse:
                     current_catalogue(),
                     given | {"skill": skill, "out_of_scope": request.POST.get("out_of_scope", "")},
                 )
-                return changes.save_or_preview(
-                    request, user, changes.PendingEdit(edit, "A case from the playground", request.path)
+                return confirm.save_or_preview(
+                    request, user, confirm.PendingEdit(edit, "A case from the playground", request.path)
                 )
             except Invalid as error:
                 form.add_error(None, str(error))

@@ -15,7 +15,7 @@ from unfold.admin import ModelAdmin
 
 from accounts.access import requester
 from accounts.roles import Role, has_role
-from skills.admin import changes, editor, history, imports, playground
+from skills.admin import confirm, editor, history, imports, playground
 from skills.audit.counts import Period
 from skills.catalogue.availability import credentials_by_name, why_out_of_service
 from skills.catalogue.editing import Edit
@@ -87,7 +87,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
 
     def _change_all(self, request: HttpRequest, skills: QuerySet[Skill], **fields: Any) -> HttpResponse:
         edit = Edit(dict.fromkeys(skills.filter(retired_at=None).values_list("name", flat=True), fields))
-        return changes.save_or_preview(request, requester(request), changes.PendingEdit(edit, "A bulk action"))
+        return confirm.save_or_preview(request, requester(request), confirm.PendingEdit(edit, "A bulk action"))
 
     @admin.action(description=_("Enable"), permissions=["change"])
     def enable(self, request: HttpRequest, skills: QuerySet[Skill]) -> HttpResponse:
@@ -155,7 +155,7 @@ class SkillAdmin(ModelAdmin):  # type: ignore[misc]
             "import/<slug:key>/": ("pick", imports.pick_skills),
             "sources/": ("sources", imports.source_list),
             "export.<str:kind>": ("export", imports.export_catalogue),
-            "confirm/<slug:key>/": ("confirm", changes.confirm),
+            "confirm/<slug:key>/": ("confirm", confirm.confirm),
             "<str:number>/try/": (
                 "try",
                 lambda request, number: playground.try_skill(request, self._get_skill_or_404(number)),

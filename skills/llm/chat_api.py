@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from skills.lib.storable import dumps, to_storable
+from skills.llm.event_stream import StreamEvent
 from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest, TextMessage, ToolExchange, ToolUse
 from skills.llm.reply_text import ReplyTextBuffer
-from skills.llm.transport import StreamEvent
 
 PATH = "/chat/completions"
 ECHOED_ON_CALLS = ("extra_content", "thought_signature")

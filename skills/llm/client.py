@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from django.conf import settings
 
 from skills.jobs.leases import Lease
-from skills.llm import chat_api, responses_api, transport
+from skills.llm import chat_api, event_stream, responses_api
 from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest
 from skills.llm.reply_text import ReplyListener, ReplyTextBuffer
 
@@ -41,7 +41,7 @@ def _request_once(request: ModelRequest, listener: ReplyListener, lease: Lease |
     api = responses_api if env.SKILLDESK_MODEL_API == "responses" else chat_api
     merged = {"model": env.SKILLDESK_MODEL, **api.request_body(request), **env.SKILLDESK_MODEL_OPTIONS, "stream": True}
     body = {name: value for name, value in merged.items() if value is not None}  # An option of null takes a field out.
-    with transport.stream(
+    with event_stream.stream(
         api.PATH, body, listener.on_idle, lease.interruptible if lease else lambda abort: nullcontext()
     ) as events:
         try:

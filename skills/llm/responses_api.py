@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skills.lib.storable import dumps, to_storable
+from skills.llm.event_stream import StreamEvent, error_for_response
 from skills.llm.messages import Fault, ModelError, ModelReply, ModelRequest, TextMessage, ToolExchange, ToolUse
 from skills.llm.reply_text import ReplyTextBuffer
-from skills.llm.transport import StreamEvent, error_for_response
 
 PATH = "/responses"
 

@@ -16,7 +16,7 @@ from websockets.sync.client import connect
 
 from accounts.models import Token
 from config import asgi, probes
-from skills.admin.changes import PendingEdit
+from skills.admin.confirm import PendingEdit
 from skills.catalogue.editing import Edit
 from skills.importers.formats import ParsedFile
 from skills.models import Assistant, AuditAction, Credential, Domain, Skill
