@@ -39,7 +39,7 @@ class ToolResult:
 
 
 @dataclass
-class Use:
+class StoredToolUse:
     """One use of a tool in a round. A built-in tool makes no call, so its use has no `call` or `skill`."""
 
     tool: ToolUse
@@ -64,7 +64,7 @@ class Round:
     text: str
     echo: dict[str, Any]
     """What the provider wants back beside these calls."""
-    uses: list[Use]
+    uses: list[StoredToolUse]
 
 
 @dataclass(frozen=True)

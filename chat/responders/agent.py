@@ -31,7 +31,7 @@ def respond(attempt: TurnAttempt) -> TurnEnding:
         turn.plan.compaction = compaction_for(attempt.history, settings.ENV.SKILLDESK_HISTORY_TOKENS)
         offers.offer_for_message(attempt)
     while True:
-        attempt.settle_calls()
+        attempt.finish_calls_or_pause()
         if turn.plan.hand_off is not None:
             return handoff.turn_ending()
         if turn.rounds:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from chat.models import Outcome, Turn
 from chat.responders import lookups
 from chat.streaming import events
-from chat.turn_data import PlannedCall, Use
+from chat.turn_data import PlannedCall, StoredToolUse
 from chat.turns import handoff, rounds
 from chat.turns.attempt import CallRequest, TurnAttempt
 from chat.turns.lifecycle import TurnEnding
@@ -61,7 +61,7 @@ def _respond(run: TurnAttempt) -> TurnEnding:
     if not any(use.key == "request" for use in rounds.uses(turn)):
         run.commit_round([_call_for(run, request) for request in turn.plan.requests])
     lookups.resolve_typed_answers(run)
-    run.settle_calls()
+    run.finish_calls_or_pause()
     summaries = [result_summary(use) for use in rounds.uses(turn) if use.key == "request"]
     if turn.plan.choices:
         return _offer_choices(run, "\n\n".join([*summaries, _("As for the rest of your message, is it one of these?")]))
@@ -81,7 +81,7 @@ def _plan(run: TurnAttempt) -> None:
         choices = list(dict.fromkeys([*run.route.choices, *filter(None, [run.route.catch_all])]))
     plan.requests = [PlannedCall(**request.as_json()) for request in requests]
     plan.choices = [entry.name for entry in choices]
-    run.decide([*(request.entry for request in requests), *choices])
+    run.save_plan([*(request.entry for request in requests), *choices])
 
 
 def _picked_request(run: TurnAttempt, entry: Entry) -> FilledCall:
@@ -130,7 +130,7 @@ def _unusable_note(definition: Definition | None, parameter: str) -> str:
     return _("I couldn't use the value in your message. It must be %(allowed)s.") % {"allowed": describe_allowed(rule)}
 
 
-def result_summary(use: Use) -> str:
+def result_summary(use: StoredToolUse) -> str:
     """A call's outcome in words for the user."""
     if use.result == rounds.SUBMITTED:
         return _("I've started on that, and will post the result here.")

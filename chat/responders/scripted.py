@@ -12,5 +12,5 @@ def respond(attempt: TurnAttempt) -> TurnEnding:
         offers.offer_for_message(attempt)
     if turn.plan.script and not turn.rounds:
         attempt.commit_round([CallRequest(ToolUse(name, arguments), name) for name, arguments in turn.plan.script])
-    attempt.settle_calls()
+    attempt.finish_calls_or_pause()
     return TurnEnding("This is a sample conversation.")

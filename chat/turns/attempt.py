@@ -9,7 +9,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 
 from chat.models import Conversation, Turn
-from chat.turn_data import Round, ToolResult, Use
+from chat.turn_data import Round, StoredToolUse, ToolResult
 from chat.turns import lifecycle, rounds
 from chat.turns.history import History
 from skills.catalogue.access import Audience
@@ -69,7 +69,7 @@ class TurnAttempt:
         self.user = User.objects.get(pk=self.user.pk)
         vars(self).pop("view", None)
 
-    def decide(self, offered: Sequence[Entry], carried: Collection[str] = ()) -> None:
+    def save_plan(self, offered: Sequence[Entry], carried: Collection[str] = ()) -> None:
         """Store the responder's plan, with the routing record and counts that go with it.
 
         `carried` names the offered skills that the message's own words didn't point to.
@@ -122,7 +122,7 @@ class TurnAttempt:
             if reply.text:
                 lifecycle.add_reply(turn, reply.text, **reasoning_field(reply))
             for item in requests:
-                use = Use(item.tool)
+                use = StoredToolUse(item.tool)
                 if item.result:
                     use.result = ToolResult.shortened(item.result.as_json())
                 else:
@@ -136,21 +136,21 @@ class TurnAttempt:
 
     def advance_calls(self) -> bool:
         """Take each open call as far as it goes, side by side. True if none is left waiting."""
-        open_uses = rounds.unsettled(self.turn)
+        open_uses = rounds.uses_without_result(self.turn)
         calls = list(Call.objects.filter(pk__in=open_uses).order_by("created_at")) if open_uses else []
         run_concurrently(
             lambda call: pipeline.advance(call, self.lease), [call for call in calls if _can_advance(call)]
         )
         for call in calls:
-            rounds.settle(open_uses[str(call.id)], call)
-        return not rounds.unsettled(self.turn)
+            rounds.copy_call_result(open_uses[str(call.id)], call)
+        return not rounds.uses_without_result(self.turn)
 
-    def settle_calls(self) -> None:
+    def finish_calls_or_pause(self) -> None:
         """Return once every call has a result for the responder. Raises TurnPaused if one needs the user."""
         while not self.advance_calls():
             with self.lease.atomic():
                 # An answer may have come while other calls were running.
-                all_wait = not Call.objects.filter(pk__in=rounds.unsettled(self.turn), waiting="").exists()
+                all_wait = not Call.objects.filter(pk__in=rounds.uses_without_result(self.turn), waiting="").exists()
                 if all_wait:
                     lifecycle.pause(self.turn)
             if all_wait:

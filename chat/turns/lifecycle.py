@@ -193,12 +193,12 @@ def _ms_since_work_began(turn: Turn) -> int:
 def interrupt(turn: Turn, result: Result, ending: TurnEnding | None = None, *, then_next: bool = True) -> None:
     """End a turn from outside, keeping the text so far. Every call gets a result, and background work goes on."""
     leases.revoke(turn)
-    open_uses = rounds.unsettled(turn)
+    open_uses = rounds.uses_without_result(turn)
     with translation.override(turn.language):
         for call in Call.objects.filter(pk__in=open_uses).order_by("skill"):
             if not call.finished and not call.background:
                 call_state.abort(call, result)
-            rounds.settle(open_uses[str(call.id)], call)
+            rounds.copy_call_result(open_uses[str(call.id)], call)
     written = live_text.text_so_far(turn.id, len(turn.rounds))
     finish(turn, ending or TurnEnding(written["text"] if written else "", Outcome.STOPPED), then_next=then_next)
 

@@ -67,4 +67,4 @@ def _store(attempt: TurnAttempt, working_set: WorkingSet, ranked: set[str]) -> N
     plan.working_set = working_set
     if plan.offered is None or set(working_set.names) - set(plan.offered):
         entries = [attempt.view.entries[name] for name in working_set.names]
-        attempt.decide(entries, carried=set(working_set.names) - ranked)
+        attempt.save_plan(entries, carried=set(working_set.names) - ranked)

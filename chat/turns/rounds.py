@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from chat.models import Turn
-from chat.turn_data import Round, ToolResult, Use
+from chat.turn_data import Round, StoredToolUse, ToolResult
 from chat.turns.summaries import ids_and_amounts
 from skills.definitions.results import Status
 from skills.lib.shorten import clip
@@ -30,16 +30,16 @@ LEFT_OPEN = ToolResult(
 )
 
 
-def uses(turn: Turn) -> Iterator[Use]:
+def uses(turn: Turn) -> Iterator[StoredToolUse]:
     return (use for stored in turn.rounds for use in stored.uses)
 
 
-def unsettled(turn: Turn) -> dict[str, Use]:
+def uses_without_result(turn: Turn) -> dict[str, StoredToolUse]:
     """The uses that have no result yet, by their call's id."""
     return {use.call: use for use in uses(turn) if use.result is None}
 
 
-def settle(use: Use, call: Call) -> None:
+def copy_call_result(use: StoredToolUse, call: Call) -> None:
     """Give a use its result, if its call has finished or has moved to the background."""
     if call.background:
         use.result = LEFT_OPEN if call.hints.get("left_open") else SUBMITTED
