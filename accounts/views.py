@@ -10,8 +10,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
 from accounts import actions
-from accounts import host_sign_in as host
 from accounts.forms import FirstAdministratorForm
+from accounts.host_sign_in import redeem_ticket
 
 
 @never_cache
@@ -35,7 +35,7 @@ def invitation_page(request: HttpRequest, secret: str) -> HttpResponse:
 @csrf_exempt  # The host's own page posts here, and the token is the proof.
 def host_sign_in(request: HttpRequest) -> HttpResponse:
     try:
-        login(request, host.redeem_ticket(request.POST.get("token") or request.GET.get("token", "")))
+        login(request, redeem_ticket(request.POST.get("token") or request.GET.get("token", "")))
     except PermissionDenied as error:
         return render(request, "403.html", {"exception": error}, status=403)
     return redirect("/")
