@@ -56,7 +56,7 @@ _ENQUIRES = regex.compile(
     r"|了吗|了没|为什么|什么时候",
     regex.IGNORECASE,
 )
-_LIST_JOINER = regex.compile(r"\band\b|[和跟与、]", regex.IGNORECASE)
+_LIST_JOINER = r"\s*(?:,? ?and|[,，和跟与、])\s*"
 
 
 def decision_for(ranking: Ranking) -> Decision:
@@ -308,15 +308,15 @@ class Route:
 
     def _one_for_each_id(self, request: FilledCall, text: str) -> list[FilledCall]:
         """A read that is asked about "A-1 and A-2" runs for each. With "or", the user is asked which."""
-        ids = [found.value for found in self.view.router.form.find_ids(text)]
-        if len(request.candidates) == 1 and _LIST_JOINER.search(text) and not self.view.catalogue.writes(request.entry):
-            ((name, several),) = request.candidates.items()
-            if (
-                several == ids
-                and 1 < len(ids) <= MAX_REQUESTS
-                and not regex.search(r"\b\d+\b", self.view.router.form.without_ids(text))
-            ):
-                return [replace(request, arguments=request.arguments | {name: one}, candidates={}) for one in ids]
+        if len(request.candidates) != 1 or self.view.catalogue.writes(request.entry):
+            return [request]
+        ((name, several),) = request.candidates.items()
+        rest = self.view.router.form.without_ids(text)
+        are_listed = (
+            regex.fullmatch(rf"[^|\d]*\|+(?:{_LIST_JOINER}\|+){{{len(several) - 1}}}[^|\d]*", rest) if several else None
+        )
+        if are_listed and 1 < len(several) <= MAX_REQUESTS:
+            return [replace(request, arguments=request.arguments | {name: one}, candidates={}) for one in several]
         return [request]
 
     def _skills_for_ids(self) -> tuple[list[Entry], list[Entry]]:

@@ -44,10 +44,13 @@ def read_follow_up(view: RouterView, ranking: Ranking, memory: Memory, now: date
 
 def changed_values(view: RouterView, entry: Entry, text: str, now: datetime) -> Arguments:
     """The values in a correction such as "no, make it 2" or "ORD-1003 instead". Empty if it says anything else."""
-    reading = filling.read_for(view, entry, _CONNECTORS.sub(" ", text), now)
+    words, connectors = _CONNECTORS.subn(" ", text)
+    reading = filling.read_for(view, entry, words, now)
     if len(text) > MAX_LENGTH or reading.candidates or _other_words(reading) or reading.leftover:
         return {}
-    return reading.values | {name: reading.suggestions[name] for name in _only_of_their_kind(reading)}
+    guessed = {name: reading.suggestions[name] for name in _only_of_their_kind(reading)}
+    # Any words would fit a text parameter, so they are its value only after "make it" or the like.
+    return reading.values | {name: value for name, value in guessed.items() if connectors or not isinstance(value, str)}
 
 
 def _continued(

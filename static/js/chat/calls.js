@@ -84,7 +84,8 @@ function lineContent(call, readOnly) {
 function controlsItem(call) {
   const version = toJson(call.question ?? {});
   if (call.waiting === "approval") return { key: "approval", version, build: () => approvalCard(call) };
-  if (call.waiting === "input") return { key: "form", version, build: () => formCard(call, answerHandler(call, "decline")) };
+  if (call.waiting === "input")
+    return { key: "form", version, build: () => formCard(call, answerHandler(call, "decline")) };
   const build = () => h("div.row", {}, button(gettext("Cancel"), answerHandler(call, "cancel"), "plain"));
   return call.background && !call.result && { key: "cancel", version: 0, build };
 }

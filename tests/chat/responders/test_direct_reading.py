@@ -100,6 +100,13 @@ def test_a_reading_is_confirmed_or_changed_by_its_form_or_by_a_message(user, rep
     assert (done[0]["turn"], total in done.reply) == (asked[0]["turn"], True)
 
 
+@pytest.mark.parametrize("message", ["Lovely weather", "越野跑鞋华南仓有几双"])
+def test_other_words_do_not_replace_a_guessed_text(user, message):
+    asked = user.say("add milk to my todo list")
+    assert asked.waiting["reading"]["suggested"] == ["text"]
+    assert user.send(message) != asked[0]["turn"]
+
+
 def test_a_request_is_not_taken_for_the_answer_to_a_form(user):
     user.say("Work out a price", skill=PRICE)
     assert ran(user.say("Is HAT-010 in stock?")) == [stock("HAT-010")]
@@ -125,6 +132,11 @@ def test_asking_for_support_asks_for_a_person(user, message):
 def test_one_shared_word_or_a_question_about_a_write_runs_nothing(user):
     messages = ["How does noise cancelling work?", "How does waterproofing work?", "Has ORD-1001 been cancelled?"]
     assert [after(user, message).calls for message in messages] == [[], [], []]
+
+
+def test_an_id_in_another_request_is_not_given_to_the_first(user):
+    events = user.say("Track ORD-1002 for me and tell me what I paid for ORD-1004")
+    assert ("track_shipment", {"order_id": "ORD-1004"}) not in events.calls
 
 
 def test_the_answer_says_what_was_understood_and_it_can_be_changed(user):
