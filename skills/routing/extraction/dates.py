@@ -109,7 +109,8 @@ def find_times(text: str) -> list[FoundValue]:
     for hit in _TIME.finditer(text):
         hour, half = _integer(hit["hour"]), (hit["half"] or "").lower()
         hour = hour % 12 + 12 * (half in ("p", "下午", "晚上")) if half and hour <= 12 else hour
-        if hour < 24:
+        is_ambiguous = "点" in hit[0] and not half and hour < 7  # 四点 more often means 16:00 than 04:00.
+        if hour < 24 and not is_ambiguous:
             found.append(
                 FoundValue(f"{hour:02}:{30 if hit['minute'] == '半' else int(hit['minute'] or 0):02}", *hit.span())
             )

@@ -73,6 +73,8 @@ def test_numbers_are_read_in_digits_or_words_and_never_guessed(message, count):
         ("a room for 40 people", {"people": NUMBER | {"maximum": 10}, "hours": NUMBER}, {}),
         ("at 7:30 pm", {"at": {"pattern": r"^\d\d:\d\d$"}}, {"at": "19:30"}),
         ("早上7点半", {"at": {"format": "time"}}, {"at": "07:30"}),
+        ("下午四点", {"at": {"format": "time"}}, {"at": "16:00"}),
+        ("四点", {"at": {"format": "time"}}, {}),
         ("on 1/2/2026", {"day": DATE}, {}),
         (
             "fly from New York to Oslo",
