@@ -234,12 +234,20 @@ class _Reader:
         for parameter in self._open(Kind.TEXT):
             tokens = self.reading.tokens
             if not parameter.is_prose:
-                found = next(iter(self.reading.leftover), None) if parameter.required else None
+                runs = self.reading.leftover if parameter.required else []
+                found = next((run for run in runs if self._may_be_named(parameter, run)), None)
             else:
                 find = free_text.find_prose if parameter.required else free_text.find_remark
                 found = find(self.text, tokens)
             if found and is_valid(found.value, parameter.item):
                 self._suggest(parameter, found)
+
+    def _may_be_named(self, parameter: Parameter, run: FoundValue) -> bool:
+        """Whether leftover words can be a name. If its examples have capitals, lower-case words need a preposition."""
+        examples = parameter.rule.get("examples", [])
+        if not examples or any(str(example)[:1].islower() for example in examples) or not run.value[0].islower():
+            return True
+        return bool(regex.search(r"(?i)\b(?:in|at|near|for|from|to|of) $", self.text[: run.start]))
 
     def _may_suggest(self, parameter: Parameter, found: FoundValue) -> bool:
         if not self._is_free(found) or found.value is _DENIED or not is_valid(found.value, parameter.item):
