@@ -2,7 +2,7 @@
 // Its client_id makes sending it again harmless.
 
 import { post } from "./api.js";
-import { load, save } from "./storage.js";
+import { load, onSavedInOtherTab, save } from "./storage.js";
 
 const RETRY_MS = 1500;
 const timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -11,14 +11,16 @@ const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 export class Outbox {
   #accepted = []; // Shown until their events arrive.
+  #withoutConversation = new Set(); // The client ids of what this tab queued for a new conversation.
   #busy = false;
   #timer;
 
-  // `listener` has changed(), created(conversation), refused(message, error) and delayed(error).
+  // `listener` has changed(), created({id}), refused(message, error) and delayed(error).
   // Messages are kept in storage under `key`, and posted to their conversation's `route`.
   constructor(listener, { key = "outbox", route = "messages" } = {}) {
     Object.assign(this, { listener, key, route });
     addEventListener("online", () => this.flush());
+    onSavedInOtherTab(key, (messages) => this.#followNewConversation(messages));
   }
 
   get #waiting() {
@@ -43,7 +45,9 @@ export class Outbox {
 
   // Queues a message. For the id "new", a conversation is created first.
   add(conversation, text, fields = {}) {
-    save(this.key, [...this.#waiting, { conversation, text, client_id: randomId(), time_zone: timeZone, ...fields }]);
+    const message = { conversation, text, client_id: randomId(), time_zone: timeZone, ...fields };
+    if (conversation === "new") this.#withoutConversation.add(message.client_id);
+    save(this.key, [...this.#waiting, message]);
     this.listener.changed();
     this.flush();
   }
@@ -84,12 +88,21 @@ export class Outbox {
       const conversation = await post("conversations/", { domain: message.domain });
       const moved = (other) => (other.conversation === "new" ? { ...other, conversation: conversation.id } : other);
       save(this.key, this.#waiting.map(moved));
+      this.#withoutConversation.clear();
       this.listener.created(conversation);
       return;
     }
     await post(`conversations/${message.conversation}/${this.route}/`, message);
     this.#accepted.push(message);
     this.#discard((other) => other.client_id === message.client_id);
+  }
+
+  // Any tab may send what is queued, so another one may start the conversation for a message that was written here.
+  #followNewConversation(messages) {
+    const moved = messages.find((one) => one.conversation !== "new" && this.#withoutConversation.has(one.client_id));
+    if (!moved) return;
+    this.#withoutConversation.clear();
+    this.listener.created({ id: moved.conversation });
   }
 
   #discard(matches) {

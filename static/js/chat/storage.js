@@ -25,6 +25,13 @@ export function load(key, fallback) {
   }
 }
 
+// Calls the listener with each value that another tab saves under this key.
+export function onSavedInOtherTab(key, listener) {
+  addEventListener("storage", (event) => {
+    if (event.key === prefixed(key) && event.newValue) listener(JSON.parse(event.newValue));
+  });
+}
+
 // Saving an empty string or list removes the key.
 export function save(key, value) {
   try {
