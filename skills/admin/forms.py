@@ -106,7 +106,10 @@ class SkillForm(forms.Form):
     catch_all = forms.CharField(
         label=_("Catch-all parameter"),
         required=False,
-        help_text=_("Name a text parameter, and this skill is offered when nothing else fits, with the message in it."),
+        help_text=_(
+            "To offer this skill when nothing else fits, enter the name of one of its text parameters. "
+            "That parameter gets the user's message."
+        ),
     )
     internal = checkbox_field(_("Runs only as a step"))
     groups = forms.MultipleChoiceField(
