@@ -73,6 +73,14 @@ test("an approval that was left open isn't shown as stopped, and its result says
   assert.equal(questionAbove(stateOf(answered)), undefined);
 });
 
+test("a corrected approval isn't shown as stopped, but a reply that was stopped after an approval is", () => {
+  const declined = call("finished", "a", "x", { result: { status: "error", code: "declined" } });
+  const corrected = log(pausedOn("a", "x"), declined, finished("a", "stopped"), ask("b", "No, make it two"));
+  assert.deepEqual(shown(corrected), ["do it", "[x]", "No, make it two"]);
+  const stopped = log(pausedOn("a", "x"), event("turn.resumed", "a"), result("a", "x"), finished("a", "stopped"));
+  assert.deepEqual(shown(stopped), ["do it", "[x]", "stopped"]);
+});
+
 test("only the selected version is shown, and it is the one that can be regenerated", () => {
   assert.deepEqual(shown(log(REGENERATED)), ["hello", "Two", "2/2"]);
   const back = log(REGENERATED, event("turn.selected", "a"));

@@ -49,7 +49,7 @@ function approvalCard(call) {
       button(gettext("Approve"), answerHandler(call, "approve"), "primary"),
       button(gettext("Decline"), answerHandler(call, "decline")),
     ),
-    call.question.turn && h("p.quiet", {}, gettext("Answer with a button. It stays open if you write something else.")),
+    call.question.turn && h("p.quiet", {}, gettext("You can also reply yes or no, or say what to change.")),
   );
 }
 

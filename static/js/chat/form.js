@@ -11,8 +11,10 @@ const INPUT_TYPES = { date: "date", email: "email", uri: "url", "date-time": "da
 const MAX_RADIOS = 8;
 const DOUBLE_PRESS_MS = 300; // An Enter this soon after a form appears was meant for the message before it.
 
-const storageKey = (formId) => `form:${formId}`;
-export const discardFormDraft = (formId) => save(storageKey(formId), []);
+const formDraftKey = (callId) => `form:${callId}`;
+export const discardFormDraft = (callId) => save(formDraftKey(callId), []);
+
+const asText = (value) => (typeof value === "string" ? value : toJson(value));
 
 // Each control is {element, text, read}: text() gives what is entered, and read(text) the value to send for it.
 // An option's text is its value as JSON.
@@ -32,16 +34,21 @@ function selectControl(options, attributes, initial) {
   return { element, text: () => element.value, read: parseJson };
 }
 
+// Says what kind of value it shows, because a bare one looks as if the field were filled in.
+function placeholderFor(rule, isOptional) {
+  if (rule.type === "array") return gettext("One on each line");
+  if (isOptional && asText(rule.default ?? "")) return `${asText(rule.default)} ${gettext("(default)")}`;
+  return rule.examples?.length ? `${gettext("For example:")} ${asText(rule.examples[0])}` : "";
+}
+
 // The server turns "3" into 3, and JSON text into a list. A number input isn't used, because it rounds a long integer
 // at a touch of an arrow key, and hides what it can't parse.
 function textControl(rule, attributes, initial) {
   const isNumber = ["integer", "number"].includes(rule.type);
   const isList = rule.type === "array";
-  const example = rule.default ?? rule.examples?.[0] ?? "";
   const element = h(isList || rule.type === "object" ? "textarea" : "input", {
     type: INPUT_TYPES[rule.format] ?? "text",
     inputmode: isNumber && (rule.minimum ?? rule.exclusiveMinimum) >= 0 && "decimal",
-    placeholder: isList ? gettext("One on each line") : typeof example === "string" ? example : toJson(example),
     ...attributes,
   });
   element.value = initial;
@@ -67,7 +74,6 @@ function control(rule, required, attributes, initial) {
 function valueAsText(rule, value) {
   if (value === undefined || value === null) return "";
   if (rule["x-options"] || rule.type === "boolean") return toJson(value);
-  const asText = (item) => (typeof item === "string" ? item : toJson(item));
   return Array.isArray(value) ? value.map(asText).join("\n") : asText(value);
 }
 
@@ -78,8 +84,10 @@ function field(form, name, draft) {
   const id = `${form.id}-${name}`.replace(/\s/g, "-");
   const initial = draft ?? valueAsText(rule, isFilled ? values[name] : required ? rule.default : undefined);
   const { element, text, read } = control(rule, required, { id, name, "aria-describedby": `${id}-error` }, initial);
+  const isOptional = !required && !isFilled;
+  if ("placeholder" in element) element.placeholder = placeholderFor(rule, isOptional);
   const error = h("p.error-text", { id: `${id}-error`, role: "alert" });
-  const remark = suggested.includes(name) ? gettext("(my guess)") : !required && !isFilled && gettext("(optional)");
+  const remark = suggested.includes(name) ? gettext("(my guess)") : isOptional && gettext("(optional)");
   const row = h(
     "div",
     { oninput: () => error.replaceChildren() },
@@ -103,9 +111,9 @@ function showFieldErrors(fields, failure) {
   return Boolean(first);
 }
 
-// `form` is {id, title, schema, values, suggested?, intro?, submitLabel, send(values), cancel}.
+// `form` is {id, draftKey, title, schema, values, suggested?, intro?, submitLabel, send(values), cancel}.
 export function argumentsForm(form) {
-  const draft = new Map(load(storageKey(form.id), []));
+  const draft = new Map(load(form.draftKey, []));
   const fields = Object.keys(form.schema.properties).map((name) => field(form, name, draft.get(name)));
   const entries = (read) => fields.map((one) => [one.name, read(one)]);
   const submit = h("button.primary", {}, form.submitLabel);
@@ -117,7 +125,7 @@ export function argumentsForm(form) {
     clearNotices("action");
     try {
       await form.send(Object.fromEntries(entries((one) => one.value())));
-      discardFormDraft(form.id);
+      save(form.draftKey, []);
       returnFocusToComposer(card);
     } catch (failure) {
       submit.disabled = false;
@@ -127,7 +135,7 @@ export function argumentsForm(form) {
 
   const oninput = () =>
     save(
-      storageKey(form.id),
+      form.draftKey,
       entries((one) => one.text()),
     );
   const card = h(
@@ -156,6 +164,7 @@ export function formCard(call, decline) {
   const { schema, reading } = call.question;
   const card = argumentsForm({
     id: call.id,
+    draftKey: formDraftKey(call.id),
     title: call.title,
     schema,
     values: call.arguments ?? {},
@@ -175,13 +184,18 @@ export function formCard(call, decline) {
   return card;
 }
 
-// Enter in the empty message box sends a form that is filled in. The focus stays in the box, because on a button the
-// first space of the user's next message would press it.
+function isInView(card) {
+  const [box, view] = [card, byId("scroller")].map((element) => element.getBoundingClientRect());
+  return box.bottom > view.top && box.top < view.bottom;
+}
+
+// Enter sends a filled-in form that is in view, unless a message is being written or another control has the focus.
+// The form's button isn't given the focus, because the first space of the user's next message would press it.
 function submitFilledForm(event) {
   const isPlainEnter = event.key === "Enter" && !event.shiftKey && !event.repeat && !isComposing(event);
-  if (!isPlainEnter || event.target.id !== "message" || event.target.value) return;
+  if (!isPlainEnter || !event.target.matches("#message, #scroller, body") || byId("message")?.value) return;
   const card = [...document.querySelectorAll("form[data-filled-at]")].at(-1);
-  if (card && event.timeStamp - card.dataset.filledAt > DOUBLE_PRESS_MS) card.requestSubmit();
+  if (card && isInView(card) && event.timeStamp - card.dataset.filledAt > DOUBLE_PRESS_MS) card.requestSubmit();
 }
 
 addEventListener("keydown", submitFilledForm, { capture: true });

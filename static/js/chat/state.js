@@ -105,7 +105,9 @@ const handlers = {
     state.active = [...state.unfinished].at(-1) ?? null; // A result can be reported while another turn is paused.
     state.draft = null;
     for (const id of event.left_open ?? []) if (state.calls.has(id)) state.calls.get(id).leftOpen = true;
-    if (event.outcome === "stopped" && !event.left_open) addItem(state, event, "note", { note: "stopped" });
+    // A paused turn had no reply to stop: the next message ended it, and each call's line says what became of it.
+    if (event.outcome === "stopped" && !turn.paused && !event.left_open)
+      addItem(state, event, "note", { note: "stopped" });
   },
   "turn.superseded"(state, event) {
     state.superseded = turnOf(state, event.turn);

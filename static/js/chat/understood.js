@@ -1,8 +1,11 @@
 // The line that says what direct mode understood, and the form in which the user changes it.
 
 import { post } from "./api.js";
-import { button, gettext, h } from "./dom.js";
-import { argumentsForm, discardFormDraft } from "./form.js";
+import { button, byId, gettext, h, isComposing } from "./dom.js";
+import { argumentsForm } from "./form.js";
+import { load, save } from "./storage.js";
+
+const draftKey = (call) => `change:${call.id}`;
 
 function valueText({ title, text, source }) {
   const shown = { given: text, default: `${text} ${gettext("(default)")}`, unset: gettext("not given") }[source];
@@ -12,8 +15,13 @@ function valueText({ title, text, source }) {
 function changeForm(call, close) {
   const { id } = call;
   const clientId = `${id}-${Date.now()}`;
-  return argumentsForm({
+  function cancel() {
+    save(draftKey(call), []);
+    close();
+  }
+  const form = argumentsForm({
     id,
+    draftKey: draftKey(call),
     title: call.title,
     schema: call.understood.schema,
     values: call.arguments,
@@ -21,12 +29,12 @@ function changeForm(call, close) {
     async send(values) {
       await post(`calls/${call.id}/change/`, { arguments: values, client_id: clientId });
       close();
+      byId("scroller").scrollTop = byId("scroller").scrollHeight; // The new answer comes last, however old this one is.
     },
-    cancel() {
-      discardFormDraft(id);
-      close();
-    },
+    cancel,
   });
+  form.addEventListener("keydown", (event) => event.key === "Escape" && !isComposing(event) && cancel());
+  return form;
 }
 
 export function understoodLine(call, readOnly) {
@@ -35,9 +43,14 @@ export function understoodLine(call, readOnly) {
   const line = h("p", {}, h("span", {}, gettext("Understood:")), values.map(valueText), change);
   const element = h("div.understood", {}, line);
 
-  function open() {
+  function showForm() {
     change.hidden = true;
     element.append(changeForm(call, close));
+  }
+
+  function open() {
+    showForm();
+    element.scrollIntoView({ block: "nearest" });
     element.querySelector("form [name]").focus();
   }
 
@@ -48,5 +61,6 @@ export function understoodLine(call, readOnly) {
     if (hadFocus) change.focus();
   }
 
+  if (change && load(draftKey(call), []).length) showForm();
   return element;
 }
