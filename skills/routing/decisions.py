@@ -11,7 +11,7 @@ import regex
 
 from skills.catalogue.snapshot import Entry
 from skills.definitions.arguments import Arguments
-from skills.routing import case_rules, follow_ups
+from skills.routing import case_rules, follow_ups, write_requests
 from skills.routing.extraction import filling
 from skills.routing.extraction.filling import FilledCall, request_for
 from skills.routing.extraction.references import EarlierCall, Memory
@@ -47,15 +47,7 @@ class Thresholds:
 
 THRESHOLDS = {"semantic": Thresholds(0.78, 0.13, 0.55), "lexical": Thresholds(0.8, 0.2, 0.45)}
 
-# "Don't book a room" and "Has my room been booked?" have all the words of "Book a room".
-_FORBIDS = regex.compile(
-    r"^\W*(?:please |请)?(?:don['’]?t|do not|never|先?别|不要|不用)(?! forget|忘)", regex.IGNORECASE
-)
-_ENQUIRES = regex.compile(
-    r"^\W*(?:has|have (?:i|you|they|my)|did|was|were|does|(?:is|are) (?:my|the|our)|when|why|where|how (?:does|long))\b"
-    r"|了吗|了没|为什么|什么时候",
-    regex.IGNORECASE,
-)
+_LOOKING_WORDS = frozenset(terms("check look see 看看 看下 看一下 查查 查下 查一下 查询"))
 _LIST_JOINER = r"\s*(?:,? ?and|[,，和跟与、])\s*"
 
 
@@ -148,7 +140,7 @@ class Route:
             return [entry for entry in dict.fromkeys(entries) if entry.name not in self.running][:MAX_CHOICES]
         firsts = [entry for ranking in [self.whole, *self.parts] for entry in plausible_entries(ranking)[:1]]
         entries = list(dict.fromkeys([*firsts, *plausible_entries(self.whole)])) or for_an_id
-        if _ENQUIRES.search(self.message):
+        if write_requests.is_enquiry(self.message):
             entries.sort(key=self.view.catalogue.writes)
         return list(dict.fromkeys([*entries[:1], *only_for_an_id, *entries]))[:MAX_CHOICES]
 
@@ -209,7 +201,8 @@ class Route:
         best = ranking.matches[0]
         if ranking.case or is_example(ranking.text, best.entry):
             return True
-        if self.view.catalogue.writes(best.entry) and (_FORBIDS.search(ranking.text) or _ENQUIRES.search(ranking.text)):
+        only_mentions = write_requests.forbids(ranking.text) or write_requests.is_enquiry(ranking.text)
+        if only_mentions and self.view.catalogue.writes(best.entry):
             return False
         return ranking.mode == "semantic" or self._is_mostly_explained(ranking)
 
@@ -261,7 +254,9 @@ class Route:
     def _asks_for_more(self, clause: Ranking, other: Ranking) -> bool:
         """Whether a clause has a word of its own skill's for which the other clause's skill has no use."""
         own, others = (filling.vocabulary_of(self.view, half.matches[0].entry).words for half in (clause, other))
-        return bool(set(terms(clause.text)) & own - others)
+        # "Check AB-1" only leads up to a question that has no id of its own.
+        leading = frozenset() if self.view.router.form.find_ids(other.text) else _LOOKING_WORDS
+        return bool(set(terms(clause.text)) & own - others - leading)
 
     def _unsure_request(self, sure: Sequence[Ranking]) -> Ranking | None:
         """A clause beside the sure ones that seems to ask for something else, though it isn't clear for what."""
@@ -288,7 +283,8 @@ class Route:
         for clause in clauses:
             entry = clause.matches[0].entry
             request = request_for(self.view, entry, clause.text, self.memory, self.now, self.message, requests)
-            request.unused = list(dict.fromkeys(request.unused + self._words_of_rivals(clause, request)))
+            doubts = self._words_of_rivals(clause, request) + self._words_against_writing(clause, entry)
+            request.unused = list(dict.fromkeys(request.unused + doubts))
             requests += [one for one in self._one_for_each_id(request, clause.text) if one not in requests]
         for request in requests:  # Its values may be among those that another clause leaves unused.
             if request.entry.definition.properties and not (request.arguments or request.lookups or request.unused):
@@ -305,6 +301,13 @@ class Route:
         names = keys_of(" ".join(map(name_as_words, rivals)))
         tokens = filling.read_for(self.view, request.entry, clause.text, self.now).tokens
         return [token.text for token in tokens if token.role is TokenRole.LEFTOVER and token.keys & names]
+
+    def _words_against_writing(self, clause: Ranking, entry: Entry) -> list[str]:
+        """The words that suggest that a write isn't asked for, if no approval will ask before it acts."""
+        is_known = clause.case or is_example(clause.text, entry)
+        if is_known or not filling.writes_without_approval(self.view, entry):
+            return []
+        return write_requests.words_in_doubt(filling.read_for(self.view, entry, clause.text, self.now))
 
     def _one_for_each_id(self, request: FilledCall, text: str) -> list[FilledCall]:
         """A read that is asked about "A-1 and A-2" runs for each. With "or", the user is asked which."""

@@ -83,8 +83,7 @@ def _continued(
     elif not (reading.values or reading.suggestions or reading.candidates):
         return None
     request.unused = reading.unused()
-    if view.catalogue.writes(entry) and not any(part.approval for part in view.catalogue.parts(entry)):
-        # Nothing else would ask before it acts.
+    if filling.writes_without_approval(view, entry):  # Nothing else would ask before it acts.
         request.suggested = list(request.arguments)
     return request
 

@@ -22,9 +22,9 @@ _PERSON = regex.compile(
     r"|(?:can|could|may) (?:i|you)|let me|get|give|connect|transfer|put|me|through|to|with"
     r"|talk|speak|chat|contact|reach|call|an?|the|your|real|live|actual|human|customer) )*+"
     r"(?:person|human(?: being)?|agent|someone|somebody|rep(?:resentative)?|operator"
-    r"|staff|support|customer (?:service|care))"
+    r"|staff|support|help ?desk|customer (?:service|care))"
     r"(?: (?:from |in |at |on )?(?:the |your )?(?:agent|team|staff|member|person|support|rep(?:resentative)?))*"
-    r"(?:,? (?:please|now|right now|instead))*"
+    r"(?: (?:about|regarding) .+)?(?:,? (?:please|now|right now|instead))*"
     r"|(?:你好[，,]?|请|麻烦|我|帮|给|想|需?要|能不能|能|可以|找|转接?|到|联系|和|跟|你们的?|一?[个下])*+"
     r"(?:人工(?:客服|服务)?|真人(?:客服)?|客服(?:人员)?|工作人员)(?:聊聊?|说话?|谈谈?|沟通)?(?:一下)?[吗吧]?",
     regex.IGNORECASE,

@@ -34,6 +34,10 @@ _PREPOSITIONS = {
     ("by",): keys_of("author artist singer director composer creator"),
 }
 _LIMITS = keys_of("top limit number num count results")
+_STATES_A_FACT = regex.compile(
+    r"\b(?:i['’]?m|i am|we['’]re|we are|(?:my|his|her|our) \w+(?: \w+)? (?:is|are)) $", regex.IGNORECASE
+)
+_COUNTS_A_FEATURE = regex.compile(r"(?<=个)\p{Han}{1,4}的")
 _CURRENCY = regex.compile(r"[$¥￥€£] ?$")
 _CURRENCY_WORD = regex.compile(r" ?(?:元|块|yuan\b|dollars?\b|euros?\b|rmb\b)", regex.IGNORECASE)
 
@@ -133,6 +137,8 @@ class Cues:
 
     def _counts(self, value: FoundValue) -> bool:
         """Whether a number says how many: "3 hats", 三件 or "for 3", but not "size 42", "in 42" or "for 2 people"."""
+        if self._describes(value):
+            return False
         if values.COUNTER.search(self.text[value.start : value.end]):
             return True
         left, right = neighbours(self.text, self.tokens, value)
@@ -144,6 +150,16 @@ class Cues:
         earlier = [token for token in before(self.tokens, value) if token.role is TokenRole.LEFTOVER]
         ids = [p for p in self.skill.parameters if p.kind is Kind.ID and p.find_ids(self.text)]
         return not right.is_character and not ids and not (earlier and left and left.word == "for")
+
+    def _describes(self, value: FoundValue) -> bool:
+        """Whether a number describes someone or something: "I'm 42", "my size is 42", 两个人, 三个口袋的外套."""
+        if _STATES_A_FACT.search(self.text[: value.start]):
+            return True
+        described = _COUNTS_A_FEATURE.match(self.text, value.end)
+        following = after(self.tokens, FoundValue(None, *described.span()))[:1] if described else []
+        return self.text[value.end - 1 : value.end + 1] == "个人" or any(
+            token.role is TokenRole.LEFTOVER for token in following
+        )
 
     @staticmethod
     def is_named_otherwise(value: FoundValue, left: TextToken | None) -> bool:

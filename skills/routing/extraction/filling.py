@@ -23,6 +23,7 @@ from skills.routing.router import RouterView
 MAX_REWORDED = 200
 
 _LOOKS_LIKE_AN_ID = regex.compile(r"(?<![A-Za-z0-9-])(?:[A-Za-z]+-?|#)\d[A-Za-z0-9-]*")
+_BEFORE_A_VERB = regex.compile(r"(?:\b(?:i|we|to|(?:would|will|do|does) \d+) |我们?)$", regex.IGNORECASE)
 
 
 @dataclass
@@ -70,6 +71,10 @@ def lookup_skills(view: RouterView, entry: Entry) -> dict[str, Entry]:
 
 def vocabulary_of(view: RouterView, entry: Entry) -> SkillVocabulary:
     return _vocabulary(entry, *lookup_skills(view, entry).values())
+
+
+def writes_without_approval(view: RouterView, entry: Entry) -> bool:
+    return view.catalogue.writes(entry) and not any(part.approval for part in view.catalogue.parts(entry))
 
 
 def searched_parameters(view: RouterView, entry: Entry) -> list[str]:
@@ -123,18 +128,20 @@ def request_for(
         if name in reading.suggestions:
             words = tokenize(str(reading.suggestions[name]), reading.skill.words)
             is_one_phrase = all(word.role is TokenRole.LEFTOVER for word in words)
-            if (
-                parameter.required and is_one_phrase and _is_search(view, entry, name)
-            ):  # What it finds shows whether it was right.
+            # What a search finds shows whether its words were right.
+            if parameter.required and is_one_phrase and _is_search(view, entry, name):
                 reading.values[name] = reading.suggestions.pop(name)
         elif (
             parameter.required
             and name in elsewhere
             and (references.is_subject(parameter) or parameter.kind is Kind.DATE)
+            and not (name in searched_parameters(view, entry) and _names_its_own_subject(reading))
         ):
             reading.values[name] = elsewhere[name]
         elif references.is_subject(parameter):
             _fill_subject(view, request, reading, parameter, memory, earlier)
+            if name in request.lookups and name in elsewhere:
+                request.fallbacks[name] = elsewhere[name]
         elif (
             text
             and parameter.required
@@ -172,7 +179,8 @@ def with_example_id(
             at = len(text.rstrip("?.! ")) if text.isascii() else 0
             words = FoundValue(None, at, at)
     if words is None and parameter.name in searched_parameters(view, entry):
-        runs = [run for run in reading.leftover if not run.value[0].isdigit() and not text[: run.start].endswith("my ")]
+        runs = [run for run in reading.leftover if not regex.search(r"(?:^| )\d", run.value)]
+        runs = [run for run in runs if not text[: run.start].endswith("my ")]
         words = runs[0] if len(runs) == 1 and len(runs[0].value.split()) <= 4 else None
     example = next(iter(parameter.rule.get("examples", [])), "")
     return f"{text[: words.start].rstrip()} {example} {text[words.end :].lstrip()}".strip() if words else ""
@@ -218,7 +226,8 @@ def _fill_subject(
     subjects = references.latest_subjects(parameter, memory)
     if means_the_same and len(subjects) == 1 and not (searches and _is_described(reading)):
         is_sure = points_back or parameter.kind is not Kind.TEXT or lookup_of(parameter.rule)
-        (reading.values if is_sure else reading.suggestions)[name] = subjects[0]
+        is_current = references.is_current_subject(parameter, memory, text)
+        (reading.values if is_sure and is_current else reading.suggestions)[name] = subjects[0]
     elif (
         skill
         and (search := lookups.search_for(skill.definition, words)) is not None
@@ -241,6 +250,13 @@ def _names_its_kind(reading: Reading, parameter: Parameter) -> bool:
         token.keys & parameter.label_keys and (at == 0 or tokens[at - 1].word != "the")
         for at, token in enumerate(tokens)
     )
+
+
+def _names_its_own_subject(reading: Reading) -> bool:
+    """Whether a clause has words to look up, and doesn't point back to another: "and how much is the tent?"."""
+    points_back = references.PRONOUN.search(reading.text) or references.DEMONSTRATIVE.search(reading.text)
+    runs = [run for run in reading.leftover if len(run.value) > 1]
+    return not points_back and any(not _BEFORE_A_VERB.search(reading.text[: run.start]) for run in runs)
 
 
 def _is_described(reading: Reading) -> bool:

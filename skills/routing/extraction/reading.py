@@ -23,10 +23,12 @@ MAX_READ = 2000
 _DENIED = object()
 _IN_PARTS = regex.compile(r"""['"][A-Z]\w+, [A-Z]\w+""")  # As in "in the format 'City, State'".
 _DENIAL = regex.compile(
-    r"(?:\b(?:no|not|without|except|exclude|excluding|don't \w+)\s+(?:(?:in|at|from|the|an?)\s+)*"
+    r"(?:\b(?:no|not|without|except|exclude|excluding|don't \w+|besides|outside(?: of)?|other than|apart from"
+    r"|(?:any|every|all)\w*(?: \w+)? but)\s+(?:(?:in|at|from|for|the|an?)\s+)*"
     r"|(?:[不无别][要用需是在]?|除了))$",
     regex.IGNORECASE,
 )
+_DENIAL_AFTER = regex.compile(r"\p{Han}{0,2}?(?:[以之]外|除外)")
 
 
 @dataclass
@@ -62,6 +64,8 @@ class Reading:
         tokens = self.tokens
         found = unused.find_unused_values(self.skill, self.text, tokens, self.today)
         found += unused.find_unused_names(self.open_parameters, self.skill, self.text, tokens)
+        found += unused.find_other_actions(self.text, tokens)
+        found += [] if self.values else unused.find_other_owners(self.skill, self.text, tokens)
         found += unused.find_words_for(self.open_parameters, self.skill, self.text, tokens)
         return list(dict.fromkeys(self.text[span.start : span.end] for span in values.without_overlaps(found)))
 
@@ -82,6 +86,8 @@ def read(skill: SkillVocabulary, message: str, today: date, skipped: Collection[
 
 
 def _with_denial(found: FoundValue, text: str, if_denied: Any) -> FoundValue:
+    if following := _DENIAL_AFTER.match(text, found.end):
+        return FoundValue(if_denied, found.start, following.end())
     denial = _DENIAL.search(text[max(found.start - 40, 0) : found.start])
     return FoundValue(if_denied, found.start - len(denial[0]), found.end) if denial else found
 

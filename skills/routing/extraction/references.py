@@ -1,7 +1,7 @@
 """Finds what "it", "that order" or "the first one" refers to, in the calls and results of earlier turns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import regex
@@ -11,7 +11,10 @@ from skills.definitions.params import lookup_of
 from skills.lib.storable import dumps
 from skills.routing.extraction import lookups, values
 from skills.routing.extraction.parameters import Kind, Parameter
+from skills.routing.extraction.tokens import keys_of
 from skills.routing.extraction.values import FoundValue
+from skills.routing.small_talk import is_small_talk
+from skills.routing.words import half_width
 
 REMEMBERED_TURNS = 3
 
@@ -21,11 +24,13 @@ PRONOUN = regex.compile(
     regex.IGNORECASE,
 )
 DEMONSTRATIVE = regex.compile(r"\b(?:that|this|those|these|same)\b|[这那该]|刚才", regex.IGNORECASE)
+_OTHERS = regex.compile(r"\b(?:other|another|both)\b|别的|其[他它]|另一", regex.IGNORECASE)
 
 _ORDINALS = ["first", "second", "third", "fourth", "fifth"]
 _POSITION = regex.compile(
-    rf"\b(?:the )?(?:(?P<word>{'|'.join(_ORDINALS)})|(?P<number>\d)(?:st|nd|rd|th))(?: one)?\b|\b(?:the last one)\b"
-    rf"|(?:第(?P<number>\d\d?|[一二三四五六七八九十])|最后[一那])[{values.COUNTERS}款项笔单种]?",
+    rf"\b(?:the )?(?:(?P<word>{'|'.join(_ORDINALS)})|(?P<number>\d)(?:st|nd|rd|th))"
+    r"(?P<from_end>[ -](?:(?:to|from)[ -])?last)?(?: one)?\b|\bthe last one\b"
+    rf"|(?:(?P<from_end>倒数)?第(?P<number>\d\d?|[一二三四五六七八九十])|最后[一那])[{values.COUNTERS}款项笔单种]?",
     regex.IGNORECASE,
 )
 
@@ -59,9 +64,10 @@ def find_position(text: str) -> FoundValue | None:
     """The index that "the second one" or 第二个 names. That of the last one is -1."""
     if not (hit := _POSITION.search(text)):
         return None
-    if hit["word"]:
-        return FoundValue(_ORDINALS.index(hit["word"].lower()), *hit.span())
-    return FoundValue(int(values.parse_number(hit["number"]) or 0) - 1 if hit["number"] else -1, *hit.span())
+    if not (hit["word"] or hit["number"]):
+        return FoundValue(-1, *hit.span())
+    place = _ORDINALS.index(hit["word"].lower()) + 1 if hit["word"] else int(values.parse_number(hit["number"]) or 0)
+    return FoundValue(-place if hit["from_end"] else place - 1, *hit.span()) if place else None
 
 
 def is_subject(parameter: Parameter) -> bool:
@@ -78,6 +84,21 @@ def latest_subjects(parameter: Parameter, memory: Memory) -> list[Any]:
         if call.succeeded or parameter.kind is Kind.ID:
             by_age.setdefault(call.age, []).extend([*_in_arguments(parameter, call), *_in_result(parameter, call)])
     return _distinct(next(filter(None, by_age.values()), []))
+
+
+def is_current_subject(parameter: Parameter, memory: Memory, text: str) -> bool:
+    """Whether a text surely means the latest subject: it asks for no other, and nothing else has come up since."""
+    if _OTHERS.search(text):
+        return False
+    calls = [call for call in memory.calls if all(map(is_small_talk, memory.messages[: call.age]))]
+    # A form that was left unanswered may hold a subject that the user never named.
+    calls = [call for call in calls if call.succeeded or _is_in_its_message(parameter, call, memory)]
+    return bool(latest_subjects(parameter, replace(memory, calls=calls)) or keys_of(text) & parameter.label_keys)
+
+
+def _is_in_its_message(parameter: Parameter, call: EarlierCall, memory: Memory) -> bool:
+    message = half_width("".join(memory.messages[call.age : call.age + 1])).casefold()
+    return any(str(value).casefold() in message for value in _in_arguments(parameter, call))
 
 
 def subject_at(position: int, parameter: Parameter, memory: Memory) -> Any:

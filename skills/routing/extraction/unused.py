@@ -34,6 +34,17 @@ _VAGUE_WORDS = keys_of(
 _ORDINAL = regex.compile(
     r"\b(?:second|third|fourth|fifth|half|twice|double)\b|第[一二三四五六七八九十]+|半", regex.IGNORECASE
 )
+_VAGUE_COUNT = regex.compile(
+    rf"\b(?:a couple|a few|several|a bunch|dozens|lots)\b|[好买要来]几[{values.COUNTERS}]", regex.IGNORECASE
+)
+_OTHER_TIME = regex.compile(r"\b(?:previous|prior|earlier|older)\b|上一?[次期份]|之前|以前", regex.IGNORECASE)
+_OTHER_ACTION = regex.compile(
+    r"^\W*(?:(?:please|(?:can|could) you|i (?:want|need) to) )*\K(?:delete|remove|erase|cancel|undo|stop|edit)\b"
+    r"|删[除掉]|取消|撤[销回]|修改",
+    regex.IGNORECASE,
+)
+_ABOUT_ONESELF = regex.compile(r"\b(?:my|our|i)\b|(?<![帮给])我", regex.IGNORECASE)
+_LATEST = keys_of("latest recent current new newest last remaining whole full list")
 
 
 def find_unused_values(skill: SkillVocabulary, text: str, tokens: Sequence[TextToken], today: date) -> list[FoundValue]:
@@ -49,11 +60,16 @@ def find_unused_values(skill: SkillVocabulary, text: str, tokens: Sequence[TextT
         for token in tokens
         if token.role is TokenRole.LEFTOVER and free_text.is_code(token)
     ]
-    ordinals = [FoundValue(None, *hit.span()) for hit in _ORDINAL.finditer(text)]
+    patterns = [_ORDINAL]
+    patterns += [_VAGUE_COUNT] if any(parameter.is_count for parameter in skill.parameters) else []
+    patterns += (
+        [_OTHER_TIME] if any(parameter.kind in (Kind.DATE, Kind.MONTH) for parameter in skill.parameters) else []
+    )
+    inexact = [FoundValue(None, *hit.span()) for pattern in patterns for hit in pattern.finditer(text)]
     own_text = skill.own_text.lower()
     others = [
         found
-        for found in [*dates.find_mentions(text, today), *values.find_quoted(text), *ordinals]
+        for found in [*dates.find_mentions(text, today), *values.find_quoted(text), *inexact]
         if not _is_used(tokens, found) and text[found.start : found.end].lower() not in own_text
     ]
     return [*numbers, *codes, *others, *_unused_negations(skill, text, tokens)]
@@ -80,6 +96,28 @@ def find_unused_names(
         *filter(is_name, leftover_runs(text, tokens)),
         *(person for person in people if not _is_used(tokens, person)),
     ]
+
+
+def find_other_actions(text: str, tokens: Sequence[TextToken]) -> list[FoundValue]:
+    """The verbs that ask to remove or undo something, if they aren't among the skill's own words."""
+    verbs = [FoundValue(None, *hit.span()) for hit in _OTHER_ACTION.finditer(text)]
+    return [verb for verb in verbs if all(token.role is TokenRole.LEFTOVER for token in inside(tokens, verb))]
+
+
+def find_other_owners(skill: SkillVocabulary, text: str, tokens: Sequence[TextToken]) -> list[FoundValue]:
+    """For a skill about the user's own things, the words that may say whose are meant: "tom", "for my wife"."""
+    if any(p.required for p in skill.parameters) or not any(map(_ABOUT_ONESELF.search, skill.definition.examples)):
+        return []
+    name_keys = keys_of(name_as_words(skill.definition.name))
+
+    def may_be_owner(run: FoundValue) -> bool:
+        if regex.search(r"(?i)\b(?:for|of) (?:my|our) $", text[: run.start]):
+            return True
+        sides = [token for token in neighbours(text, tokens, run) if token and token.role is TokenRole.SKILL_WORD]
+        is_beside_name = run.start > 0 and any(token.keys & name_keys for token in sides)
+        return is_beside_name and not _ABOUT_ONESELF.search(text) and not keys_of(run.value) <= _LATEST | _VAGUE_WORDS
+
+    return list(filter(may_be_owner, leftover_runs(text, tokens)))
 
 
 def find_words_for(
