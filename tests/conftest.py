@@ -34,10 +34,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "installation" in item.fixturenames or item.path.parent.name == "compatibility":
             item.add_marker("processes")
-        if item.path.parent.name in ("browser", "compatibility"):
-            item.add_marker("slow")
         if item.path.parent.name == "production":
             item.add_marker("production")
+        elif item.path.parent.name == "browser" or item.get_closest_marker("processes"):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")

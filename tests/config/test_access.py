@@ -144,6 +144,7 @@ BODIES = {
     "messages": {"text": "Hello"},
     "replies": {"text": "Hello"},
     "rating": {"rating": 1},
+    "change": {"arguments": {}},
     "route": {"message": "Hello"},
     "callback": {"summary": "Done."},
     "panel-tokens": {"token": "wrong"},

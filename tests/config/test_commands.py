@@ -35,6 +35,7 @@ def test_a_bad_setting_stops_start_up_with_one_line_that_names_it(installation, 
     assert (done.returncode, done.stdout, done.stderr.count("\n"), name in done.stderr) == (1, "", 1, True)
 
 
+@pytest.mark.slow
 def test_a_wheel_installed_elsewhere_asks_and_serves_from_an_empty_data_folder(tmp_path):
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site", ROOT]
     subprocess.run(pip, check=True, capture_output=True)

@@ -22,6 +22,7 @@ def counts():
     return [sorted(tuple(row.values())[1:] for row in model.objects.values()) for model in (DailyUsage, DailyTurns)]
 
 
+@pytest.mark.slow
 def test_real_turns_give_each_planted_skill_its_finding_and_the_healthy_ones_none(semantic, reviewer, user):
     run_command("sample_history")
     found = findings(reviewer, "")

@@ -34,7 +34,8 @@ HOURS = {
 
 @pytest.fixture(autouse=True)
 def _hours(_fresh_shop):
-    add_skills(HOURS)
+    """Adds a skill to edit, and removes the shop's cases, which every save would replay."""
+    add_skills(HOURS, *({"name": name, "cases": []} for name in current_catalogue().entries))
 
 
 def upload(person, name, content):

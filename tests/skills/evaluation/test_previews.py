@@ -132,6 +132,7 @@ NAMES = ["query_inventory", "track_shipment", "list_orders", "query_order", "sea
 edits = st.dictionaries(st.sampled_from(NAMES), st.sampled_from(CHANGES), min_size=1, max_size=2)
 
 
+@pytest.mark.slow
 @settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(edits)
 def test_the_preview_breaks_exactly_the_cases_that_some_group_would_lose(changes):

@@ -160,6 +160,7 @@ def test_when_the_embeddings_endpoint_fails_routing_goes_on_by_keywords(endpoint
     assert "failed" in str(current_embeddings().status)
 
 
+@pytest.mark.slow
 def test_a_damaged_model_cache_is_made_again(semantic, tmp_path, monkeypatch):
     good = local_model.cache_folder(DEFAULT_EMBEDDINGS)
     copy = shutil.copytree(good, tmp_path / good.name)
