@@ -131,11 +131,16 @@ def _replay_messages(audiences: Audiences, skipped: set[str], viewers: list[Mess
             changed[text, move].append(views)
     result.messages = len(records_of)
     for (text, (old, new)), affected in changed.items():
-        if all(viewer.may_quote(record, old or "", new or "") for viewer in viewers for record in records_of[text]):
+        if all(_may_quote_move(viewer, record, (old, new)) for viewer in viewers for record in records_of[text]):
             change = RoutingChange(masked(text), old, new, None, audiences.labels(affected))
             (result.unsure if old == new else result.moved).append(change)
         else:
             result.hidden.append((old, new))
+
+
+def _may_quote_move(viewer: MessageViewer, record: RoutingRecord, move: Move) -> bool:
+    """Whether a viewer may read a moved message. A skill that is new is judged only in the catalogue that has it."""
+    return viewer.may_quote(record, *(name for name in move if name and viewer.catalogue.find(name)))
 
 
 def _changed_outcomes(views: AudienceViews, messages: Sequence[str]) -> Iterator[tuple[str, Move]]:

@@ -189,3 +189,10 @@ def test_a_case_that_the_edit_adds_is_not_fixed_by_it(operator):
     assert ([change.expected for change in found.broken], found.fixed) == ([["get_aa"]], [])
     add_skills(RIVAL)
     assert [change["expected"] for change in preview(operator, "get_aa", priority=9)["fixed"]] == [["get_aa"]]
+
+
+@pytest.mark.parametrize(("groups", "readable"), [([], 1), (["hr"], 0)])
+def test_an_operator_reads_the_messages_that_a_new_skill_takes_if_they_may_use_it(operator, user, groups, readable):
+    user.say("the zebra's feeding time please")
+    found = actions.preview(operator.user, Edit({"get_aa": ZEBRA | {"groups": groups}}))
+    assert (len(found.moved), len(found.hidden)) == (readable, 1 - readable)
