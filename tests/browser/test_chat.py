@@ -11,7 +11,7 @@ from tests.support.model import HANG, calls, chunk, says
 def test_with_no_model_the_shop_answers_and_a_return_survives_a_killed_server(installation, visit):
     installation.serve()
     page = visit("owner", "admin")
-    expect(page.locator(".badge")).to_have_text("Direct mode")
+    expect(page.locator("main .badge")).to_have_text("Direct mode")
     shoot(page, "welcome")
     page.get_by_role("button", name="Is JACKET-001 in stock?").click()
     expect(last_reply(page)).to_contain_text("East warehouse: 20")

@@ -190,7 +190,7 @@ def test_an_administrator_manages_groups_tokens_and_their_own_password(installat
 def test_the_account_page_does_each_thing_once_and_erasure_reaches_the_browser(installation, visit):
     installation.serve()
     chat = visit("customer")
-    ask(chat, f"I want to return ORD-1003 {MARKER}")
+    ask(chat, f"I want to return ORD-1003 because {MARKER}")
     expect(chat.get_by_role("button", name="Approve")).to_be_visible()
     chat.fill("#message", f"A draft, {MARKER}")
     program = installation.person("customer")

@@ -41,6 +41,7 @@ def test_a_reviewer_proposes_each_remedy_and_an_operator_decides(installation, v
     with operator.expect_navigation():
         operator.get_by_role("row", name="Start a draft").get_by_role("button", name="Undo").click()
     expect(operator.locator("#broken")).to_contain_text("Show me a map")
+    operator.get_by_label("Use mine").check()
     press(operator, "Save anyway")
     expect(operator.get_by_role("row", name="Start a draft")).to_contain_text("Undone")
 

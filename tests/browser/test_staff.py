@@ -67,6 +67,7 @@ def test_from_an_empty_audit_through_a_finding_and_a_merge_to_its_undo(installat
     expect(finding).to_have_count(0)
     page.get_by_role("link", name="Changes").click()
     page.get_by_role("button", name="Undo").click()
+    page.get_by_role("button", name=re.compile("^Save")).click()
     expect(page.locator(".tag")).to_have_text("Undone")
     page.goto(f"{installation.url}/audit/")
     expect(finding).to_contain_text("shadowed")
