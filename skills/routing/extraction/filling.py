@@ -154,6 +154,13 @@ def request_for(
     return request
 
 
+@lru_cache(maxsize=16_384)
+def _subjects_with_ids(entry: Entry) -> tuple[Parameter, ...]:
+    """The required parameters that say what a request is about, and take an id. Ranking asks this of many skills."""
+    required = [p for p in parameters_of(entry.definition) if p.required and references.is_subject(p)]
+    return tuple(p for p in required if p.kind is Kind.ID or lookup_of(p.rule))
+
+
 def with_example_id(
     view: RouterView, entry: Entry, text: str, memory: Memory, now: datetime, is_part: bool = False
 ) -> str:
@@ -161,8 +168,7 @@ def with_example_id(
 
     Those are a few words to look up or, if the subject is known from before, "it", "the second one" or no words.
     """
-    required = [p for p in parameters_of(entry.definition) if p.required and references.is_subject(p)]
-    subjects = [p for p in required if p.kind is Kind.ID or lookup_of(p.rule)]
+    subjects = _subjects_with_ids(entry)
     if len(subjects) != 1 or len(text) > MAX_REWORDED:
         return ""
     (parameter,), reading = subjects, read_for(view, entry, text, now)
