@@ -30,13 +30,17 @@ hypothesis_settings.load_profile("seeded")
 workers.SWEEP_SECONDS = 0.25
 
 
+def uses_embeddings(item):
+    return "semantic" in item.fixturenames or "[semantic" in item.name
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "installation" in item.fixturenames or item.path.parent.name == "compatibility":
             item.add_marker("processes")
         if item.path.parent.name == "production":
             item.add_marker("production")
-        elif item.path.parent.name == "browser" or item.get_closest_marker("processes"):
+        elif item.path.parent.name == "browser" or item.get_closest_marker("processes") or uses_embeddings(item):
             item.add_marker("slow")
 
 

@@ -12,6 +12,7 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework import exceptions, generics, parsers, serializers, views
+from rest_framework.metadata import SimpleMetadata
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -93,10 +94,18 @@ class AuthenticatedView(BaseView):
         self.user = requester(request, self.role)
 
 
+class MetadataWithoutActions(SimpleMetadata):
+    """Answers OPTIONS without describing bodies, which DRF would read from a `serializer_class` that we don't set."""
+
+    def determine_actions(self, request: Request, view: views.APIView) -> dict[str, Any]:
+        return {}
+
+
 class ListView(AuthenticatedView, generics.GenericAPIView[Any]):
     """A route whose GET answers with a list, a page at a time."""
 
     pagination_class: type[BasePagination] | None = Pagination
+    metadata_class = MetadataWithoutActions
 
     def paginated_response(
         self, items: Sequence[Any] | QuerySet[Any, Any], serialize: Callable[[Any], Any]

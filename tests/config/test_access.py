@@ -209,6 +209,7 @@ def let_in(response, path):
 
 
 @pytest.mark.parametrize("table", [PAGES, AUDIT, ADMIN_SITE, REST], ids=["pages", "audit", "admin", "rest"])
+@pytest.mark.slow
 def test_each_route_lets_in_those_that_it_should_and_nobody_else(table, env):
     env(SKILLDESK_EMBED_ORIGINS=["https://shop.example"], SKILLDESK_JWT_SECRET="s" * 32)
     people = {"anonymous": None, "owner": Person("owner")} | {name: Person(name, role) for name, role in ROLES.items()}

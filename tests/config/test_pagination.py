@@ -48,3 +48,7 @@ def test_the_openapi_document_describes_each_list_as_a_page(admin):
         name = operation["responses"]["200"]["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
         assert document["components"]["schemas"][name]["required"] == ["results", "next"]
         assert "limit" in [parameter["name"] for parameter in operation["parameters"]]
+
+
+def test_every_list_answers_options(admin):
+    assert {admin.request("OPTIONS", path).status_code for path in LISTS} == {200}

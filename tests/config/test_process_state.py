@@ -3,6 +3,7 @@ import sys
 import threading
 from pathlib import Path
 
+import pytest
 from django.conf import settings
 
 from accounts import rates
@@ -30,6 +31,7 @@ assert not process._values, process._values
 """
 
 
+@pytest.mark.slow
 def test_importing_every_module_starts_no_thread_and_builds_no_state():
     done = subprocess.run(
         [sys.executable, "-c", IMPORT_EVERYTHING], cwd=Path(__file__).parents[2], capture_output=True, text=True

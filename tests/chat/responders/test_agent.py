@@ -150,6 +150,7 @@ def test_a_turn_that_has_made_a_call_does_not_fall_back_but_tells_what_happened(
     assert "Added to your list: milk" in events.reply
 
 
+@pytest.mark.slow
 def test_the_request_and_the_queries_of_a_turn_stop_growing(user, model):
     workers.drain(0)
     conversation, costs = conversations.start_conversation(user.user), []

@@ -24,6 +24,7 @@ def crash():
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_every_turn_ends_once_every_call_gets_one_result_and_no_write_happens_twice(
     user, model, deploy, seed, monkeypatch
 ):

@@ -15,6 +15,8 @@ from skills.outbound import mcp_client
 from tests.support.people import run_command
 from tests.support.waiting import free_port, is_listening, until
 
+pytestmark = pytest.mark.slow  # Each test starts a real MCP server.
+
 
 class Notes:
     def __init__(self, folder, transport):
