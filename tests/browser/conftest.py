@@ -72,6 +72,7 @@ def visit(installation, browser, request):
         return page
 
     yield sign_in
+    form_coverage.wait_for_reports(browser)
     assert faults == []
     assert "Traceback" not in installation.log, installation.log
 

@@ -25,16 +25,25 @@
   if (!location.protocol.startsWith("http") || window !== top) return;
   const isStaffPage = /^\/(admin|audit)\//.test(location.pathname);
 
+  // The form that led to this page. A test may leave before the page has loaded, so leaving reports it too.
+  let submitted = sessionStorage.submittedForm;
+  delete sessionStorage.submittedForm;
+
+  function reportSubmission() {
+    const status = performance.getEntriesByType("navigation")[0].responseStatus;
+    if (submitted && status < 400 && !document.querySelector(ERRORS)) log("submitted", JSON.parse(submitted));
+    submitted = null;
+  }
+
   addEventListener("submit", ({ target: form, submitter, defaultPrevented }) => {
     if (!isStaffPage || defaultPrevented) return;
     const listAction = form.id === "changelist-form" && form.querySelector("select[name=action]").value;
     sessionStorage.submittedForm = JSON.stringify(describe(form, submitter, listAction));
   });
 
+  if (submitted) addEventListener("beforeunload", reportSubmission);
   addEventListener("DOMContentLoaded", () => {
-    const failed = performance.getEntriesByType("navigation")[0].responseStatus >= 400 || document.querySelector(ERRORS);
-    if (sessionStorage.submittedForm && !failed) log("submitted", JSON.parse(sessionStorage.submittedForm));
-    delete sessionStorage.submittedForm;
+    reportSubmission();
     for (const form of isStaffPage ? document.querySelectorAll("form:not([method=dialog])") : [])
       for (const found of offered(form)) log("found", found);
   });

@@ -28,6 +28,13 @@ def watch(context, test):
     context.on("console", note)
 
 
+def wait_for_reports(browser):
+    """Lets each open staff page finish loading, which is when it reports its forms."""
+    for page in (page for context in browser.contexts for page in context.pages):
+        if "/admin/" in page.url or "/audit/" in page.url:
+            page.wait_for_load_state("domcontentloaded")
+
+
 def page_name(path):
     """The route of a path. Each kind of remedy has a form of its own."""
     match = resolve(path)
