@@ -51,6 +51,10 @@ class NeedsConsent(Conflict):
         self.preview = preview
 
 
+class EditClashes(Conflict):
+    """The edit clashes with a later one, and its author has no page on which to choose."""
+
+
 def propose(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -> Proposal:
     """Check that the author may make the edit, and return its effect on the catalogue. Nothing is saved."""
     if author:
@@ -58,6 +62,14 @@ def propose(author: User | None, edit: Edit, keep_saved: Collection[str] = ()) -
     proposal = editing.build_proposal(edit, current_catalogue(), keep_saved)
     if not edit.is_undo:
         loosening.authorise_edit(author, proposal)
+    return proposal
+
+
+def propose_without_clashes(author: User | None, edit: Edit) -> Proposal:
+    """Return the edit's effect on the catalogue, as `propose` does. Raises EditClashes."""
+    proposal = propose(author, edit)
+    if proposal.clashes:
+        raise EditClashes(rebasing.describe_clashes(proposal.clashes))
     return proposal
 
 
@@ -93,11 +105,9 @@ def save_previewed(
 
 
 def save(author: User | None, edit: Edit, reason: str = "") -> Proposal:
-    """Store an edit with no preview, as the command line does. Raises Conflict for a clash."""
+    """Store an edit with no preview, as the command line does. Raises EditClashes."""
     for _attempt in range(MAX_SAVE_ATTEMPTS):
-        proposal = propose(author, edit)
-        if proposal.clashes:
-            raise Conflict(rebasing.describe_clashes(proposal.clashes))
+        proposal = propose_without_clashes(author, edit)
         if _write_if_current(proposal, store.RevisionNote(author, reason), lambda proposal: None):
             return proposal
     raise _keeps_changing_error()

@@ -9,7 +9,6 @@ from django.core.management.base import CommandError, OutputWrapper
 
 from skills.actions import catalogue as editing
 from skills.actions import files
-from skills.catalogue import rebasing
 from skills.catalogue.editing import Proposal
 from skills.catalogue.merge import differences
 from skills.catalogue.snapshot import current_catalogue
@@ -65,11 +64,13 @@ def run(options: dict[str, Any], output: OutputWrapper, progress: OutputWrapper)
     )
     edit, notes = files.as_edit(imported, skills, import_options)
     reason = f"Imported from {PurePath(options['place'].partition('?')[0]).name}"
-    proposal = editing.propose(None, edit)
-    if proposal.clashes:
-        raise CommandError(f"{rebasing.describe_clashes(proposal.clashes)} Export again, or add --overwrite.")
-    if not options["dry_run"]:
-        proposal = editing.save(None, edit, reason)
+    try:
+        if options["dry_run"]:
+            proposal = editing.propose_without_clashes(None, edit)
+        else:
+            proposal = editing.save(None, edit, reason)
+    except editing.EditClashes as error:
+        raise CommandError(f"{error} Export again, or add --overwrite.") from None
     output.write("\n".join([*_diff_lines(proposal), *notes]) or "Nothing changes.")
     added = sum(proposal.old(skill.name) is None for skill in proposal.skills)
     changed, unchanged = len(proposal.skills) - added, len(edit.skills) - len(proposal.skills)
